@@ -1,0 +1,22 @@
+# One non-recursive Makefile for our code; MPICH keeps its own, under mpich/.
+
+# maint/test sets WERROR=-Werror.
+warnings = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla $(WERROR)
+
+AM_CPPFLAGS = -I$(srcdir)/netmod_secure -I$(srcdir)/src
+AM_CFLAGS = -std=gnu11 -fPIC $(warnings) -Wmissing-prototypes -fstack-protector-strong
+AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden $(warnings) -Wpedantic -Wold-style-cast \
+	-Wnon-virtual-dtor -fstack-protector-strong \
+	$(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(UCX_CFLAGS) $(IBVERBS_CFLAGS)
+ARFLAGS = cr
+
+noinst_LIBRARIES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh maint/fetch-mpich maint/unpack-mpich
+
+include netmod_secure/Makefile.mk
+include src/mpich/Makefile.mk
+include src/Makefile.mk
+include test/Makefile.mk
+
+all-local: mpich/built.stamp src/packaging/modulefile

@@ -1,0 +1,106 @@
+AC_PREREQ([2.69])
+AC_INIT([mpich-secure], [0.1.0])
+AC_CONFIG_SRCDIR([netmod_secure/channel/wire.h])
+AC_CONFIG_AUX_DIR([maint/aux])
+AC_CONFIG_MACRO_DIRS([maint/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+# MPICH gets the user's flags, not Autoconf's defaults.
+AC_SUBST([USER_CFLAGS], [$CFLAGS])
+AC_SUBST([USER_CXXFLAGS], [$CXXFLAGS])
+AC_SUBST([USER_FCFLAGS], [$FCFLAGS])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+PKG_PROG_PKG_CONFIG
+: "${PKG_CONFIG:=false}"
+AC_LANG([C++])
+
+AC_MSG_CHECKING([whether $CXX supports C++20])
+secure_save_CXXFLAGS=$CXXFLAGS
+CXXFLAGS="-std=c++20 $CXXFLAGS"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([@%:@include <span>], [std::span<char> s; return s.empty();])],
+  [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   AC_MSG_ERROR([a C++20 compiler is needed: install the package g++ (11 or later), or set CXX])])
+
+AC_ARG_ENABLE([fortran], [AS_HELP_STRING([--disable-fortran], [leave out the Fortran bindings])],
+  [], [enable_fortran=yes])
+AC_PROG_FC
+AS_IF([test "$enable_fortran" = no], [FC=], [
+  AS_IF([test -z "$FC"], [SECURE_MISSING([a Fortran compiler], [gfortran], [--disable-fortran])], [
+    # mpif.h has no interfaces, and GNU Fortran 10 and later refuse calls whose types differ.
+    AC_LANG_PUSH([Fortran])
+    secure_save_FCFLAGS=$FCFLAGS
+    FCFLAGS="$FCFLAGS -fallow-argument-mismatch"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [MPIF_FLAGS=-fallow-argument-mismatch])
+    FCFLAGS=$secure_save_FCFLAGS
+    AC_LANG_POP([Fortran])])])
+AC_SUBST([MPIF_FLAGS])
+
+m4_foreach_w([tool], [python3 perl patch], [
+  AS_IF([command -v tool >/dev/null], [], [SECURE_MISSING(tool, tool)])])
+AS_IF([command -v xz >/dev/null], [], [SECURE_MISSING([xz], [xz-utils])])
+
+SECURE_LIBRARY([UCX], [ucx], [ucx], [-lucp -lucs], [ucp/api/ucp.h], [ucp_am_send_nbx],
+  [libucx-dev], [required])
+SECURE_LIBRARY([SODIUM], [libsodium], [libsodium], [-lsodium], [sodium.h], [sodium_init],
+  [libsodium-dev], [required])
+SECURE_LIBRARY([IPSEC_MB], [ipsec-mb], [libipsec-mb], [-lIPSec_MB], [intel-ipsec-mb.h],
+  [init_mb_mgr_auto], [libipsec-mb-dev], [optional])
+SECURE_LIBRARY([OPENSSL], [openssl], [libcrypto], [-lcrypto], [openssl/evp.h], [EVP_CIPHER_fetch],
+  [libssl-dev], [optional])
+SECURE_LIBRARY([IBVERBS], [rdma-core], [libibverbs], [-libverbs], [infiniband/verbs.h],
+  [ibv_get_device_list], [libibverbs-dev], [optional])
+SECURE_LIBRARY([GTEST], [googletest], [gtest_main], [-lgtest_main -lgtest -pthread],
+  [gtest/gtest.h], [testing::UnitTest::GetInstance], [libgtest-dev], [optional])
+AM_CONDITIONAL([HAVE_IPSEC_MB], [test "$have_IPSEC_MB" = yes])
+AM_CONDITIONAL([HAVE_OPENSSL], [test "$have_OPENSSL" = yes])
+AM_CONDITIONAL([HAVE_GTEST], [test "$have_GTEST" = yes])
+
+AC_CHECK_HEADER([CLI/Version.hpp], [], [SECURE_MISSING([CLI11], [libcli11-dev])], [ ])
+AC_CHECK_HEADER([nlohmann/json.hpp], [],
+  [SECURE_MISSING([JSON for Modern C++], [nlohmann-json3-dev])], [ ])
+CXXFLAGS=$secure_save_CXXFLAGS
+SECURE_STOP_IF_MISSING
+SECURE_UCX_DETAILS
+
+AC_ARG_WITH([mpich-source],
+  [AS_HELP_STRING([--with-mpich-source=TARBALL], [the MPICH source, instead of a download])])
+AS_CASE([$with_mpich_source],
+  [''|no], [mpich_origin="Debian's source package, else upstream's URL"],
+  [AS_IF(["$srcdir/maint/fetch-mpich" --verify "$with_mpich_source"], [],
+     [AC_MSG_ERROR([--with-mpich-source needs the pinned MPICH tarball])])
+   MPICH_TARBALL=`realpath "$with_mpich_source"`
+   mpich_origin=$MPICH_TARBALL])
+AC_SUBST([MPICH_TARBALL])
+MPICH_VERSION=`"$srcdir/maint/fetch-mpich" --version`
+AC_SUBST([MPICH_VERSION])
+AC_DEFINE_UNQUOTED([MPISECURE_MPICH_VERSION], ["$MPICH_VERSION"], [The MPICH release beneath.])
+AC_ARG_VAR([MPICH_OPTIONS], [further options for MPICH's own configure])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+$PACKAGE_STRING will be installed in $prefix
+
+  MPICH $MPICH_VERSION from     $mpich_origin
+  UCX                  $ucx_version
+  UCX has InfiniBand   $ucx_infiniband
+  rdma-core            $summary_IBVERBS
+  libsodium            $summary_SODIUM
+  Intel ipsec-mb       $summary_IPSEC_MB
+  OpenSSL 3            $summary_OPENSSL
+  Fortran              ${FC:-no (--disable-fortran)}
+  GoogleTest           $summary_GTEST
+
+SUMMARY
+AS_IF([test "$have_IPSEC_MB$have_OPENSSL" = nono],
+  [AC_MSG_WARN([libsodium is the only cipher library: large messages will be slower])])

@@ -1,0 +1,59 @@
+# The fabric is an archive of its own so that tests can link a simulated one.
+netmod_archives = libglue.a libapi.a libcore.a libfabric.a
+noinst_LIBRARIES += $(netmod_archives)
+cipher_libs = $(IPSEC_MB_LIBS) $(OPENSSL_LIBS) $(SODIUM_LIBS)
+EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h)
+
+libcore_a_SOURCES = \
+	%D%/base/block_pool.cpp \
+	%D%/channel/opener.cpp \
+	%D%/channel/sealer.cpp \
+	%D%/channel/wire.cpp \
+	%D%/crypto/primitives.cpp \
+	%D%/crypto/providers.cpp \
+	%D%/crypto/secret.cpp \
+	%D%/crypto/self_test.cpp \
+	%D%/crypto/sodium_provider.cpp \
+	%D%/keys/card.cpp \
+	%D%/keys/card_store.cpp \
+	%D%/keys/job_secret.cpp \
+	%D%/keys/key_schedule.cpp \
+	%D%/match/keyed_queues.cpp \
+	%D%/match/match_queues.cpp \
+	%D%/protocol/arrivals.cpp \
+	%D%/protocol/engine.cpp \
+	%D%/protocol/inbox.cpp \
+	%D%/protocol/outbox.cpp \
+	%D%/protocol/peer_table.cpp \
+	%D%/protocol/receiver.cpp \
+	%D%/protocol/sender.cpp \
+	%D%/protocol/sender_records.cpp \
+	%D%/protocol/shutdown.cpp \
+	%D%/protocol/sink.cpp \
+	%D%/settings/setting_value.cpp \
+	%D%/settings/settings.cpp
+if HAVE_IPSEC_MB
+libcore_a_SOURCES += %D%/crypto/ipsec_mb_provider.cpp
+endif
+if HAVE_OPENSSL
+libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp
+endif
+
+libfabric_a_SOURCES = %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
+
+libapi_a_SOURCES = %D%/api/core.cpp %D%/api/runtime.cpp %D%/api/setting_texts.cpp
+
+libglue_a_SOURCES = \
+	%D%/ch4/secure_active.c \
+	%D%/ch4/secure_datatype.c \
+	%D%/ch4/secure_error.c \
+	%D%/ch4/secure_generic.c \
+	%D%/ch4/secure_hooks.c \
+	%D%/ch4/secure_init.c \
+	%D%/ch4/secure_pt2pt.c \
+	%D%/ch4/secure_table.c \
+	%D%/ch4/secure_worlds.c
+libglue_a_CPPFLAGS = @mpich/glue.flags $(AM_CPPFLAGS) -I$(srcdir)/%D%/ch4
+# ch4 fixes the signatures, whatever a netmod needs of them.
+libglue_a_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -Wno-unused-parameter
+$(libglue_a_OBJECTS): mpich/glue.flags

@@ -1,0 +1,74 @@
+/* The core, for the C glue. No function here returns an error once the core has
+ * started: a failure goes to mpisecure_host_fail, which ends the job. */
+#pragma once
+
+#include "protocol/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct mpisecure_peer;
+struct mpisecure_send_op;
+struct mpisecure_receive_op;
+struct mpisecure_arrival;
+
+struct mpisecure_setting {
+    const char* name;
+    const char* default_value;
+    const char* description;
+    char* value; /* what the core reads when it starts; MPI_T may write it before */
+    size_t capacity;
+};
+
+/* Gives each setting, with its value from the environment. False past the last. */
+bool mpisecure_setting_at(size_t index, struct mpisecure_setting* setting);
+
+struct mpisecure_placement {
+    const char* job_name;
+    uint32_t rank;
+    uint32_t size;
+};
+
+/* Null, or why the core could not start. */
+const char* mpisecure_start(const struct mpisecure_placement* placement);
+/* Waits for the whole job, then wipes the keys. */
+void mpisecure_stop(void);
+bool mpisecure_in_forked_child(void);
+
+struct mpisecure_bytes {
+    const void* address;
+    size_t size;
+};
+
+struct mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank);
+
+/* Null if the send has finished. Otherwise call mpisecure_await_send next. */
+struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,
+                                         const struct mpisecure_envelope* envelope,
+                                         const struct mpisecure_data* data, bool synchronous);
+void mpisecure_await_send(struct mpisecure_send_op* send, void* cookie);
+void mpisecure_cancel_send(struct mpisecure_send_op* send);
+
+void mpisecure_send_active(struct mpisecure_peer* to, uint16_t handler,
+                           struct mpisecure_bytes header, const struct mpisecure_data* data,
+                           void* cookie);
+/* Whether a caller that may wait should make progress before it queues more. */
+bool mpisecure_backlogged(struct mpisecure_peer* peer);
+
+struct mpisecure_receive_op* mpisecure_receive(const struct mpisecure_envelope* pattern,
+                                               const struct mpisecure_data* data, void* cookie);
+void mpisecure_cancel_receive(struct mpisecure_receive_op* receive);
+
+bool mpisecure_probe(const struct mpisecure_envelope* pattern, struct mpisecure_status* status);
+/* Takes the message that a probe would find, for mpisecure_receive_claimed. */
+struct mpisecure_arrival* mpisecure_claim(const struct mpisecure_envelope* pattern,
+                                          struct mpisecure_status* status);
+void mpisecure_receive_claimed(struct mpisecure_arrival* arrival, const struct mpisecure_data* data,
+                               void* cookie);
+
+void mpisecure_progress(void);
+
+#ifdef __cplusplus
+}
+#endif

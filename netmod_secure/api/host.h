@@ -1,0 +1,32 @@
+/* What the glue provides to the core. protocol/host.h gives the rules for most. */
+#pragma once
+
+#include "protocol/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+__attribute__((noreturn)) void mpisecure_host_fail(const char* message);
+void mpisecure_host_note(const char* message);
+
+/* The process manager's store and barrier. The barrier is called from another thread. */
+bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capacity);
+bool mpisecure_host_put(const char* key, const char* value);
+bool mpisecure_host_barrier(void);
+
+size_t mpisecure_host_pack(void* layout, size_t offset, void* output, size_t size);
+size_t mpisecure_host_unpack(void* layout, size_t offset, const void* input, size_t size);
+void mpisecure_host_release(void* layout);
+
+void mpisecure_host_sent(void* cookie, bool cancelled);
+void mpisecure_host_received(void* cookie, const struct mpisecure_status* status);
+
+void mpisecure_host_active_sent(void* cookie);
+void* mpisecure_host_active_arrived(uint16_t handler, void* header, size_t size,
+                                    struct mpisecure_data* destination);
+void mpisecure_host_active_received(void* cookie, const struct mpisecure_status* status);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,87 @@
+#include "api/runtime.h"
+
+#include "crypto/providers.h"
+#include "keys/card_store.h"
+#include "keys/job_secret.h"
+
+#include <future>
+
+namespace mpisecure {
+
+Runtime::Runtime(const Settings& settings, const Placement& placement)
+    : verbose_(settings.verbose), provider_(choose_provider(settings.provider)),
+      engine_(settings, *provider_, claim_job_secret(placement.size), placement, *this) {
+    // MPICH's start-up ends with a barrier, after which every card can be fetched.
+    auto put = [](const std::string& key, const std::string& value) {
+        return mpisecure_host_put(key.c_str(), value.c_str());
+    };
+    if (placement.size > 1 && !store_card(put, concat(placement.rank), engine_.card().encoded()))
+        fail("the process manager refused this rank's card");
+}
+
+// The sealed barrier's own last records may still need their senders, for a
+// retransmission or a connection's set-up. So every rank keeps its transports going
+// until all are through it, and none closes them until all have stopped polling.
+void Runtime::stop() {
+    while (!engine_.try_shutdown())
+        progress();
+    if (engine_.card().world_size() == 1)
+        return;
+    auto through = std::async(std::launch::async, mpisecure_host_barrier);
+    while (through.wait_for(std::chrono::microseconds(100)) != std::future_status::ready)
+        engine_.progress();
+    if (!through.get() || !mpisecure_host_barrier())
+        fail("the process manager's barrier failed in MPI_Finalize");
+}
+
+std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
+    auto get = [rank](const std::string& key) -> std::optional<std::string> {
+        std::array<char, kMaxStoredValue + 1> value{};
+        if (!mpisecure_host_get(rank, key.c_str(), value.data(), value.size()))
+            return std::nullopt;
+        return std::string(value.data(), strnlen(value.data(), value.size()));
+    };
+    return load_card(get, concat(rank));
+}
+
+void Runtime::connected(ProcessId peer, const Link& link) {
+    if (verbose_)
+        mpisecure_host_note(concat("sending to rank ", peer.rank, " with ", kCipherName, " (",
+                                   provider_->name(), ") over ", link.transport)
+                                .c_str());
+}
+
+std::size_t Runtime::pack(void* layout, std::size_t offset, Bytes output) {
+    return mpisecure_host_pack(layout, offset, output.data(), output.size());
+}
+
+std::size_t Runtime::unpack(void* layout, std::size_t offset, ConstBytes input) {
+    return mpisecure_host_unpack(layout, offset, input.data(), input.size());
+}
+
+void Runtime::release(void* layout) {
+    mpisecure_host_release(layout);
+}
+
+void Runtime::sent(void* cookie, bool cancelled) {
+    mpisecure_host_sent(cookie, cancelled);
+}
+
+void Runtime::active_sent(void* cookie) {
+    mpisecure_host_active_sent(cookie);
+}
+
+void Runtime::received(void* cookie, const Status& status) {
+    mpisecure_host_received(cookie, &status);
+}
+
+void* Runtime::active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
+                              Data& destination) {
+    return mpisecure_host_active_arrived(handler, header.data(), size, &destination);
+}
+
+void Runtime::active_received(void* cookie, const Status& status) {
+    mpisecure_host_active_received(cookie, &status);
+}
+
+} // namespace mpisecure

@@ -1,0 +1,42 @@
+#include "base/block_pool.h"
+
+#include <new>
+
+namespace mpisecure {
+
+BlockPool::~BlockPool() {
+    for (const auto& blocks : shelves_)
+        for (Byte* block : blocks)
+            ::operator delete(block, std::align_val_t(smallest_));
+}
+
+Block BlockPool::take(std::size_t size) {
+    const std::size_t capacity = capacity_for(size);
+    auto& blocks = shelf(capacity);
+    Byte* block = nullptr;
+    if (blocks.empty()) {
+        block = static_cast<Byte*>(::operator new(capacity, std::align_val_t(smallest_)));
+    } else {
+        block = blocks.back();
+        blocks.pop_back();
+        kept_ -= capacity;
+    }
+    return {block, {this, capacity}};
+}
+
+Block BlockPool::copy_of(ConstBytes bytes) {
+    Block block = take(bytes.size());
+    std::ranges::copy(bytes, block.get());
+    return block;
+}
+
+void BlockPool::give_back(Byte* block, std::size_t capacity) {
+    if (kept_ + capacity > kMostKept) {
+        ::operator delete(block, std::align_val_t(smallest_));
+        return;
+    }
+    shelf(capacity).push_back(block);
+    kept_ += capacity;
+}
+
+} // namespace mpisecure

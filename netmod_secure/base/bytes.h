@@ -1,0 +1,104 @@
+// Bounds-checked reading and writing. Integers are little-endian on every wire.
+#pragma once
+
+#include "base/error.h"
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+namespace mpisecure {
+
+using Byte = std::uint8_t;
+using Bytes = std::span<Byte>;
+using ConstBytes = std::span<const Byte>;
+
+constexpr std::size_t kKiB = 1024;
+constexpr std::size_t kMiB = 1024 * kKiB;
+constexpr std::size_t kGiB = 1024 * kMiB;
+
+inline ConstBytes bytes_of(std::string_view text) {
+    return {reinterpret_cast<const Byte*>(text.data()), text.size()};
+}
+
+inline ConstBytes bytes_at(const void* address, std::size_t size) {
+    return {static_cast<const Byte*>(address), size};
+}
+
+// Input that breaks its format. Whoever knows the sender catches it and names them.
+class Malformed : public Error {
+  public:
+    using Error::Error;
+};
+
+inline void expect(bool condition, const char* complaint) {
+    if (!condition) [[unlikely]]
+        throw Malformed(complaint);
+}
+
+template <std::unsigned_integral T>
+T little_endian(T value) {
+    if constexpr (std::endian::native == std::endian::big) {
+        auto* first = reinterpret_cast<Byte*>(&value);
+        std::reverse(first, first + sizeof value);
+    }
+    return value;
+}
+
+class Reader {
+  public:
+    explicit Reader(ConstBytes input) : rest_(input) {}
+
+    [[nodiscard]] std::size_t remaining() const { return rest_.size(); }
+
+    ConstBytes take(std::size_t size) {
+        expect(size <= rest_.size(), "it is cut short");
+        const ConstBytes taken = rest_.first(size);
+        rest_ = rest_.subspan(size);
+        return taken;
+    }
+
+    template <std::unsigned_integral T>
+    T get() {
+        T value;
+        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+        return little_endian(value);
+    }
+
+  private:
+    ConstBytes rest_;
+};
+
+class Writer {
+  public:
+    explicit Writer(Bytes output) : output_(output) {}
+
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] Bytes written() const { return output_.first(size_); }
+    [[nodiscard]] Bytes spare() const { return output_.subspan(size_); }
+
+    Bytes reserve(std::size_t size) {
+        if (size > output_.size() - size_) [[unlikely]]
+            fail("internal error: a write passed the end of its buffer");
+        size_ += size;
+        return output_.subspan(size_ - size, size);
+    }
+
+    void put(ConstBytes bytes) { std::ranges::copy(bytes, reserve(bytes.size()).begin()); }
+
+    template <std::unsigned_integral T>
+    void put(T value) {
+        value = little_endian(value);
+        std::memcpy(reserve(sizeof value).data(), &value, sizeof value);
+    }
+
+  private:
+    Bytes output_;
+    std::size_t size_ = 0;
+};
+
+} // namespace mpisecure

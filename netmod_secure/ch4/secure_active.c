@@ -1,0 +1,56 @@
+/* ch4's active messages, which carry RMA and partitioned communication. */
+#include "api/host.h"
+#include "secure_impl.h"
+
+#define HANDLER_OF(request) ((request)->dev.ch4.am.netmod_am.secure.handler)
+
+int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void* header,
+                             MPI_Aint header_size, const void* buffer, MPI_Aint count,
+                             MPI_Datatype type, MPIR_Request* request, bool reply) {
+    struct mpisecure_peer* peer = MPIDI_SECURE_peer_of(comm, rank);
+    const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
+    /* An epoch may hold any number of operations, and the queue may not. */
+    while (!reply && mpisecure_backlogged(peer)) {
+        mpisecure_progress();
+        MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    }
+    if (request != NULL)
+        HANDLER_OF(request) = handler;
+    mpisecure_send_active(peer, (uint16_t)handler,
+                          (struct mpisecure_bytes){header, (size_t)header_size}, &data, request);
+    return MPI_SUCCESS;
+}
+
+void mpisecure_host_active_sent(void* cookie) {
+    MPIR_Request* request = cookie;
+    MPIDI_SECURE_check(MPIDIG_global.origin_cbs[HANDLER_OF(request)](request));
+}
+
+void* mpisecure_host_active_arrived(uint16_t handler, void* header, size_t size,
+                                    struct mpisecure_data* destination) {
+    if (handler >= MPIDI_AM_HANDLERS_MAX || MPIDIG_global.target_msg_cbs[handler] == NULL)
+        mpisecure_host_fail("a peer sent an active message for an unknown handler");
+    MPIR_Request* request = NULL;
+    MPIDI_SECURE_check(MPIDIG_global.target_msg_cbs[handler](header, NULL, (MPI_Aint)size,
+                                                             MPIDIG_AM_ATTR__IS_ASYNC, &request));
+    if (request == NULL || size == 0)
+        return request;
+
+    const MPIDIG_rreq_async_t* wanted = &MPIDIG_REQUEST(request, req->recv_async);
+    if (wanted->recv_type == MPIDIG_RECV_DATATYPE)
+        *destination =
+            MPIDI_SECURE_data_of(MPIDIG_REQUEST(request, buffer), MPIDIG_REQUEST(request, count),
+                                 MPIDIG_REQUEST(request, datatype));
+    else if (wanted->recv_type == MPIDIG_RECV_CONTIG)
+        *destination =
+            (struct mpisecure_data){wanted->iov_one.iov_base, wanted->iov_one.iov_len, NULL};
+    else
+        mpisecure_host_fail("an active message's handler gave no place for its data");
+    return request;
+}
+
+void mpisecure_host_active_received(void* cookie, const struct mpisecure_status* status) {
+    MPIR_Request* request = cookie;
+    MPIDI_SECURE_set_status(&request->status, status);
+    MPIDI_SECURE_check(MPIDIG_REQUEST(request, req->target_cmpl_cb)(request));
+}

@@ -1,0 +1,55 @@
+/* Messages for the user, and the end of a job that cannot go on. */
+#include "api/host.h"
+#include "secure_impl.h"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+void mpisecure_host_note(const char* message) {
+    char host[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(host, sizeof host - 1);
+    (void)fprintf(stderr, "mpich-secure: rank %d on %s: %s\n", MPIR_Process.rank, host, message);
+    (void)fflush(stderr);
+}
+
+/* Printed as well, because MPICH cuts the text of an error short. */
+int MPIDI_SECURE_error(int error_class, const char* message) {
+    mpisecure_host_note(message);
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, error_class,
+                                "**fail", "**fail %s", message);
+}
+
+/* mpiexec exits as soon as it hears of an abort, and drops output that comes later. */
+static void wait_until_stderr_is_read(void) {
+    struct stat about;
+    if (fstat(STDERR_FILENO, &about) != 0 || !S_ISFIFO(about.st_mode))
+        return;
+    int unread = 0;
+    for (int tries = 0; tries < 1000; tries++) {
+        if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0)
+            return;
+        usleep(1000);
+    }
+}
+
+/* Whatever the error handler says: MPICH's collectives, and many programs, carry on
+ * after an error that is only returned. */
+void mpisecure_host_fail(const char* message) {
+    const int mpi_errno = MPIDI_SECURE_error(MPI_ERR_OTHER, message);
+    /* A child shares its parent's connection to the process manager, and must not use it. */
+    if (!mpisecure_in_forked_child()) {
+        wait_until_stderr_is_read();
+        if (MPIR_Process.comm_world == NULL && MPIR_Process.size > 1)
+            MPIR_pmi_abort(EXIT_FAILURE, message);
+        MPID_Abort(MPIR_Process.comm_world, mpi_errno, EXIT_FAILURE, "Fatal error in mpich-secure");
+    }
+    _exit(EXIT_FAILURE);
+}
+
+void MPIDI_SECURE_check(int mpi_errno) {
+    if (mpi_errno == MPI_SUCCESS)
+        return;
+    char message[MPI_MAX_ERROR_STRING] = "";
+    MPIR_Err_get_string(mpi_errno, message, sizeof message, NULL);
+    mpisecure_host_fail(message);
+}

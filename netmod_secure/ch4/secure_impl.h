@@ -1,0 +1,41 @@
+/* What the glue's files share. MPICH's generated secure_noinline.h includes it by name. */
+#pragma once
+
+#include <mpidimpl.h>
+
+#include "api/core.h"
+
+#define MPIDI_SECURE_OPERATION(request) ((request)->dev.ch4.netmod.secure.operation)
+
+/* Called from MPIR_T_env_init. */
+void MPIDI_SECURE_register_settings(void);
+
+/* Prints the message, and returns it as an MPI error. */
+int MPIDI_SECURE_error(int error_class, const char* message);
+/* For an error where no caller could recover: ends the job. */
+void MPIDI_SECURE_check(int mpi_errno);
+
+struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank);
+
+/* For derived datatypes the result holds a reference, which the core releases. */
+struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI_Aint count, MPI_Datatype type);
+
+void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from);
+
+int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                      MPIR_Comm* comm, int context_offset, bool synchronous,
+                      MPIR_Request** request);
+int MPIDI_SECURE_cancel_send(MPIR_Request* request);
+int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                         MPIR_Comm* comm, int context_offset, MPIR_Request** request);
+int MPIDI_SECURE_receive_claimed(void* buffer, MPI_Aint count, MPI_Datatype type,
+                                 MPIR_Request* message);
+int MPIDI_SECURE_cancel_receive(MPIR_Request* request);
+/* With `message`, also claims what it finds. */
+int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, int* found,
+                       MPIR_Request** message, MPI_Status* status);
+
+/* `request` is null for a header alone. A reply never waits. */
+int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void* header,
+                             MPI_Aint header_size, const void* buffer, MPI_Aint count,
+                             MPI_Datatype type, MPIR_Request* request, bool reply);

@@ -1,0 +1,43 @@
+/* Starting and stopping, and the process manager. */
+#include "api/host.h"
+#include "secure_impl.h"
+
+#include <secure_noinline.h>
+
+void MPIDI_SECURE_register_settings(void) {
+    struct mpisecure_setting setting;
+    MPIR_T_cat_add_desc("CH4_SECURE", "cvars that control the secure netmod");
+    for (size_t index = 0; mpisecure_setting_at(index, &setting); index++) {
+        const MPIR_T_cvar_value_t initial = {.str = setting.default_value};
+        MPIR_T_CVAR_REGISTER_impl(MPI_CHAR, setting.name, setting.value, (int)setting.capacity,
+                                  MPI_T_ENUM_NULL, MPI_T_VERBOSITY_USER_BASIC, MPI_T_BIND_NO_OBJECT,
+                                  MPI_T_SCOPE_LOCAL, NULL, NULL, initial, "CH4_SECURE",
+                                  setting.description);
+    }
+}
+
+/* Everything starts here, because a session may never make MPI_COMM_WORLD. */
+int MPIDI_SECURE_init_local(int* tag_bits) {
+    const struct mpisecure_placement placement = {MPIR_pmi_job_id(), (uint32_t)MPIR_Process.rank,
+                                                  (uint32_t)MPIR_Process.size};
+    *tag_bits = MPIR_TAG_BITS_DEFAULT;
+    const char* failure = mpisecure_start(&placement);
+    return failure == NULL ? MPI_SUCCESS : MPIDI_SECURE_error(MPI_ERR_OTHER, failure);
+}
+
+int MPIDI_SECURE_mpi_finalize_hook(void) {
+    mpisecure_stop();
+    return MPI_SUCCESS;
+}
+
+bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capacity) {
+    return MPIR_pmi_kvs_get((int)rank, key, value, (int)capacity) == MPI_SUCCESS;
+}
+
+bool mpisecure_host_put(const char* key, const char* value) {
+    return MPIR_pmi_kvs_put(key, value) == MPI_SUCCESS;
+}
+
+bool mpisecure_host_barrier(void) {
+    return MPIR_pmi_barrier() == MPI_SUCCESS;
+}

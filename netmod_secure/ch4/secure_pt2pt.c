@@ -1,0 +1,124 @@
+/* MPI's point-to-point requests, over the core's operations. */
+#include "api/host.h"
+#include "secure_impl.h"
+
+/* Collectives flag errors in a tag's top bits, which are delivered but not matched on. */
+enum { MARKS_SHIFT = MPIR_TAG_BITS_DEFAULT - MPIR_TAG_ERROR_BITS };
+
+static struct mpisecure_envelope envelope_of(int context, int source, int tag) {
+    const struct mpisecure_envelope envelope = {
+        .context = (uint32_t)context,
+        .source = source == MPI_ANY_SOURCE ? MPISECURE_ANY : source,
+        .tag = tag == MPI_ANY_TAG ? MPISECURE_ANY : MPIR_TAG_MASK_ERROR_BITS(tag),
+        .marks = (uint8_t)(tag == MPI_ANY_TAG ? 0 : (uint32_t)tag >> MARKS_SHIFT),
+    };
+    return envelope;
+}
+
+/* One reference is the caller's and one the core's. The communicator is held so that
+ * its context cannot be reused, and its error handler is there for MPI_Wait. */
+static MPIR_Request* new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm) {
+    MPIR_Request* request = MPIR_Request_create_from_pool(kind, 0, 2);
+    if (request == NULL)
+        mpisecure_host_fail("too many requests are pending: complete some before starting more");
+    request->comm = comm;
+    MPIR_Comm_add_ref(comm);
+    return request;
+}
+
+void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from) {
+    status->MPI_SOURCE = from->envelope.source;
+    status->MPI_TAG = from->envelope.tag | (int)((uint32_t)from->envelope.marks << MARKS_SHIFT);
+    MPIR_STATUS_SET_COUNT(*status, (MPI_Count)from->received);
+    MPIR_STATUS_SET_CANCEL_BIT(*status, from->outcome == MPISECURE_CANCELLED);
+    if (from->outcome == MPISECURE_TRUNCATED)
+        status->MPI_ERROR = MPIR_Err_create_code(
+            MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_TRUNCATE, "**truncate",
+            "**truncate %d %d %d %d", status->MPI_SOURCE, from->envelope.tag,
+            (int)MPL_MIN(from->received, INT_MAX), (int)MPL_MIN(from->sent, INT_MAX));
+    else if (from->outcome == MPISECURE_MISMATCHED)
+        status->MPI_ERROR = MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__,
+                                                 __LINE__, MPI_ERR_TYPE, "**dtypemismatch", 0);
+}
+
+int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                      MPIR_Comm* comm, int context_offset, bool synchronous,
+                      MPIR_Request** request) {
+    const struct mpisecure_envelope envelope =
+        envelope_of(comm->context_id + context_offset, comm->rank, tag);
+    const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
+    struct mpisecure_send_op* send =
+        mpisecure_send(MPIDI_SECURE_peer_of(comm, rank), &envelope, &data, synchronous);
+    if (send == NULL) {
+        *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
+        return MPI_SUCCESS;
+    }
+    *request = new_request(MPIR_REQUEST_KIND__SEND, comm);
+    MPIDI_SECURE_OPERATION(*request) = send;
+    mpisecure_await_send(send, *request);
+    return MPI_SUCCESS;
+}
+
+void mpisecure_host_sent(void* cookie, bool cancelled) {
+    MPIR_Request* request = cookie;
+    MPIR_STATUS_SET_CANCEL_BIT(request->status, cancelled);
+    MPID_Request_complete(request);
+}
+
+int MPIDI_SECURE_cancel_send(MPIR_Request* request) {
+    if (!MPIR_Request_is_complete(request))
+        mpisecure_cancel_send(MPIDI_SECURE_OPERATION(request));
+    return MPI_SUCCESS;
+}
+
+int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                         MPIR_Comm* comm, int context_offset, MPIR_Request** request) {
+    const struct mpisecure_envelope pattern =
+        envelope_of(comm->recvcontext_id + context_offset, rank, tag);
+    const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
+    *request = new_request(MPIR_REQUEST_KIND__RECV, comm);
+    MPIDI_SECURE_OPERATION(*request) = mpisecure_receive(&pattern, &data, *request);
+    return MPI_SUCCESS;
+}
+
+void mpisecure_host_received(void* cookie, const struct mpisecure_status* status) {
+    MPIR_Request* request = cookie;
+    MPIDI_SECURE_set_status(&request->status, status);
+    MPID_Request_complete(request);
+}
+
+int MPIDI_SECURE_cancel_receive(MPIR_Request* request) {
+    if (!MPIR_Request_is_complete(request) && MPIDI_SECURE_OPERATION(request) != NULL)
+        mpisecure_cancel_receive(MPIDI_SECURE_OPERATION(request));
+    return MPI_SUCCESS;
+}
+
+int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, int* found,
+                       MPIR_Request** message, MPI_Status* status) {
+    const struct mpisecure_envelope pattern =
+        envelope_of(comm->recvcontext_id + context_offset, rank, tag);
+    struct mpisecure_status about;
+    if (message == NULL) {
+        *found = mpisecure_probe(&pattern, &about);
+    } else {
+        struct mpisecure_arrival* arrival = mpisecure_claim(&pattern, &about);
+        *found = arrival != NULL;
+        *message = NULL;
+        if (arrival != NULL) {
+            *message = new_request(MPIR_REQUEST_KIND__MPROBE, comm);
+            MPIDI_SECURE_OPERATION(*message) = arrival;
+        }
+    }
+    if (*found && status != MPI_STATUS_IGNORE)
+        MPIDI_SECURE_set_status(status, &about);
+    return MPI_SUCCESS;
+}
+
+int MPIDI_SECURE_receive_claimed(void* buffer, MPI_Aint count, MPI_Datatype type,
+                                 MPIR_Request* message) {
+    struct mpisecure_arrival* arrival = MPIDI_SECURE_OPERATION(message);
+    const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
+    MPIDI_SECURE_OPERATION(message) = NULL; /* it has matched, so it cannot be cancelled */
+    mpisecure_receive_claimed(arrival, &data, message);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "channel/wire.h"
+
+#include <map>
+#include <optional>
+
+namespace mpisecure {
+
+// The receiving end of one direction of a pair. Records open in sequence, once.
+// A record that is refused throws Malformed, and so does every later one.
+class Opener : Pinned {
+  public:
+    Opener(Provider& provider, Secret key) : provider_(provider), key_(std::move(key)) {}
+
+    [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
+
+    // Opens the next record into `output`, which holds zeros if it is refused.
+    void open(const Record& record, Bytes output);
+
+    // Keeps, still sealed, a record that has overtaken others. It is checked now:
+    // an altered sequence number would otherwise wait for ever, unnoticed.
+    void hold(const Record& record, Bytes scratch);
+
+    // The next record, if it has been held.
+    std::optional<std::vector<Byte>> take_held();
+
+  private:
+    void authenticate(const Record& record, Bytes output, bool advance);
+
+    Provider& provider_;
+    Secret key_;
+    std::uint64_t sequence_ = 0;
+    std::uint16_t epoch_ = 0;
+    bool ended_ = false;
+    std::size_t held_bytes_ = 0;
+    std::map<std::uint64_t, std::vector<Byte>> held_;
+};
+
+} // namespace mpisecure

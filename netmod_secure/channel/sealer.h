@@ -1,0 +1,34 @@
+#pragma once
+
+#include "channel/wire.h"
+#include "fabric/sealed_record.h"
+
+namespace mpisecure {
+
+struct RekeyLimits {
+    std::size_t bytes;
+    std::size_t records;
+};
+
+// The sending end of one direction of a pair: its key and its counter.
+class Sealer : Pinned {
+  public:
+    Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits limits)
+        : provider_(provider), key_(std::move(key)), sender_(sender), limits_(limits) {}
+
+    [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
+
+    // `output` holds at least record_size(card.size(), plaintext.size()) bytes.
+    SealedRecord seal(RecordKind kind, ConstBytes card, ConstBytes plaintext, Bytes output);
+
+  private:
+    Provider& provider_;
+    Secret key_;
+    ProcessId sender_;
+    RekeyLimits limits_;
+    RekeyLimits used_{};
+    std::uint64_t sequence_ = 0; // the nonce; it does not restart with a new key
+    std::uint16_t epoch_ = 0;
+};
+
+} // namespace mpisecure

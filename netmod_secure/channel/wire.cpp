@@ -1,0 +1,41 @@
+#include "channel/wire.h"
+
+namespace mpisecure {
+
+void write_header(Writer& out, const RecordHeader& header) {
+    out.put(header.sender.world);
+    out.put(header.sender.rank);
+    out.put(static_cast<std::uint16_t>((header.kind == RecordKind::bulk ? kBulkFlag : 0) |
+                                       (header.card.empty() ? 0 : kCardFlag)));
+    out.put(header.epoch);
+    out.put(header.sequence);
+    if (!header.card.empty()) {
+        out.put(static_cast<std::uint16_t>(header.card.size()));
+        out.put(header.card);
+    }
+}
+
+void parse_record(ConstBytes bytes, Record& record) {
+    Reader in(bytes);
+    RecordHeader& header = record.header;
+    header.sender = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
+    const auto flags = in.get<std::uint16_t>();
+    expect((flags & ~(kBulkFlag | kCardFlag)) == 0, "it has unknown flags");
+    header.kind = (flags & kBulkFlag) != 0 ? RecordKind::bulk : RecordKind::frames;
+    header.epoch = in.get<std::uint16_t>();
+    header.sequence = in.get<std::uint64_t>();
+    header.card = (flags & kCardFlag) != 0 ? in.take(in.get<std::uint16_t>()) : ConstBytes();
+    expect(in.remaining() > kTagSize, "it is cut short");
+    expect(in.remaining() - kTagSize <= kMaxPlaintextSize, "it is too long");
+    record.whole = bytes;
+    record.associated = bytes.first(bytes.size() - in.remaining());
+    record.ciphertext = in.take(in.remaining() - kTagSize);
+}
+
+Nonce nonce_of(std::uint64_t sequence) {
+    Nonce nonce{};
+    Writer(Bytes(nonce).last(sizeof sequence)).put(sequence);
+    return nonce;
+}
+
+} // namespace mpisecure

@@ -1,0 +1,69 @@
+// The record format and the limits that both ends of a pair rely on.
+// doc/protocol.md describes them.
+#pragma once
+
+#include "crypto/provider.h"
+#include "keys/card.h"
+
+namespace mpisecure {
+
+// A record is: header, [card size 2, card], ciphertext, tag. All that precedes
+// the ciphertext is associated data.
+//
+// The header is: sender's world 8, sender's rank 4, flags 2, epoch 2, sequence 8.
+constexpr std::size_t kHeaderSize = 24;
+constexpr std::uint16_t kBulkFlag = 1;
+constexpr std::uint16_t kCardFlag = 2;
+
+enum class RecordKind : bool {
+    frames, // protocol frames, opened in scratch space
+    bulk,   // the next bytes of the stream that an earlier frame began
+};
+
+constexpr std::size_t kMaxPlaintextSize = 256 * kKiB;
+constexpr std::size_t kMaxEagerSize = 64 * kKiB;
+
+// A sender stops while this much is unopened. A record counts as at least
+// kLeastWindowCost, which bounds their number too.
+constexpr std::size_t kWindow = 4 * kMiB;
+constexpr std::size_t kLeastWindowCost = 4 * kKiB;
+
+// What may overtake a record: a window, and the updates that need none. There
+// are at most three of those for each record of the opposite window.
+constexpr std::size_t kMaxEarlyRecords = 8 * (kWindow / kLeastWindowCost);
+constexpr std::size_t kMaxEarlyBytes = 2 * kWindow;
+
+static_assert(kMaxEarlyRecords < UINT16_MAX, "the epoch must not wrap within early records");
+static_assert(kMaxCardSize <= UINT16_MAX);
+static_assert(kMaxEagerSize < kMaxPlaintextSize / 2);
+
+struct RecordHeader {
+    ProcessId sender;
+    RecordKind kind = RecordKind::frames;
+    std::uint16_t epoch = 0; // how often the key has been replaced, modulo 65536
+    std::uint64_t sequence = 0;
+    ConstBytes card; // the sender's, for a receiver that may not have it
+};
+
+// The parts of some bytes from the network. Nothing in it is authentic yet.
+struct Record {
+    RecordHeader header;
+    ConstBytes whole;
+    ConstBytes associated;
+    ConstBytes ciphertext;
+
+    [[nodiscard]] std::span<const Byte, kTagSize> tag() const { return whole.last<kTagSize>(); }
+};
+
+constexpr std::size_t record_size(std::size_t card_size, std::size_t plaintext_size) {
+    return kHeaderSize + (card_size != 0 ? 2 + card_size : 0) + plaintext_size + kTagSize;
+}
+
+void write_header(Writer& out, const RecordHeader& header);
+
+// Throws Malformed. Fills `record` as it goes, so the claimed sender can be named.
+void parse_record(ConstBytes bytes, Record& record);
+
+Nonce nonce_of(std::uint64_t sequence);
+
+} // namespace mpisecure

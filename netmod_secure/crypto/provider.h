@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/pinned.h"
+#include "crypto/primitives.h"
+
+#include <string>
+
+namespace mpisecure {
+
+constexpr std::string_view kCipherName = "ChaCha20-Poly1305";
+constexpr std::size_t kTagSize = 16;
+using Nonce = std::array<Byte, 12>;
+
+struct AeadInput {
+    KeyView key;
+    Nonce nonce;
+    ConstBytes associated;
+    ConstBytes text;
+};
+
+// One library's ChaCha20-Poly1305 (RFC 8439). The output has room for as many
+// bytes as the input text, and does not overlap it. Not for concurrent use.
+class Provider : Pinned {
+  public:
+    virtual ~Provider() = default;
+
+    [[nodiscard]] virtual std::string_view name() const = 0;
+    [[nodiscard]] virtual std::string version() const = 0;
+
+    virtual void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) = 0;
+
+    // On failure the output holds zeros, never unauthenticated text.
+    [[nodiscard]] bool open(const AeadInput& input, std::span<const Byte, kTagSize> tag,
+                            Byte* plaintext) {
+        if (decrypt(input, tag, plaintext)) [[likely]]
+            return true;
+        wipe({plaintext, input.text.size()});
+        return false;
+    }
+
+  private:
+    virtual bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
+                         Byte* plaintext) = 0;
+};
+
+// Each gives null if this CPU, or the library's configuration, cannot run the cipher.
+std::unique_ptr<Provider> make_sodium_provider();
+std::unique_ptr<Provider> make_openssl_provider();
+std::unique_ptr<Provider> make_ipsec_mb_provider();
+
+} // namespace mpisecure

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "base/bytes.h"
+
+#include <array>
+#include <memory>
+
+namespace mpisecure {
+
+constexpr std::size_t kKeySize = 32;
+using KeyView = std::span<const Byte, kKeySize>;
+
+// 32 secret bytes, wiped when dropped. They lie between guard pages, out of swap
+// where the locked-memory limit allows, out of core dumps, and read as zeros in
+// a forked child.
+class Secret {
+  public:
+    Secret(); // all zeros
+    static Secret random();
+    [[nodiscard]] Secret copy() const;
+
+    // False in a forked child.
+    [[nodiscard]] bool alive() const { return slot_->alive; }
+
+    // Every use of a key comes through here, so a child cannot repeat a nonce.
+    [[nodiscard]] KeyView view() const {
+        if (!alive()) [[unlikely]]
+            fail("a forked child cannot use its parent's keys");
+        return slot_->bytes;
+    }
+
+    std::span<Byte, kKeySize> writable() { return slot_->bytes; }
+
+    struct alignas(64) Slot {
+        std::array<Byte, kKeySize> bytes;
+        bool alive;
+    };
+
+  private:
+    struct Wipe {
+        void operator()(Slot* slot) const;
+    };
+    std::unique_ptr<Slot, Wipe> slot_;
+};
+
+} // namespace mpisecure

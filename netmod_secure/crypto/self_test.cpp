@@ -1,0 +1,66 @@
+#include "crypto/self_test.h"
+
+#include <numeric>
+#include <vector>
+
+namespace mpisecure {
+namespace {
+
+using Tag = std::array<Byte, kTagSize>;
+
+// RFC 8439, section 2.8.2. The key is the bytes 0x80 to 0x9f. The tag covers the
+// ciphertext, so the right tag shows the right ciphertext.
+constexpr Nonce kNonce = {0x07, 0, 0, 0, 0x40, 0x41, 0x42, 0x43, 0x44, 0x45, 0x46, 0x47};
+constexpr std::array<Byte, 12> kAssociated = {0x50, 0x51, 0x52, 0x53, 0xc0, 0xc1,
+                                              0xc2, 0xc3, 0xc4, 0xc5, 0xc6, 0xc7};
+constexpr std::string_view kText = "Ladies and Gentlemen of the class of '99: If I could offer you "
+                                   "only one tip for the future, sunscreen would be it.";
+constexpr Tag kTag = {0x1a, 0xe1, 0x0b, 0x59, 0x4f, 0x09, 0xe2, 0x6a,
+                      0x7e, 0x90, 0x2e, 0xcb, 0xd0, 0x60, 0x06, 0x91};
+
+struct Sealed {
+    std::vector<Byte> ciphertext;
+    Tag tag{};
+    bool operator==(const Sealed&) const = default;
+};
+
+AeadInput input_for(ConstBytes text) {
+    static constexpr auto kKey = [] {
+        std::array<Byte, kKeySize> key{};
+        std::iota(key.begin(), key.end(), Byte{0x80});
+        return key;
+    }();
+    return {kKey, kNonce, kAssociated, text};
+}
+
+Sealed seal_with(Provider& provider, ConstBytes text) {
+    Sealed sealed{std::vector<Byte>(text.size())};
+    provider.seal(input_for(text), sealed.ciphertext.data(), sealed.tag);
+    return sealed;
+}
+
+bool agrees(Provider& provider, Provider& reference, ConstBytes text) {
+    Sealed sealed = seal_with(provider, text);
+    std::vector<Byte> opened(text.size());
+    if (sealed != seal_with(reference, text) ||
+        !provider.open(input_for(sealed.ciphertext), sealed.tag, opened.data()) ||
+        !std::ranges::equal(opened, text))
+        return false;
+    sealed.tag.back() ^= 1;
+    return !provider.open(input_for(sealed.ciphertext), sealed.tag, opened.data());
+}
+
+} // namespace
+
+void run_self_test(Provider& provider) {
+    std::vector<Byte> long_text(4 * kKiB + 37);
+    std::iota(long_text.begin(), long_text.end(), Byte{0});
+    const auto reference = make_sodium_provider();
+    if (seal_with(provider, bytes_of(kText)).tag != kTag ||
+        !agrees(provider, *reference, bytes_of(kText)) || !agrees(provider, *reference, long_text))
+        fail("the cipher provider ", provider.name(), " ", provider.version(),
+             " failed its known-answer test: reinstall that library, or name another in "
+             "MPIR_CVAR_CH4_SECURE_PROVIDER");
+}
+
+} // namespace mpisecure

@@ -1,0 +1,62 @@
+// Carries sealed records between processes: reliably, in any order.
+// ucx_fabric.cpp implements it; the protocol tests link a simulation instead.
+#pragma once
+
+#include "base/pinned.h"
+#include "fabric/sealed_record.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+// The way to one peer.
+struct Link {
+    void* endpoint = nullptr;
+    std::string transport;
+    std::size_t record_size = 0; // the plaintext size that suits the transport
+};
+
+class Fabric : Pinned {
+  public:
+    struct State;
+
+    // Stands for a record that the fabric has not finished with.
+    struct Ticket {
+        State* fabric = nullptr;
+    };
+
+    // Called only from within progress(), which passes on any exception. It does not send.
+    class Listener {
+      public:
+        // The bytes are as the network gave them, and last until the call returns.
+        virtual void record_arrived(ConstBytes record) = 0;
+        // `failure` is null if the record left.
+        virtual void record_left(Ticket& ticket, const char* failure) = 0;
+
+      protected:
+        ~Listener() = default;
+    };
+
+    Fabric(Listener& listener, std::size_t job_size);
+    ~Fabric();
+
+    [[nodiscard]] ConstBytes address() const;
+    [[nodiscard]] std::vector<std::string> transports() const;
+    static std::string version();
+
+    Link connect(ConstBytes address);
+
+    // True if the record has left. Otherwise its bytes and the ticket must last
+    // until record_left.
+    [[nodiscard]] bool send(const Link& link, SealedRecord record, Ticket& ticket);
+
+    // True if anything happened.
+    bool progress();
+
+  private:
+    std::unique_ptr<State> state_;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,178 @@
+#include "fabric/fabric.h"
+#include "fabric/ucx_transports.h"
+
+#include <exception>
+#include <utility>
+
+namespace mpisecure {
+namespace {
+
+constexpr unsigned kRecordHandler = 0;
+constexpr std::size_t kLoopbackRecord = 32 * kKiB;
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
+
+void check(ucs_status_t status, const char* action) {
+    if (status != UCS_OK)
+        fail("UCX could not ", action, ": ", ucs_status_string(status),
+             " (check UCX_TLS and UCX_NET_DEVICES)");
+}
+
+Owned<ucp_context_h> make_context(std::size_t job_size) {
+    ucp_params_t params{};
+    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+    params.features = UCP_FEATURE_AM; // no remote access to memory
+    params.estimated_num_eps = job_size;
+    ucp_context_h context = nullptr;
+    check(ucp_init(&params, nullptr, &context), "start");
+    return {context, ucp_cleanup};
+}
+
+Owned<ucp_worker_h> make_worker(ucp_context_h context) {
+    const SegmentSizes sizes(transports_of(context));
+    ucp_worker_params_t params{};
+    params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+    params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+    ucp_worker_h worker = nullptr;
+    check(ucp_worker_create(context, &params, &worker), "open its transports");
+    return {worker, ucp_worker_destroy};
+}
+
+std::vector<Byte> address_of(ucp_worker_h worker) {
+    ucp_address_t* address = nullptr;
+    std::size_t size = 0;
+    check(ucp_worker_get_address(worker, &address, &size), "give its address");
+    const ConstBytes bytes = bytes_at(address, size);
+    std::vector<Byte> copy(bytes.begin(), bytes.end());
+    ucp_worker_release_address(worker, address);
+    return copy;
+}
+
+} // namespace
+
+struct Fabric::State {
+    struct Looped {
+        ConstBytes record;
+        Ticket* ticket;
+    };
+
+    State(Listener& records, std::size_t job_size)
+        : listener(&records), context(make_context(job_size)), worker(make_worker(context.get())),
+          address(address_of(worker.get())) {}
+
+    // An exception must not cross UCX's frames. After one, nothing more is delivered.
+    template <class Call>
+    void notify(Call call) noexcept {
+        if (listener == nullptr || failure)
+            return;
+        try {
+            call(*listener);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+    }
+
+    static ucs_status_t on_arrival(void* state, const void* /*header*/, std::size_t /*size*/,
+                                   void* data, std::size_t size, const ucp_am_recv_param_t* param) {
+        // We never send by UCX's rendezvous. Its descriptor is no record, and is refused as none.
+        const bool descriptor = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
+        static_cast<State*>(state)->notify([&](Listener& to) {
+            to.record_arrived(descriptor ? ConstBytes() : bytes_at(data, size));
+        });
+        return UCS_OK;
+    }
+
+    static void on_departure(void* request, ucs_status_t status, void* user_data) {
+        ucp_request_free(request);
+        auto& ticket = *static_cast<Ticket*>(user_data);
+        ticket.fabric->notify([&](Listener& to) {
+            to.record_left(ticket, status == UCS_OK ? nullptr : ucs_status_string(status));
+        });
+    }
+
+    Listener* listener;
+    std::exception_ptr failure;
+    Owned<ucp_context_h> context;
+    Owned<ucp_worker_h> worker;
+    std::vector<Byte> address;
+    // UCX's own loopback would run the listener inside send().
+    std::vector<Looped> looped;
+};
+
+Fabric::Fabric(Listener& listener, std::size_t job_size)
+    : state_(std::make_unique<State>(listener, job_size)) {
+    ucp_am_handler_param_t params{};
+    params.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                        UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
+    params.id = kRecordHandler;
+    params.flags = UCP_AM_FLAG_WHOLE_MSG;
+    params.cb = State::on_arrival;
+    params.arg = state_.get();
+    check(ucp_worker_set_am_recv_handler(state_->worker.get(), &params), "receive messages");
+}
+
+Fabric::~Fabric() {
+    state_->listener = nullptr;
+    state_->worker.reset();
+}
+
+ConstBytes Fabric::address() const {
+    return state_->address;
+}
+
+std::vector<std::string> Fabric::transports() const {
+    return transports_of(state_->context.get());
+}
+
+std::string Fabric::version() {
+    return ucp_get_version_string();
+}
+
+Link Fabric::connect(ConstBytes address) {
+    if (std::ranges::equal(address, state_->address))
+        return {nullptr, "self", kLoopbackRecord};
+    ucp_ep_params_t params{};
+    params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    params.address = reinterpret_cast<const ucp_address_t*>(address.data());
+    ucp_ep_h endpoint = nullptr;
+    check(ucp_ep_create(state_->worker.get(), &params, &endpoint), "connect");
+    const std::string transport = transport_of(endpoint);
+    return {endpoint, transport, record_size_for(transport)};
+}
+
+bool Fabric::send(const Link& link, SealedRecord record, Ticket& ticket) {
+    if (link.endpoint == nullptr) {
+        state_->looped.push_back({record.bytes(), &ticket});
+        return false;
+    }
+    ticket.fabric = state_.get();
+    ucp_request_param_t params; // UCX reads only the fields in the mask
+    params.op_attr_mask =
+        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
+    params.flags = UCP_AM_SEND_FLAG_EAGER;
+    params.cb.send = State::on_departure;
+    params.user_data = &ticket;
+    void* request = ucp_am_send_nbx(static_cast<ucp_ep_h>(link.endpoint), kRecordHandler, nullptr,
+                                    0, record.bytes().data(), record.bytes().size(), &params);
+    if (UCS_PTR_IS_ERR(request))
+        fail(ucs_status_string(UCS_PTR_STATUS(request)));
+    return request == nullptr;
+}
+
+bool Fabric::progress() {
+    bool happened = ucp_worker_progress(state_->worker.get()) != 0;
+    for (const State::Looped& looped : state_->looped) {
+        state_->notify([&](Listener& to) {
+            to.record_arrived(looped.record);
+            to.record_left(*looped.ticket, nullptr);
+        });
+        happened = true;
+    }
+    state_->looped.clear();
+    if (state_->failure) [[unlikely]]
+        std::rethrow_exception(state_->failure);
+    return happened;
+}
+
+} // namespace mpisecure

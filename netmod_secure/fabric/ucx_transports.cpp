@@ -1,0 +1,95 @@
+#include "fabric/ucx_transports.h"
+
+#include "base/bytes.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+namespace mpisecure {
+namespace {
+
+constexpr std::size_t kSharedMemoryRecord = 32 * kKiB;
+constexpr std::size_t kTcpRecord = 256 * kKiB;
+constexpr std::size_t kFraming = 128;                     // our header and tag, and UCX's headers
+constexpr std::size_t kVerbsRecord = 8 * kKiB - kFraming; // UCX's default segment
+
+bool is_shared_memory(std::string_view transport) {
+    return transport.starts_with("posix/") || transport.starts_with("sysv/") ||
+           transport.starts_with("xpmem/");
+}
+
+bool is_tcp(std::string_view transport) {
+    return transport.starts_with("tcp/");
+}
+
+template <class Handle>
+std::istringstream report_of(void (*print)(Handle, FILE*), Handle handle) {
+    char* text = nullptr;
+    std::size_t size = 0;
+    FILE* stream = open_memstream(&text, &size);
+    if (stream == nullptr)
+        throw std::bad_alloc();
+    print(handle, stream);
+    (void)std::fclose(stream);
+    std::istringstream report(std::string(text, size));
+    std::free(text);
+    return report;
+}
+
+} // namespace
+
+// A line reads "#  resource 1  :  md 1  dev 1  flags -- tcp/eth0".
+std::vector<std::string> transports_of(ucp_context_h context) {
+    std::vector<std::string> transports;
+    auto report = report_of(ucp_context_print_info, context);
+    for (std::string line; std::getline(report, line);)
+        if (line.find(" resource ") != std::string::npos)
+            transports.push_back(line.substr(line.rfind(' ') + 1));
+    return transports;
+}
+
+// A line reads "#  lane[0]:  2:tcp/eth0.0 md[1]  -> md[1]/tcp/sysdev[255] am am_bw#0".
+std::string transport_of(ucp_ep_h endpoint) {
+    auto report = report_of(ucp_ep_print_info, endpoint);
+    for (std::string line; std::getline(report, line);) {
+        const std::size_t lane = line.find("lane[");
+        if (lane == std::string::npos || (line + ' ').find(" am ") == std::string::npos)
+            continue;
+        const std::size_t start = line.find(':', line.find(':', lane) + 1) + 1;
+        const std::string name = line.substr(start, line.find(' ', start) - start);
+        return name.substr(0, name.rfind('.'));
+    }
+    return "unknown";
+}
+
+std::size_t record_size_for(std::string_view transport) {
+    if (is_shared_memory(transport))
+        return kSharedMemoryRecord;
+    return is_tcp(transport) ? kTcpRecord : kVerbsRecord;
+}
+
+SegmentSizes::SegmentSizes(const std::vector<std::string>& transports) {
+    if (std::ranges::any_of(transports, is_shared_memory)) {
+        suggest("UCX_MM_SEG_SIZE", kSharedMemoryRecord + kFraming);
+        suggest("UCX_MM_RX_BUFS_GROW", 128); // as much memory as with UCX's own sizes
+    }
+    // UCX refuses a receive segment that is smaller than the send segment.
+    if (std::ranges::any_of(transports, is_tcp) && std::getenv("UCX_TCP_TX_SEG_SIZE") == nullptr &&
+        std::getenv("UCX_TCP_RX_SEG_SIZE") == nullptr) {
+        suggest("UCX_TCP_TX_SEG_SIZE", kTcpRecord + kFraming);
+        suggest("UCX_TCP_RX_SEG_SIZE", kTcpRecord + kFraming);
+    }
+}
+
+SegmentSizes::~SegmentSizes() {
+    for (const char* variable : added_)
+        unsetenv(variable);
+}
+
+void SegmentSizes::suggest(const char* variable, std::size_t value) {
+    if (std::getenv(variable) == nullptr && setenv(variable, std::to_string(value).c_str(), 0) == 0)
+        added_.push_back(variable);
+}
+
+} // namespace mpisecure

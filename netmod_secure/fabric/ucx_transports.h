@@ -1,0 +1,34 @@
+// What UCX has chosen, and the sizes that suit it.
+#pragma once
+
+#include "base/pinned.h"
+
+#include <string>
+#include <ucp/api/ucp.h>
+#include <vector>
+
+namespace mpisecure {
+
+// Each as "transport/device". UCX 1.13 has no query for these, only reports to print.
+std::vector<std::string> transports_of(ucp_context_h context);
+std::string transport_of(ucp_ep_h endpoint);
+
+std::size_t record_size_for(std::string_view transport);
+
+// While it lives, a new worker gets segments that hold a whole record, which
+// saves UCX an allocation and a copy for each. A user's own UCX_* settings win.
+//
+// It works through the environment because the names that ucp_config_modify takes
+// differ between UCX releases, and it warns about those of transports not in use.
+class SegmentSizes : Pinned {
+  public:
+    explicit SegmentSizes(const std::vector<std::string>& transports);
+    ~SegmentSizes();
+
+  private:
+    void suggest(const char* variable, std::size_t value);
+
+    std::vector<const char*> added_;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,54 @@
+#include "keys/card_store.h"
+
+#include "keys/card.h"
+
+#include <charconv>
+
+namespace mpisecure {
+namespace {
+
+// Each piece is hexadecimal. All but the last end in kMore.
+constexpr std::size_t kPieceSize = (kMaxStoredValue - 1) / 2;
+constexpr char kMore = '+';
+
+std::string key_of(const std::string& name, std::size_t piece) {
+    return concat("secure-", name, "-", piece);
+}
+
+} // namespace
+
+bool store_card(const StorePut& put, const std::string& name, ConstBytes card) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    Reader in(card);
+    for (std::size_t piece = 0; in.remaining() != 0; ++piece) {
+        std::string text;
+        for (const Byte byte : in.take(std::min(kPieceSize, in.remaining())))
+            text += {kDigits[byte / 16], kDigits[byte % 16]};
+        if (in.remaining() != 0)
+            text += kMore;
+        if (!put(key_of(name, piece), text))
+            return false;
+    }
+    return true;
+}
+
+std::vector<Byte> load_card(const StoreGet& get, const std::string& name) {
+    std::vector<Byte> card;
+    for (std::size_t piece = 0;; ++piece) {
+        std::string text = get(key_of(name, piece)).value_or("");
+        expect(!text.empty(), "the process manager does not have it; does every rank use "
+                              "mpich-secure, and did each one start?");
+        const bool more = text.back() == kMore;
+        text.resize(text.size() - (more ? 1 : 0));
+        expect(text.size() % 2 == 0 && (!more || text.size() == 2 * kPieceSize) &&
+                   card.size() + text.size() / 2 <= kMaxCardSize,
+               "it is garbled");
+        for (const char* digits = text.data(); digits != text.data() + text.size(); digits += 2)
+            expect(std::from_chars(digits, digits + 2, card.emplace_back(), 16).ptr == digits + 2,
+                   "it is garbled");
+        if (!more)
+            return card;
+    }
+}
+
+} // namespace mpisecure

@@ -1,0 +1,139 @@
+#include "protocol/engine.h"
+
+#include <utility>
+
+namespace mpisecure {
+
+Engine::Engine(const Settings& settings, Provider& provider, Secret job_secret,
+               const Placement& placement, Host& host)
+    : fabric_(std::make_unique<Fabric>(static_cast<Listener&>(*this), placement.size)),
+      identity_(std::move(job_secret), placement, fabric_->address()),
+      peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host),
+      outbox_(*fabric_, host, identity_.card(), settings.record_size),
+      sender_(outbox_, host, settings.eager_limit),
+      arrivals_(settings.unexpected_memory, settings.unexpected_messages),
+      receiver_(arrivals_, sender_, host),
+      shutdown_(outbox_, peers_, placement.rank, placement.size),
+      inbox_(peers_, sender_, receiver_, shutdown_, placement.rank) {}
+
+// Does the work, then sends what it queued. Inside a handler, the sending is left
+// to the outer call, so that nothing recurses and UCX is not re-entered.
+template <class Work>
+void Engine::guarded(Work work) {
+    if (failure_) [[unlikely]]
+        std::rethrow_exception(failure_);
+    if (in_forked_child()) [[unlikely]]
+        fail("a forked child called MPI; it has no keys, and has sent nothing");
+    try {
+        const bool nested = std::exchange(busy_, true);
+        work();
+        if (!nested)
+            sender_.flush();
+        busy_ = nested;
+    } catch (...) {
+        failure_ = std::current_exception();
+        throw;
+    }
+}
+
+bool Engine::report_finished() {
+    if (busy_)
+        return false;
+    const bool sends = sender_.report_finished();
+    return receiver_.report_finished() || sends;
+}
+
+Peer& Engine::peer(std::uint32_t rank) {
+    if (Peer* known = peers_.find(rank)) [[likely]]
+        return *known;
+    Peer* found = nullptr;
+    guarded([&] { found = &peers_.of_rank(rank); });
+    return *found;
+}
+
+Peer& Engine::peer(ConstBytes card) {
+    Peer* found = nullptr;
+    guarded([&] {
+        try {
+            found = &peers_.of_card(card);
+        } catch (const Malformed& reason) {
+            fail("authentication failed for the card of another job's process: ", reason.what());
+        }
+    });
+    return *found;
+}
+
+SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool synchronous) {
+    SendOp* op = nullptr;
+    guarded([&] { op = &sender_.queue_message(to, envelope, data, synchronous); });
+    if (op->state != SendOp::State::finished)
+        return op;
+    sender_.dispose(*op);
+    return nullptr;
+}
+
+void Engine::send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
+                         void* cookie) {
+    guarded([&] { sender_.queue_active(to, handler, header, data, cookie); });
+}
+
+ReceiveOp* Engine::receive(const MatchKey& pattern, const Data& data, void* cookie) {
+    ReceiveOp* op = nullptr;
+    guarded([&] { op = &receiver_.receive(pattern, data, cookie); });
+    report_finished();
+    return op;
+}
+
+void Engine::receive(Arrival& claimed, const Data& data, void* cookie) {
+    guarded([&] { receiver_.receive(claimed, data, cookie); });
+    report_finished();
+}
+
+const Arrival* Engine::probe(const MatchKey& pattern) {
+    const Arrival* arrival = nullptr;
+    guarded([&] { arrival = arrivals_.find(pattern); });
+    return arrival;
+}
+
+Arrival* Engine::claim(const MatchKey& pattern) {
+    Arrival* arrival = nullptr;
+    guarded([&] { arrival = arrivals_.claim(pattern); });
+    return arrival;
+}
+
+void Engine::cancel(SendOp& op) {
+    guarded([&] { sender_.cancel(op); });
+    report_finished();
+}
+
+void Engine::cancel(ReceiveOp& op) {
+    guarded([&] { receiver_.cancel(op); });
+    report_finished();
+}
+
+bool Engine::progress() {
+    if (busy_ && !failure_)
+        return false;
+    bool happened = false;
+    guarded([&] { happened = fabric_->progress() || sender_.has_ready_peer(); });
+    return report_finished() || happened;
+}
+
+bool Engine::try_shutdown() {
+    bool finished = false;
+    guarded([&] {
+        finished =
+            shutdown_.step(sender_.idle(), {outbox_.posted(), inbox_.opened()}) && outbox_.idle();
+    });
+    return finished;
+}
+
+void Engine::record_arrived(ConstBytes record) {
+    inbox_.take(record);
+}
+
+void Engine::record_left(Fabric::Ticket& ticket, const char* failure) {
+    sender_.on_record_left(outbox_.reclaim(ticket, failure));
+}
+
+} // namespace mpisecure

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "protocol/inbox.h"
+#include "settings/settings.h"
+
+#include <exception>
+
+namespace mpisecure {
+
+// One process's end of the netmod. The caller serialises calls. After any error,
+// every call fails with it again, and nothing more is sent or delivered.
+class Engine final : Pinned, Fabric::Listener {
+  public:
+    Engine(const Settings& settings, Provider& provider, Secret job_secret,
+           const Placement& placement, Host& host);
+    // The fabric goes first, because it may still touch the outbox's buffers.
+    ~Engine() { fabric_.reset(); }
+
+    [[nodiscard]] const Card& card() const { return identity_.card(); }
+    [[nodiscard]] bool in_forked_child() const { return identity_.in_forked_child(); }
+
+    Peer& peer(std::uint32_t rank);
+    Peer& peer(ConstBytes card);
+
+    // Null if the send has finished. Otherwise the caller sets its cookie, for
+    // Host::sent, before it next calls the engine.
+    SendOp* send(Peer& to, const Envelope& envelope, const Data& data, bool synchronous);
+    // Active messages to one peer arrive in order. The cookie may be null.
+    void send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
+                     void* cookie);
+
+    // The result is for cancel(), and lasts until Host::received, which may come first.
+    ReceiveOp* receive(const MatchKey& pattern, const Data& data, void* cookie);
+    void receive(Arrival& claimed, const Data& data, void* cookie);
+    const Arrival* probe(const MatchKey& pattern);
+    Arrival* claim(const MatchKey& pattern);
+
+    void cancel(SendOp& op);
+    void cancel(ReceiveOp& op);
+
+    // True if anything happened. Does nothing inside an active message's handler.
+    bool progress();
+    [[nodiscard]] bool in_handler() const { return busy_; }
+
+    // Call between rounds of progress, when this rank will start nothing new. True once
+    // every rank has done so, and all that they sent has been opened.
+    bool try_shutdown();
+
+  private:
+    template <class Work>
+    void guarded(Work work);
+    bool report_finished();
+
+    void record_arrived(ConstBytes record) override;
+    void record_left(Fabric::Ticket& ticket, const char* failure) override;
+
+    std::unique_ptr<Fabric> fabric_;
+    Identity identity_;
+    PeerTable peers_;
+    Outbox outbox_;
+    Sender sender_;
+    Arrivals arrivals_;
+    Receiver receiver_;
+    Shutdown shutdown_;
+    Inbox inbox_;
+    std::exception_ptr failure_;
+    bool busy_ = false;
+};
+
+} // namespace mpisecure

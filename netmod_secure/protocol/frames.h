@@ -1,0 +1,144 @@
+// What a record of frames holds, once opened. doc/protocol.md describes each frame.
+#pragma once
+
+#include "base/bytes.h"
+#include "protocol/types.h"
+
+#include <tuple>
+
+namespace mpisecure::frame {
+
+enum class Type : std::uint8_t {
+    update = 1,
+    eager,
+    offer,
+    accept,
+    data,
+    active,
+    cancel,
+    cancelled,
+    tally,
+    verdict,
+};
+
+// The payload of a data or active frame follows in the same record up to this
+// size, and in bulk records above it.
+constexpr std::size_t kMaxInlineSize = 8 * kKiB;
+
+// No frame is longer, without its payload and an active message's header.
+constexpr std::size_t kMaxFixedSize = 32;
+
+struct Update {
+    static constexpr Type kType = Type::update;
+    std::uint64_t opened;
+    std::uint64_t credit_returned;
+    std::uint8_t congested;
+    auto fields() { return std::tie(opened, credit_returned, congested); }
+};
+
+struct Eager {
+    static constexpr Type kType = Type::eager;
+    mpisecure_envelope envelope;
+    std::uint32_t size;
+    auto fields() { return std::tie(envelope, size); }
+};
+
+struct Offer {
+    static constexpr Type kType = Type::offer;
+    mpisecure_envelope envelope;
+    std::uint32_t send_id;
+    std::uint64_t size;
+    auto fields() { return std::tie(envelope, send_id, size); }
+};
+
+struct Accept {
+    static constexpr Type kType = Type::accept;
+    std::uint32_t send_id;
+    std::uint32_t receive_id;
+    std::uint64_t size;
+    auto fields() { return std::tie(send_id, receive_id, size); }
+};
+
+struct Data {
+    static constexpr Type kType = Type::data;
+    std::uint32_t receive_id;
+    auto fields() { return std::tie(receive_id); }
+};
+
+struct Active {
+    static constexpr Type kType = Type::active;
+    std::uint16_t handler;
+    std::uint16_t header_size;
+    std::uint64_t size;
+    auto fields() { return std::tie(handler, header_size, size); }
+};
+
+struct Cancel {
+    static constexpr Type kType = Type::cancel;
+    mpisecure_envelope envelope;
+    std::uint32_t send_id;
+    auto fields() { return std::tie(envelope, send_id); }
+};
+
+struct Cancelled {
+    static constexpr Type kType = Type::cancelled;
+    std::uint32_t send_id;
+    auto fields() { return std::tie(send_id); }
+};
+
+struct Tally {
+    static constexpr Type kType = Type::tally;
+    std::uint64_t sent;
+    std::uint64_t opened;
+    auto fields() { return std::tie(sent, opened); }
+};
+
+struct Verdict {
+    static constexpr Type kType = Type::verdict;
+    std::uint8_t finished;
+    auto fields() { return std::tie(finished); }
+};
+
+// A record that holds only the others is sent whatever the window says.
+constexpr bool needs_window(Type type) {
+    return type != Type::update && type != Type::tally && type != Type::verdict;
+}
+
+template <std::unsigned_integral T>
+void write_field(Writer& out, T value) {
+    out.put(value);
+}
+
+inline void write_field(Writer& out, const mpisecure_envelope& envelope) {
+    out.put(envelope.context);
+    out.put(static_cast<std::uint32_t>(envelope.source));
+    out.put(static_cast<std::uint32_t>(envelope.tag));
+    out.put(envelope.marks);
+}
+
+template <std::unsigned_integral T>
+void read_field(Reader& in, T& value) {
+    value = in.get<T>();
+}
+
+inline void read_field(Reader& in, mpisecure_envelope& envelope) {
+    envelope = {in.get<std::uint32_t>(), static_cast<std::int32_t>(in.get<std::uint32_t>()),
+                static_cast<std::int32_t>(in.get<std::uint32_t>()), in.get<std::uint8_t>()};
+    expect(envelope.source >= 0 && envelope.tag >= 0, "a message has a negative source or tag");
+}
+
+template <class Frame>
+void write(Writer& out, Frame frame) {
+    out.put(static_cast<std::uint8_t>(Frame::kType));
+    std::apply([&out](const auto&... field) { (write_field(out, field), ...); }, frame.fields());
+}
+
+// Reads what follows the type.
+template <class Frame>
+Frame read(Reader& in) {
+    Frame frame{};
+    std::apply([&in](auto&... field) { (read_field(in, field), ...); }, frame.fields());
+    return frame;
+}
+
+} // namespace mpisecure::frame

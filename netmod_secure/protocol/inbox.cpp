@@ -1,0 +1,85 @@
+#include "protocol/inbox.h"
+
+namespace mpisecure {
+
+void Inbox::take(ConstBytes bytes) {
+    Peer& peer = admit(bytes);
+    while (const auto held = peer.opener.take_held())
+        admit(*held);
+    sender_.wake(peer);
+}
+
+Peer& Inbox::admit(ConstBytes bytes) {
+    const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
+    Record record;
+    try {
+        parse_record(bytes, record);
+        Peer& peer = peers_.sender_of(record.header);
+        if (record.header.sequence != peer.opener.next_sequence()) {
+            peer.opener.hold(record, scratch);
+            return peer;
+        }
+        const Bytes output = record.header.kind == RecordKind::bulk
+                                 ? Receiver::bulk_destination(peer, scratch)
+                                 : scratch;
+        peer.opener.open(record, output);
+        act(peer, record, output.first(record.ciphertext.size()));
+        return peer;
+    } catch (const Malformed& reason) {
+        fail("authentication failed for a record from ",
+             bytes.size() < kHeaderSize ? "an unknown rank"
+                                        : concat("rank ", record.header.sender.rank),
+             " to rank ", rank_, ": ", reason.what(),
+             ". The network, or something on it, has damaged or forged traffic");
+    }
+}
+
+void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
+    bool windowed = record.header.kind == RecordKind::bulk;
+    try {
+        if (windowed) {
+            receiver_.on_bulk(peer, plaintext);
+        } else {
+            for (Reader in(plaintext); in.remaining() != 0;) {
+                const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
+                windowed = windowed || frame::needs_window(type);
+                dispatch(peer, type, in);
+            }
+        }
+    } catch (const Malformed& reason) {
+        fail("an authentic record from ", name_of(peer), " to rank ", rank_,
+             " breaks the protocol: ", reason.what());
+    }
+    if (windowed) {
+        peer.receive_flow.count_record(record.whole.size());
+        opened_ += peer.foreign ? 0 : 1;
+    }
+}
+
+void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
+    switch (type) {
+    case frame::Type::update:
+        return peer.send_flow.apply(frame::read<frame::Update>(in));
+    case frame::Type::eager:
+        return receiver_.on_eager(peer, in);
+    case frame::Type::offer:
+        return receiver_.on_offer(peer, in);
+    case frame::Type::accept:
+        return sender_.on_accept(peer, frame::read<frame::Accept>(in));
+    case frame::Type::data:
+        return receiver_.on_data(peer, in);
+    case frame::Type::active:
+        return receiver_.on_active(peer, in);
+    case frame::Type::cancel:
+        return receiver_.on_cancel(peer, in);
+    case frame::Type::cancelled:
+        return sender_.on_cancelled(peer, frame::read<frame::Cancelled>(in));
+    case frame::Type::tally:
+        return shutdown_.on_tally(peer, frame::read<frame::Tally>(in));
+    case frame::Type::verdict:
+        return shutdown_.on_verdict(peer, frame::read<frame::Verdict>(in));
+    }
+    throw Malformed("a frame is of an unknown type");
+}
+
+} // namespace mpisecure

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "protocol/receiver.h"
+#include "protocol/shutdown.h"
+
+namespace mpisecure {
+
+// Takes bytes from the network. Nothing in them has any effect until their record
+// has been authenticated, in its turn; then each frame goes to its owner.
+class Inbox : Pinned {
+  public:
+    Inbox(PeerTable& peers, Sender& sender, Receiver& receiver, Shutdown& shutdown,
+          std::uint32_t rank)
+        : peers_(peers), sender_(sender), receiver_(receiver), shutdown_(shutdown), rank_(rank) {}
+
+    void take(ConstBytes bytes);
+
+    // Records that needed the window, from ranks of our own world.
+    [[nodiscard]] std::uint64_t opened() const { return opened_; }
+
+  private:
+    Peer& admit(ConstBytes bytes);
+    void act(Peer& peer, const Record& record, ConstBytes plaintext);
+    void dispatch(Peer& peer, frame::Type type, Reader& in);
+
+    PeerTable& peers_;
+    Sender& sender_;
+    Receiver& receiver_;
+    Shutdown& shutdown_;
+    std::uint32_t rank_;
+    BlockPool pool_{64};
+    Block scratch_ = pool_.take(kMaxPlaintextSize);
+    std::uint64_t opened_ = 0;
+};
+
+} // namespace mpisecure

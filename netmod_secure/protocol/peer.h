@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/list.h"
+#include "channel/opener.h"
+#include "channel/sealer.h"
+#include "fabric/fabric.h"
+#include "keys/key_schedule.h"
+#include "protocol/flow_control.h"
+
+namespace mpisecure {
+
+struct Departure;
+struct ReceiveOp;
+struct SendOp;
+
+// Everything about one other process, made at first contact and kept to the end,
+// so that its counters never restart. Its node is for the sender's ready list.
+struct Peer : ListNode {
+    Peer(Card peer_card, PairKeys keys, Provider& provider, ProcessId self, RekeyLimits limits)
+        : card(std::move(peer_card)), foreign(card.id().world != self.world),
+          sealer(provider, std::move(keys.sending), self, limits),
+          opener(provider, std::move(keys.receiving)) {}
+
+    Card card;
+    bool foreign; // of another world, as after MPI_Comm_spawn
+    Sealer sealer;
+    Opener opener;
+    SendFlow send_flow;
+    ReceiveFlow receive_flow;
+
+    // The outbox's.
+    std::optional<Link> link;
+    List<Departure> departures; // in sequence order
+    std::size_t departing_cost = 0;
+
+    // The sender's. Each queue keeps its order, and goes ahead of the next.
+    List<SendOp> controls;
+    List<SendOp> messages;
+    List<SendOp> streams;
+    std::size_t queued = 0;
+    List<SendOp> sealed; // waiting for their last record to leave
+
+    // The receiver's: where bulk records go.
+    ReceiveOp* inbound = nullptr;
+};
+
+inline std::string name_of(const Peer& peer) {
+    return concat("rank ", peer.card.id().rank, peer.foreign ? " of a connected job" : "");
+}
+
+} // namespace mpisecure

@@ -1,0 +1,51 @@
+#include "protocol/peer_table.h"
+
+namespace mpisecure {
+
+Peer& PeerTable::of_card(ConstBytes encoded) {
+    return admit(identity_.verify(encoded));
+}
+
+Peer& PeerTable::sender_of(const RecordHeader& header) {
+    if (header.sender.world == identity_.card().id().world) {
+        expect(header.sender.rank < ranks_.size(), "the job has no such rank");
+        return of_rank(header.sender.rank);
+    }
+    if (const auto known = foreign_.find(header.sender); known != foreign_.end())
+        return *known->second;
+    expect(!header.card.empty(), "it names an unknown job");
+    Card card = identity_.verify(header.card);
+    expect(card.id() == header.sender, "it carries another process's card");
+    return admit(std::move(card));
+}
+
+Peer& PeerTable::contact(std::uint32_t rank) {
+    const Card& own = identity_.card();
+    if (rank >= ranks_.size())
+        fail("internal error: the job has no rank ", rank);
+    try {
+        Card card = rank == own.id().rank ? own : identity_.verify(host_.fetch_card(rank));
+        expect(card.id() == ProcessId{own.id().world, rank}, "it is another process's");
+        return admit(std::move(card));
+    } catch (const Malformed& reason) {
+        fail("authentication failed for the card of rank ", rank, " at rank ", own.id().rank, ": ",
+             reason.what());
+    }
+}
+
+Peer& PeerTable::admit(Card card) {
+    const Card& own = identity_.card();
+    const bool ours = card.id().world == own.id().world;
+    expect(!ours || card.world_size() == own.world_size(), "it gives another job size");
+    std::unique_ptr<Peer>& peer = ours ? ranks_[card.id().rank] : foreign_[card.id()];
+    if (peer) {
+        expect(std::ranges::equal(peer->card.encoded(), card.encoded()),
+               "that process already has another card");
+        return *peer;
+    }
+    PairKeys keys = identity_.keys_for(card);
+    peer = std::make_unique<Peer>(std::move(card), std::move(keys), provider_, own.id(), limits_);
+    return *peer;
+}
+
+} // namespace mpisecure

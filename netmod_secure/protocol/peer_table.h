@@ -1,0 +1,40 @@
+#pragma once
+
+#include "protocol/host.h"
+#include "protocol/peer.h"
+
+namespace mpisecure {
+
+// Finds peers, and makes each at first contact. One never contacted costs a pointer.
+class PeerTable : Pinned {
+  public:
+    PeerTable(const Identity& identity, Provider& provider, RekeyLimits limits, Host& host)
+        : identity_(identity), provider_(provider), limits_(limits), host_(host),
+          ranks_(identity.card().world_size()) {}
+
+    [[nodiscard]] Peer* find(std::uint32_t rank) const {
+        return rank < ranks_.size() ? ranks_[rank].get() : nullptr;
+    }
+
+    Peer& of_rank(std::uint32_t rank) {
+        Peer* known = find(rank);
+        return known != nullptr ? *known : contact(rank);
+    }
+
+    // These throw Malformed if no such peer can be known.
+    Peer& of_card(ConstBytes encoded);
+    Peer& sender_of(const RecordHeader& header);
+
+  private:
+    Peer& contact(std::uint32_t rank);
+    Peer& admit(Card card);
+
+    const Identity& identity_;
+    Provider& provider_;
+    RekeyLimits limits_;
+    Host& host_;
+    std::vector<std::unique_ptr<Peer>> ranks_;
+    std::map<ProcessId, std::unique_ptr<Peer>> foreign_;
+};
+
+} // namespace mpisecure

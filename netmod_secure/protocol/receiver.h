@@ -1,0 +1,66 @@
+#pragma once
+
+#include "protocol/arrivals.h"
+#include "protocol/sender.h"
+#include "protocol/sink.h"
+
+namespace mpisecure {
+
+struct ReceiveOp : PostedQueue::Entry {
+    enum class State : std::uint8_t { posted, accepted, streaming, finished };
+
+    std::uint32_t id = 0;
+    State state = State::posted;
+    bool active = false;
+    const Peer* peer = nullptr;
+    void* cookie = nullptr;
+    Sink sink;
+    Status status{};
+    std::size_t remaining = 0;
+};
+
+// Matches messages with receives, and delivers their bytes. Every frame that it is
+// given has been authenticated; one that breaks the protocol throws Malformed.
+class Receiver : Pinned {
+  public:
+    Receiver(Arrivals& arrivals, Sender& sender, Host& host)
+        : arrivals_(arrivals), sender_(sender), host_(host) {}
+
+    ReceiveOp& receive(const MatchKey& pattern, const Data& data, void* cookie);
+    ReceiveOp& receive(Arrival& claimed, const Data& data, void* cookie);
+    void cancel(ReceiveOp& op);
+
+    // Each reads one frame, with its payload.
+    void on_eager(Peer& peer, Reader& in);
+    void on_offer(Peer& peer, Reader& in);
+    void on_data(Peer& peer, Reader& in);
+    void on_active(Peer& peer, Reader& in);
+    void on_cancel(Peer& peer, Reader& in);
+
+    // Where to open the peer's next bulk record: in the posted buffer itself if that is
+    // contiguous, otherwise in `scratch`. A window's memory is never opened into.
+    static Bytes bulk_destination(const Peer& peer, Bytes scratch);
+    void on_bulk(Peer& peer, ConstBytes plaintext);
+
+    // Tells the host of finished receives. True if there were any.
+    bool report_finished();
+
+  private:
+    ReceiveOp& create(const Data& data, void* cookie);
+    void deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload);
+    void accept(ReceiveOp& op, Peer& peer, const frame::Offer& offer);
+    void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
+    void finish(ReceiveOp& op);
+    void dispose(ReceiveOp& op);
+
+    Arrivals& arrivals_;
+    Sender& sender_;
+    Host& host_;
+    Slab<ReceiveOp> ops_;
+    PostedQueue posted_;
+    List<ReceiveOp> finished_;
+    // Handlers read their headers as structures.
+    alignas(std::max_align_t) std::array<Byte, MPISECURE_MAX_ACTIVE_HEADER> active_header_{};
+};
+
+} // namespace mpisecure

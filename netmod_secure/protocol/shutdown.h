@@ -1,0 +1,46 @@
+#pragma once
+
+#include "protocol/outbox.h"
+#include "protocol/peer_table.h"
+
+namespace mpisecure {
+
+// The barrier that ends a job. It waits for every rank, and for every record.
+//
+// Ranks form a binary tree. In each wave, a rank with nothing left to send passes up
+// how many records its subtree has sent and opened. When one wave finds as many
+// sent as the wave before found opened, nothing was under way between the two, and
+// nothing can start again.
+class Shutdown : Pinned {
+  public:
+    Shutdown(Outbox& outbox, PeerTable& peers, std::uint32_t rank, std::uint32_t size)
+        : outbox_(outbox), peers_(peers), rank_(rank), size_(size) {}
+
+    void on_tally(const Peer& peer, const frame::Tally& tally);
+    void on_verdict(const Peer& peer, const frame::Verdict& verdict);
+
+    // Call between rounds of progress. True once the whole job has finished.
+    bool step(bool idle, const frame::Tally& own);
+
+  private:
+    static constexpr unsigned kChildren = 2;
+
+    [[nodiscard]] std::uint64_t child(unsigned index) const {
+        return std::uint64_t{rank_} * kChildren + 1 + index;
+    }
+    [[nodiscard]] std::uint32_t parent() const { return (rank_ - 1) / kChildren; }
+    void report(frame::Tally total);
+    void pass_down(frame::Verdict verdict);
+
+    Outbox& outbox_;
+    PeerTable& peers_;
+    std::uint32_t rank_;
+    std::uint32_t size_;
+    std::array<std::optional<frame::Tally>, kChildren> tallies_;
+    std::optional<frame::Verdict> verdict_;
+    std::optional<std::uint64_t> opened_before_; // the root's
+    bool reported_ = false;
+    bool finished_ = false;
+};
+
+} // namespace mpisecure

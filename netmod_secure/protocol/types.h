@@ -1,0 +1,36 @@
+/* All that the core knows of MPI. Plain C, because the glue shares it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MPISECURE_ANY = -1, MPISECURE_MAX_ACTIVE_HEADER = 4096 };
+
+struct mpisecure_envelope {
+    uint32_t context;
+    int32_t source; /* the sender's rank in the communicator */
+    int32_t tag;
+    uint8_t marks; /* delivered with the message, but not matched on */
+};
+
+/* A message's bytes: at `address`, or else packed and unpacked through `layout`. */
+struct mpisecure_data {
+    void* address;
+    size_t size;
+    void* layout;
+};
+
+enum mpisecure_outcome {
+    MPISECURE_DONE,
+    MPISECURE_CANCELLED,
+    MPISECURE_TRUNCATED,
+    MPISECURE_MISMATCHED, /* the message ended inside an element of the layout */
+};
+
+struct mpisecure_status {
+    enum mpisecure_outcome outcome;
+    struct mpisecure_envelope envelope;
+    size_t sent;
+    size_t received;
+};

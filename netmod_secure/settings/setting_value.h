@@ -1,0 +1,37 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace mpisecure {
+
+// One setting's text, read without regard to letter case or surrounding space.
+class SettingValue {
+  public:
+    SettingValue(std::string_view name, std::string_view text);
+
+    [[nodiscard]] bool blank() const { return text_.empty(); }
+    // After a successful reading, the value in its usual spelling.
+    [[nodiscard]] const std::string& text() const { return text_; }
+
+    // A whole number with an optional K, M or G, which are powers of 1024.
+    std::size_t number(std::size_t least, std::size_t most);
+    // The same, or zero for "auto".
+    std::size_t number_or_auto(std::size_t least, std::size_t most);
+    std::string choice(std::initializer_list<std::string_view> allowed);
+    bool flag();
+
+  private:
+    std::size_t number(std::size_t least, std::size_t most, std::string_view alternative);
+    [[noreturn]] void refuse(std::string_view allowed) const;
+
+    std::string_view name_;
+    std::string_view given_;
+    std::string text_;
+};
+
+// With the largest of K, M and G that divides it.
+std::string format_size(std::size_t size);
+
+} // namespace mpisecure

@@ -1,0 +1,107 @@
+#include "settings/settings.h"
+
+#include "channel/wire.h"
+#include "settings/setting_value.h"
+
+#include <unistd.h>
+
+namespace mpisecure {
+namespace {
+
+constexpr std::string_view kMainPrefix = "MPIR_CVAR_";
+constexpr std::array<std::string_view, 3> kPrefixes = {kMainPrefix, "MPIR_PARAM_", "MPICH_"};
+
+constexpr auto kDefinitions = std::to_array<SettingDefinition>({
+    {"MPIR_CVAR_CH4_SECURE_PROVIDER", "auto",
+     "The library that runs the cipher: ipsec-mb, openssl, libsodium, or auto for the fastest.",
+     [](SettingValue& value, Settings& settings) {
+         settings.provider = value.choice({"auto", "ipsec-mb", "openssl", "libsodium"});
+     }},
+    {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "16K",
+     "The largest message that is sent before its receive is posted: 0 to 64K.",
+     [](SettingValue& value, Settings& settings) {
+         settings.eager_limit = value.number(0, kMaxEagerSize);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_RECORD_SIZE", "auto",
+     "The pieces that a large message is sealed in: 1K to 256K, or auto to follow the transport.",
+     [](SettingValue& value, Settings& settings) {
+         settings.record_size = value.number_or_auto(kKiB, kMaxPlaintextSize);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_UNEXPECTED_MEMORY", "64M",
+     "Memory for messages that arrive before their receive, beyond 256K for each sender: 0 to "
+     "1024G.",
+     [](SettingValue& value, Settings& settings) {
+         settings.unexpected_memory = value.number(0, 1024 * kGiB);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_UNEXPECTED_MESSAGES", "4M",
+     "How many messages may wait for their receive before the job ends with an error: 1 to 1G.",
+     [](SettingValue& value, Settings& settings) {
+         settings.unexpected_messages = value.number(1, kGiB);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_REKEY_BYTES", "16G",
+     "How many bytes a key seals before it is replaced: 1K to 64G.",
+     [](SettingValue& value, Settings& settings) {
+         settings.rekey_bytes = value.number(kKiB, 64 * kGiB);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_REKEY_RECORDS", "16M",
+     "How many records a key seals before it is replaced: 1 to 1G.",
+     [](SettingValue& value, Settings& settings) {
+         settings.rekey_records = value.number(1, kGiB);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_VERBOSE", "no",
+     "Whether to print the cipher and transport on first sending to each rank: yes or no.",
+     [](SettingValue& value, Settings& settings) { settings.verbose = value.flag(); }},
+});
+
+std::string_view unprefixed_name(const SettingDefinition& definition) {
+    return std::string_view(definition.name).substr(kMainPrefix.size());
+}
+
+std::string apply(const SettingDefinition& definition, const SettingSource& source,
+                  Settings& settings) {
+    const char* text = source(definition);
+    SettingValue value(definition.name, text != nullptr ? text : "");
+    if (value.blank())
+        value = SettingValue(definition.name, definition.default_value);
+    definition.apply(value, settings);
+    return value.text();
+}
+
+} // namespace
+
+std::span<const SettingDefinition> setting_definitions() {
+    return kDefinitions;
+}
+
+const char* setting_from_environment(const SettingDefinition& definition) {
+    for (const std::string_view prefix : kPrefixes)
+        if (const char* text = std::getenv(concat(prefix, unprefixed_name(definition)).c_str()))
+            return text;
+    return nullptr;
+}
+
+Settings read_settings(const SettingSource& source) {
+    Settings settings;
+    for (const auto& definition : kDefinitions)
+        apply(definition, source, settings);
+    return settings;
+}
+
+std::string effective_value(const SettingDefinition& definition, const SettingSource& source) {
+    Settings unused;
+    return apply(definition, source, unused);
+}
+
+std::vector<std::string> unknown_settings() {
+    std::vector<std::string> unknown;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        const std::string_view name(*entry, std::strcspn(*entry, "="));
+        for (const std::string_view prefix : kPrefixes)
+            if (name.starts_with(concat(prefix, "CH4_SECURE_")) &&
+                std::ranges::count(kDefinitions, name.substr(prefix.size()), unprefixed_name) == 0)
+                unknown.emplace_back(name);
+    }
+    return unknown;
+}
+
+} // namespace mpisecure

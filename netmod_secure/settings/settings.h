@@ -1,0 +1,49 @@
+// The netmod's settings. One table defines them for MPI_T, MPI_Init and mpisecure.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+struct Settings {
+    std::string provider;
+    std::size_t eager_limit = 0;
+    std::size_t record_size = 0; // zero follows the transport
+    std::size_t unexpected_memory = 0;
+    std::size_t unexpected_messages = 0;
+    std::size_t rekey_bytes = 0;
+    std::size_t rekey_records = 0;
+    bool verbose = false;
+};
+
+class SettingValue;
+
+struct SettingDefinition {
+    const char* name;
+    const char* default_value;
+    const char* description;
+    void (*apply)(SettingValue& value, Settings& settings);
+};
+
+std::span<const SettingDefinition> setting_definitions();
+
+// Gives a setting's text, or null for the default.
+using SettingSource = std::function<const char*(const SettingDefinition&)>;
+
+// Looks under the same prefixes as MPICH does for its own control variables.
+const char* setting_from_environment(const SettingDefinition& definition);
+
+// Fails with the name, the value and what is allowed.
+Settings read_settings(const SettingSource& source);
+
+// The value in its usual spelling, such as "16K" for " 16384 ".
+std::string effective_value(const SettingDefinition& definition, const SettingSource& source);
+
+// Environment variables that look like our settings and are not: most likely typing errors.
+std::vector<std::string> unknown_settings();
+
+} // namespace mpisecure

@@ -1,0 +1,43 @@
+noinst_LIBRARIES += liblauncher.a
+liblauncher_a_SOURCES = %D%/launcher/launcher.cpp %D%/launcher/launcher.h
+
+bin_PROGRAMS = mpisecure
+mpisecure_SOURCES = \
+	%D%/tool/adapters.cpp %D%/tool/adapters.h \
+	%D%/tool/bench.cpp %D%/tool/bench.h \
+	%D%/tool/info.cpp %D%/tool/info.h \
+	%D%/tool/main.cpp \
+	%D%/tool/subprocess.cpp %D%/tool/subprocess.h
+tool_paths = -DMPISECURE_MPIEXEC='"$(bindir)/mpiexec"' \
+	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
+mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
+mpisecure_LDADD = libcore.a libfabric.a $(UCX_LIBS) $(IBVERBS_LIBS) $(cipher_libs)
+# That file changes with the prefix.
+%D%/tool/mpisecure-bench.$(OBJEXT): mpich/options
+
+# For programs that use MPI before it is installed.
+mpi_cppflags = $(addprefix -isystem mpich/,build/src/include source/src/include \
+	build/src/mpi/romio/include)
+mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)'
+
+pkglibexec_PROGRAMS = mpisecure-measure
+mpisecure_measure_SOURCES = %D%/tool/measure.c
+mpisecure_measure_CPPFLAGS = $(mpi_cppflags)
+mpisecure_measure_LDFLAGS = $(mpi_ldflags)
+mpisecure_measure_LDADD = -lmpi
+mpisecure_measure_DEPENDENCIES = mpich/built.stamp
+$(mpisecure_measure_OBJECTS): mpich/configured.stamp
+
+dist_pkgdata_DATA = %D%/tool/measure.c examples/heat.c
+dist_doc_DATA = COPYRIGHT README.md $(wildcard $(srcdir)/doc/*.md)
+
+EXTRA_DIST += %D%/packaging/modulefile.in
+CLEANFILES += %D%/packaging/modulefile
+%D%/packaging/modulefile: %D%/packaging/modulefile.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]prefix@|$(prefix)|' \
+	  -e 's|[@]bindir@|$(bindir)|' -e 's|[@]libdir@|$(libdir)|' -e 's|[@]mandir@|$(mandir)|' $< >$@
+
+moduledir = $(datadir)/modulefiles/$(PACKAGE)
+install-data-local: %D%/packaging/modulefile
+	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
+	$(INSTALL_DATA) $< '$(DESTDIR)$(moduledir)/$(VERSION)'

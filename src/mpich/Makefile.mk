@@ -1,0 +1,88 @@
+# Fetches, patches, configures, builds and installs MPICH.
+
+mpich_patches = $(sort $(wildcard $(srcdir)/src/patches/*.patch))
+mpich_tarball = $(or $(MPICH_TARBALL),mpich/mpich-$(MPICH_VERSION).tarball)
+mpich_hydra = mpich/build/src/pm/hydra
+EXTRA_DIST += src/patches src/mpich/hydra.mk src/mpich/libmpi.mk
+
+# With no shared-memory module, ranks on one node talk through the netmod too.
+# The dataloop engine packs from any offset without a copy of the whole message.
+mpich_options = \
+	--prefix='$(prefix)' --exec-prefix='$(exec_prefix)' --bindir='$(bindir)' \
+	--libdir='$(libdir)' --includedir='$(includedir)' --sysconfdir='$(sysconfdir)' \
+	--datarootdir='$(datarootdir)' --mandir='$(mandir)' --docdir='$(docdir)/mpich' \
+	--with-custom-version-string='$(PACKAGE_STRING)' \
+	--with-device=ch4:secure --disable-ch4-netmod-inline --with-ch4-shmmods=none \
+	--with-datatype-engine=dataloop --without-yaksa --enable-thread-cs=global \
+	--without-hcoll --without-cuda --without-hip --without-ze --with-pm=hydra \
+	--disable-static --disable-maintainer-mode --disable-dependency-tracking \
+	--enable-fortran=$(if $(FC),all,no) CC='$(CC)' CXX='$(CXX)' $(if $(FC),FC='$(FC)' F77='$(FC)') \
+	FFLAGS='$(MPIF_FLAGS)' FCFLAGS='$(MPIF_FLAGS)' CFLAGS= CXXFLAGS= CPPFLAGS= LDFLAGS= \
+	MPICHLIB_CFLAGS='$(USER_CFLAGS)' MPICHLIB_CXXFLAGS='$(USER_CXXFLAGS)' \
+	MPICHLIB_FFLAGS='$(USER_FCFLAGS)' MPICHLIB_FCFLAGS='$(USER_FCFLAGS)' \
+	MPICHLIB_CPPFLAGS='$(CPPFLAGS)' MPICHLIB_LDFLAGS='$(LDFLAGS)' $(MPICH_OPTIONS)
+
+# Writes standard input to the target only if it differs, so that a rerun of our
+# configure does not rebuild MPICH.
+update_target = { $(MKDIR_P) $(@D) && cat >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }; }
+
+mpich/mpich-$(MPICH_VERSION).tarball:
+	$(AM_V_GEN)$(MKDIR_P) mpich && $(srcdir)/maint/fetch-mpich $@
+
+mpich/options: Makefile
+	@echo "$(mpich_options)" | $(update_target)
+
+mpich/unpacked.stamp: $(mpich_tarball) $(srcdir)/src/patches $(mpich_patches)
+	$(AM_V_GEN)$(srcdir)/maint/unpack-mpich $(mpich_tarball) mpich $(mpich_patches) && touch $@
+
+mpich/configured.stamp: mpich/unpacked.stamp mpich/options
+	$(AM_V_GEN)cmp -s mpich/options mpich/build/options || { \
+	  echo "Configuring MPICH; the log is mpich/configure.log"; \
+	  rm -rf mpich/build && mkdir mpich/build && \
+	  (cd mpich/build && MAKEFLAGS= ../source/configure $(mpich_options)) >mpich/configure.log 2>&1 || \
+	    { tail -n 20 mpich/configure.log; exit 1; }; \
+	  cp mpich/options mpich/build/options; }
+	@touch $@
+
+# GNU make reads GNUmakefile in preference to Makefile, which lets us add our
+# archives to MPICH's links without regenerating its build system.
+mpich_hook = printf 'secure_builddir = %s\nsecure_srcdir = %s\ninclude Makefile\ninclude %s\n' \
+	'$(abs_builddir)' '$(abs_srcdir)' '$(abs_srcdir)/src/mpich/$(1)' >$(2)/GNUmakefile
+
+mpich/glue.flags: mpich/configured.stamp $(srcdir)/src/mpich/libmpi.mk
+	$(AM_V_GEN)$(call mpich_hook,libmpi.mk,mpich/build) && $(call mpich_hook,hydra.mk,$(mpich_hydra))
+	@$(MAKE) -C mpich/build --no-print-directory $(abs_builddir)/$@
+
+mpich/libmpi.flags: Makefile
+	@echo $(addprefix $(abs_builddir)/,$(netmod_archives)) \
+	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
+	  $(UCX_LIBS) $(cipher_libs) -lstdc++ -pthread | $(update_target)
+
+# libtool puts these ahead of the Hydra archives that call them.
+mpich/hydra.flags: Makefile
+	@echo -Wl,--whole-archive $(abs_builddir)/liblauncher.a -Wl,--no-whole-archive \
+	  $(abs_builddir)/libcore.a $(SODIUM_LIBS) -lstdc++ | $(update_target)
+
+mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmod_archives) liblauncher.a
+	@echo "Building MPICH; the log is mpich/make.log"
+	@$(MAKE) -C mpich/build >mpich/make.log 2>&1 || { tail -n 30 mpich/make.log; exit 1; }
+	@touch $@
+
+# Debian's binaries ask for MPICH by these names.
+compatible_names = libmpich.so.12:libmpi.so.12 libmpichcxx.so.12:libmpicxx.so.12 \
+	$(if $(FC),libmpichfort.so.12:libmpifort.so.12)
+
+install-exec-local: mpich/built.stamp
+	@echo "Installing MPICH; the log is mpich/install.log"
+	@$(MAKE) -C mpich/build install >mpich/install.log 2>&1 || { tail -n 30 mpich/install.log; exit 1; }
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/mpich'
+	$(INSTALL_DATA) mpich/source/COPYRIGHT '$(DESTDIR)$(docdir)/mpich'
+	for pair in $(compatible_names); do \
+	  ln -sf $${pair#*:} '$(DESTDIR)$(libdir)'/$${pair%:*} || exit; \
+	done
+
+clean-local:
+	rm -rf mpich/source mpich/build mpich/*.stamp mpich/*.flags mpich/*.log mpich/options
+
+distclean-local:
+	rm -rf mpich

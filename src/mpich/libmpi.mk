@@ -1,0 +1,18 @@
+# Read after MPICH's top Makefile: links the netmod into libmpi.
+
+# A response file keeps libtool from reordering the archives and their libraries,
+# and from recording build paths in the installed libmpi.la.
+external_ldflags += -Wc,@$(secure_builddir)/mpich/libmpi.flags
+lib/libmpi.la: $(secure_builddir)/mpich/libmpi.flags \
+	$(filter /%.a,$(file <$(secure_builddir)/mpich/libmpi.flags))
+
+# The examples would be relinked with libmpi after every edit.
+SUBDIRS := $(filter-out examples,$(SUBDIRS))
+
+# The preprocessor flags that MPICH's own files get, for the glue.
+secure_cppflags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) \
+	-I$(top_srcdir)/src/mpid/ch4/netmod/secure -I$(top_srcdir)/src/mpi/datatype/typerep/dataloop
+.PHONY: $(secure_builddir)/mpich/glue.flags
+$(secure_builddir)/mpich/glue.flags:
+	@echo $(filter -D%,$(secure_cppflags)) \
+	  $(addprefix -isystem ,$(abspath $(patsubst -I%,%,$(filter -I%,$(secure_cppflags))))) >$@

@@ -1,0 +1,106 @@
+#include "tool/bench.h"
+
+#include "base/bytes.h"
+#include "settings/setting_value.h"
+#include "tool/subprocess.h"
+
+#include <iomanip>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+namespace mpisecure {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::array kFigures = {"min_us",   "p50_us", "p90_us",  "p99_us",
+                                 "p99.9_us", "max_us", "gb_per_s"};
+
+std::vector<std::string> command_for(const BenchOptions& options) {
+    std::vector<std::string> command = options.launch_options;
+    if (command.empty())
+        command = {"-bind-to", "core"};
+    command.insert(command.begin(), options.mpiexec.empty() ? MPISECURE_MPIEXEC : options.mpiexec);
+    command.insert(command.end(),
+                   {"-n", "2", options.program.empty() ? MPISECURE_MEASURE : options.program,
+                    std::to_string(options.seconds)});
+    for (const std::string& test : options.tests) {
+        for (const std::string& size : options.sizes) {
+            const std::size_t bytes = SettingValue("a size in --sizes", size).number(0, kGiB);
+            if (bytes != 0 || test != "bandwidth")
+                command.insert(command.end(), {test, std::to_string(bytes)});
+        }
+    }
+    return command;
+}
+
+Json measure(const BenchOptions& options) {
+    Json report = {{"format", 1}, {"library", ""}, {"results", Json::array()}};
+    const bool watched = isatty(STDERR_FILENO) != 0;
+    run_command(command_for(options), [&](const std::string& line) {
+        const Json item = Json::parse(line, nullptr, false);
+        if (item.contains("library"))
+            report["library"] = item["library"];
+        else if (item.contains("test"))
+            report["results"].push_back(item);
+        else
+            std::cerr << line << '\n';
+        if (watched && item.contains("test"))
+            std::cerr << "\r\033[Kmeasured " << report["results"].size() << std::flush;
+    });
+    if (watched)
+        std::cerr << "\r\033[K";
+    if (report["results"].empty())
+        fail("nothing was measured");
+    return report;
+}
+
+void print_csv(std::ostream& out, const Json& report) {
+    out << "format,test,bytes,samples";
+    for (const char* figure : kFigures)
+        out << ',' << figure;
+    for (const Json& result : report["results"]) {
+        out << '\n'
+            << report["format"] << ',' << result["test"].get<std::string>() << ','
+            << result["bytes"] << ',' << result["samples"];
+        for (const char* figure : kFigures)
+            out << ',' << (result.contains(figure) ? result[figure].dump() : "");
+    }
+    out << '\n';
+}
+
+void print_table(std::ostream& out, const Json& report) {
+    constexpr int kWidth = 11;
+    out << report["library"].get<std::string>() << '\n' << std::fixed << std::setprecision(3);
+    Json test;
+    for (const Json& result : report["results"]) {
+        if (result["test"] != test) {
+            test = result["test"];
+            out << '\n' << std::setw(kWidth) << test.get<std::string>();
+            for (const char* figure : kFigures)
+                if (result.contains(figure))
+                    out << std::setw(kWidth) << figure;
+            out << '\n';
+        }
+        out << std::setw(kWidth) << format_size(result["bytes"].get<std::size_t>());
+        for (const char* figure : kFigures)
+            if (result.contains(figure))
+                out << std::setw(kWidth) << result[figure].get<double>();
+        out << '\n';
+    }
+}
+
+} // namespace
+
+void run_bench(std::ostream& out, const BenchOptions& options) {
+    const Json report = measure(options);
+    if (options.json)
+        out << report.dump(2) << '\n';
+    else if (options.csv)
+        print_csv(out, report);
+    else
+        print_table(out, report);
+}
+
+} // namespace mpisecure

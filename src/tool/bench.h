@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+struct BenchOptions {
+    std::vector<std::string> tests = {"latency", "bandwidth"};
+    std::vector<std::string> sizes = {"0", "8", "256", "4K", "64K", "1M", "4M"};
+    double seconds = 0.3;
+    bool json = false;
+    bool csv = false;
+    std::string mpiexec; // ours, if empty
+    std::string program;
+    std::vector<std::string> launch_options;
+};
+
+void run_bench(std::ostream& out, const BenchOptions& options);
+
+} // namespace mpisecure

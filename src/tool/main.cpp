@@ -1,0 +1,74 @@
+#include "config.h"
+#include "tool/bench.h"
+#include "tool/info.h"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+using namespace mpisecure;
+
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kUsage = 2;
+
+void describe_bench(CLI::App& command, BenchOptions& options) {
+    command.add_option("--tests", options.tests, "What to measure")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember({"latency", "bandwidth"}))
+        ->capture_default_str();
+    command.add_option("--sizes", options.sizes, "Message sizes, with K, M or G, up to 1G")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->capture_default_str();
+    command.add_option("--seconds", options.seconds, "Time for each measurement")
+        ->check(CLI::Range(0.001, 3600.0))
+        ->capture_default_str();
+    auto* json = command.add_flag("--json", options.json, "Print JSON");
+    command.add_flag("--csv", options.csv, "Print CSV")->excludes(json);
+    command.add_option("--mpiexec", options.mpiexec, "Another MPI's launcher");
+    command.add_option("--program", options.program, "measure.c, as built with that MPI");
+    command.add_option("mpiexec-options", options.launch_options,
+                       "After --: options for mpiexec, in place of -bind-to core");
+}
+
+int run(int argc, char** argv) {
+    CLI::App app("Inspects and measures mpich-secure.", "mpisecure");
+    app.set_version_flag("--version", PACKAGE_STRING);
+
+    bool info_as_json = false;
+    auto* info = app.add_subcommand("info", "Print versions, provider, transports and settings");
+    info->add_flag("--json", info_as_json, "Print JSON");
+
+    BenchOptions bench_options;
+    auto* bench = app.add_subcommand("bench", "Measure latency and bandwidth between two ranks");
+    describe_bench(*bench, bench_options);
+
+    app.require_subcommand(0, 1);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : kUsage;
+    }
+    if (*info) {
+        print_info(std::cout, info_as_json);
+    } else if (*bench) {
+        run_bench(std::cout, bench_options);
+    } else {
+        std::cerr << app.help();
+        return kUsage;
+    }
+    if (!std::cout.flush())
+        throw std::runtime_error("cannot write the output");
+    return 0;
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+    return run(argc, argv);
+} catch (const std::exception& error) {
+    std::cerr << "mpisecure: " << error.what() << '\n';
+    return kFailure;
+}

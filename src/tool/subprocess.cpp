@@ -1,0 +1,72 @@
+#include "tool/subprocess.h"
+
+#include "base/error.h"
+
+#include <array>
+#include <cstring>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace mpisecure {
+namespace {
+
+pid_t start(std::vector<std::string>& command, int output) {
+    std::vector<char*> arguments;
+    arguments.reserve(command.size() + 1);
+    for (std::string& word : command)
+        arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    // mpiexec would read, and forward, input that is meant for our caller.
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    pid_t child = 0;
+    const int error =
+        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0)
+        fail("cannot run ", command[0], ": ", std::strerror(error));
+    return child;
+}
+
+void read_lines(int input, const std::function<void(const std::string&)>& on_line) {
+    std::string line;
+    std::array<char, 4096> chunk{};
+    for (ssize_t got = 0;
+         (got = TEMP_FAILURE_RETRY(read(input, chunk.data(), chunk.size()))) > 0;) {
+        for (const char letter : std::string_view(chunk.data(), static_cast<std::size_t>(got))) {
+            if (letter != '\n') {
+                line += letter;
+                continue;
+            }
+            on_line(line);
+            line.clear();
+        }
+    }
+}
+
+} // namespace
+
+void run_command(std::vector<std::string> command,
+                 const std::function<void(const std::string&)>& on_line) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
+        fail("cannot make a pipe: ", std::strerror(errno));
+    const pid_t child = start(command, ends[1]);
+    close(ends[1]);
+    read_lines(ends[0], on_line);
+    close(ends[0]);
+
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    if (WIFSIGNALED(status))
+        fail(command[0], " was ended by signal ", WTERMSIG(status));
+    if (WEXITSTATUS(status) != 0)
+        fail(command[0], " exited with status ", WEXITSTATUS(status));
+}
+
+} // namespace mpisecure

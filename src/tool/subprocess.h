@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+// Runs a command, with no shell, and passes on each line of its standard output.
+// Fails unless it exits with zero.
+void run_command(std::vector<std::string> command,
+                 const std::function<void(const std::string&)>& on_line);
+
+} // namespace mpisecure
