@@ -26,7 +26,7 @@ Block BlockPool::take(std::size_t size) {
 
 Block BlockPool::copy_of(ConstBytes bytes) {
     Block block = take(bytes.size());
-    std::ranges::copy(bytes, block.get());
+    copy_bytes(bytes, block.get());
     return block;
 }
 

@@ -29,6 +29,12 @@ inline ConstBytes bytes_at(const void* address, std::size_t size) {
     return {static_cast<const Byte*>(address), size};
 }
 
+// GCC 12 compiles std::ranges::copy of constant bytes to a loop, a byte at a time.
+inline void copy_bytes(ConstBytes from, Byte* to) {
+    if (!from.empty())
+        std::memcpy(to, from.data(), from.size());
+}
+
 // Input that breaks its format. Whoever knows the sender catches it and names them.
 class Malformed : public Error {
   public:
@@ -88,7 +94,7 @@ class Writer {
         return output_.subspan(size_ - size, size);
     }
 
-    void put(ConstBytes bytes) { std::ranges::copy(bytes, reserve(bytes.size()).begin()); }
+    void put(ConstBytes bytes) { copy_bytes(bytes, reserve(bytes.size()).data()); }
 
     template <std::unsigned_integral T>
     void put(T value) {

@@ -2,9 +2,11 @@
 
 #include "keys/key_schedule.h"
 
+#include <utility>
+
 namespace mpisecure {
 
-SealedRecord Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plaintext, Bytes output) {
+Sealer::Sealed Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
     if (plaintext.empty() || plaintext.size() > kMaxPlaintextSize)
         fail("internal error: a record of ", plaintext.size(), " bytes");
     if (used_.bytes >= limits_.bytes || used_.records >= limits_.records) {
@@ -12,16 +14,21 @@ SealedRecord Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plaintext
         ++epoch_;
         used_ = {};
     }
-    const std::uint64_t sequence = sequence_++;
     used_.bytes += plaintext.size();
     ++used_.records;
+    return {*this, {sender_, kind, epoch_, sequence_++, card}, plaintext};
+}
 
+void Sealer::Sealed::write_to(Bytes output) {
+    // The plaintext may have changed since the first time, and the nonce has not.
+    if (std::exchange(written_, true) || header_.sequence + 1 != sealer_.sequence_)
+        fail("internal error: a record was written twice, or late");
     Writer out(output);
-    write_header(out, {sender_, kind, epoch_, sequence, card});
-    const AeadInput input{key_.view(), nonce_of(sequence), out.written(), plaintext};
-    const Bytes ciphertext = out.reserve(plaintext.size());
-    provider_.seal(input, ciphertext.data(), out.reserve(kTagSize).first<kTagSize>());
-    return SealedRecord(out.written());
+    write_header(out, header_);
+    const AeadInput input{sealer_.key_.view(), nonce_of(header_.sequence), out.written(),
+                          plaintext_};
+    const Bytes ciphertext = out.reserve(plaintext_.size());
+    sealer_.provider_.seal(input, ciphertext.data(), out.reserve(kTagSize).first<kTagSize>());
 }
 
 } // namespace mpisecure

@@ -13,13 +13,29 @@ struct RekeyLimits {
 // The sending end of one direction of a pair: its key and its counter.
 class Sealer : Pinned {
   public:
+    class Sealed final : public SealedRecord {
+      public:
+        void write_to(Bytes output) override;
+
+      private:
+        friend Sealer;
+        Sealed(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext)
+            : SealedRecord(record_size(header.card.size(), plaintext.size())), sealer_(sealer),
+              header_(header), plaintext_(plaintext) {}
+
+        Sealer& sealer_;
+        RecordHeader header_;
+        ConstBytes plaintext_;
+        bool written_ = false;
+    };
+
     Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits limits)
         : provider_(provider), key_(std::move(key)), sender_(sender), limits_(limits) {}
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
-    // `output` holds at least record_size(card.size(), plaintext.size()) bytes.
-    SealedRecord seal(RecordKind kind, ConstBytes card, ConstBytes plaintext, Bytes output);
+    // Spends the next nonce. The card and the plaintext must last until it is written.
+    Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
 
   private:
     Provider& provider_;

@@ -29,7 +29,7 @@ class OpensslProvider final : public Provider {
     bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                  Byte* plaintext) override {
         std::array<Byte, kTagSize> expected{};
-        std::ranges::copy(tag, expected.begin());
+        copy_bytes(tag, expected.data());
         const bool opened = crypt(input, plaintext, false) &&
                             control(EVP_CTRL_AEAD_SET_TAG, expected.data()) && finish();
         return forget_key() && opened;

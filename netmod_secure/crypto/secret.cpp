@@ -70,7 +70,7 @@ Secret Secret::random() {
 
 Secret Secret::copy() const {
     Secret twin;
-    std::ranges::copy(view(), twin.writable().begin());
+    copy_bytes(view(), twin.writable().data());
     return twin;
 }
 

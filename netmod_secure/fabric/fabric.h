@@ -15,6 +15,7 @@ namespace mpisecure {
 struct Link {
     void* endpoint = nullptr;
     std::string transport;
+    bool shared_memory = false;
     std::size_t record_size = 0; // the plaintext size that suits the transport
 };
 
@@ -24,7 +25,11 @@ class Fabric : Pinned {
 
     // Stands for a record that the fabric has not finished with.
     struct Ticket {
+        Bytes buffer; // from the caller, of the record's size
+
         State* fabric = nullptr;
+        SealedRecord* unwritten = nullptr;
+        bool buffered = false;
     };
 
     // Called only from within progress(), which passes on any exception. It does not send.
@@ -48,9 +53,9 @@ class Fabric : Pinned {
 
     Link connect(ConstBytes address);
 
-    // True if the record has left. Otherwise its bytes and the ticket must last
-    // until record_left.
-    [[nodiscard]] bool send(const Link& link, SealedRecord record, Ticket& ticket);
+    // Writes the record, to the ticket's buffer or to the transport's own. True if it has
+    // left. Otherwise the ticket and its buffer must last until record_left.
+    [[nodiscard]] bool send(const Link& link, SealedRecord& record, Ticket& ticket);
 
     // True if anything happened.
     bool progress();

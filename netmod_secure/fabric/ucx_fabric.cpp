@@ -9,6 +9,8 @@ namespace {
 
 constexpr unsigned kRecordHandler = 0;
 constexpr std::size_t kLoopbackRecord = 32 * kKiB;
+// From this size, the cipher writes straight into shared memory, which saves a copy.
+constexpr std::size_t kLeastUncopiedRecord = kKiB;
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
@@ -49,14 +51,50 @@ std::vector<Byte> address_of(ucp_worker_h worker) {
     return copy;
 }
 
+void write_to_buffer(Fabric::Ticket& ticket) {
+    if (SealedRecord* record = std::exchange(ticket.unwritten, nullptr)) {
+        record->write_to(ticket.buffer);
+        ticket.buffered = true;
+    }
+}
+
+void write_piece(Fabric::Ticket& ticket, std::size_t offset, Bytes piece) {
+    if (ticket.unwritten != nullptr && piece.size() == ticket.buffer.size()) {
+        std::exchange(ticket.unwritten, nullptr)->write_to(piece);
+        return;
+    }
+    write_to_buffer(ticket);
+    if (!ticket.buffered)
+        fail("UCX asked again for a record that it had taken");
+    copy_bytes(ticket.buffer.subspan(offset, piece.size()), piece.data());
+}
+
+// A UCX datatype whose one element is a ticket, and which packs to its record.
+class TicketType : Pinned {
+  public:
+    explicit TicketType(decltype(ucp_generic_dt_ops_t::pack) pack) {
+        ucp_generic_dt_ops_t operations{};
+        operations.start_pack = [](void* /*context*/, const void* ticket, std::size_t /*count*/) {
+            return const_cast<void*>(ticket);
+        };
+        operations.packed_size = [](void* ticket) {
+            return static_cast<Fabric::Ticket*>(ticket)->buffer.size();
+        };
+        operations.pack = pack;
+        operations.finish = [](void* /*ticket*/) {};
+        check(ucp_dt_create_generic(&operations, nullptr, &type_), "make a datatype");
+    }
+    ~TicketType() { ucp_dt_destroy(type_); }
+
+    [[nodiscard]] ucp_datatype_t get() const { return type_; }
+
+  private:
+    ucp_datatype_t type_{};
+};
+
 } // namespace
 
 struct Fabric::State {
-    struct Looped {
-        ConstBytes record;
-        Ticket* ticket;
-    };
-
     State(Listener& records, std::size_t job_size)
         : listener(&records), context(make_context(job_size)), worker(make_worker(context.get())),
           address(address_of(worker.get())) {}
@@ -71,6 +109,18 @@ struct Fabric::State {
         } catch (...) {
             failure = std::current_exception();
         }
+    }
+
+    void pass_on_failure() const {
+        if (failure) [[unlikely]]
+            std::rethrow_exception(failure);
+    }
+
+    static std::size_t on_pack(void* state, std::size_t offset, void* output, std::size_t room) {
+        auto& ticket = *static_cast<Ticket*>(state);
+        const Bytes piece(static_cast<Byte*>(output), std::min(room, ticket.buffer.size() - offset));
+        ticket.fabric->notify([&](Listener& /*unused*/) { write_piece(ticket, offset, piece); });
+        return piece.size();
     }
 
     static ucs_status_t on_arrival(void* state, const void* /*header*/, std::size_t /*size*/,
@@ -96,8 +146,9 @@ struct Fabric::State {
     Owned<ucp_context_h> context;
     Owned<ucp_worker_h> worker;
     std::vector<Byte> address;
+    TicketType ticket_type{on_pack};
     // UCX's own loopback would run the listener inside send().
-    std::vector<Looped> looped;
+    std::vector<Ticket*> looped;
 };
 
 Fabric::Fabric(Listener& listener, std::size_t job_size)
@@ -131,47 +182,60 @@ std::string Fabric::version() {
 
 Link Fabric::connect(ConstBytes address) {
     if (std::ranges::equal(address, state_->address))
-        return {nullptr, "self", kLoopbackRecord};
+        return {nullptr, "self", false, kLoopbackRecord};
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
     params.address = reinterpret_cast<const ucp_address_t*>(address.data());
     ucp_ep_h endpoint = nullptr;
     check(ucp_ep_create(state_->worker.get(), &params, &endpoint), "connect");
     const std::string transport = transport_of(endpoint);
-    return {endpoint, transport, record_size_for(transport)};
+    return {endpoint, transport, is_shared_memory(transport), record_size_for(transport)};
 }
 
-bool Fabric::send(const Link& link, SealedRecord record, Ticket& ticket) {
-    if (link.endpoint == nullptr) {
-        state_->looped.push_back({record.bytes(), &ticket});
-        return false;
-    }
+bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
     ticket.fabric = state_.get();
+    ticket.unwritten = &record;
     ucp_request_param_t params; // UCX reads only the fields in the mask
     params.op_attr_mask =
         UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
     params.flags = UCP_AM_SEND_FLAG_EAGER;
     params.cb.send = State::on_departure;
     params.user_data = &ticket;
+    const void* source = ticket.buffer.data();
+    std::size_t count = record.size();
+    if (link.shared_memory && record.size() >= kLeastUncopiedRecord) {
+        params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        params.datatype = state_->ticket_type.get();
+        source = &ticket;
+        count = 1;
+    } else {
+        write_to_buffer(ticket);
+    }
+    if (link.endpoint == nullptr) {
+        state_->looped.push_back(&ticket);
+        return false;
+    }
+
     void* request = ucp_am_send_nbx(static_cast<ucp_ep_h>(link.endpoint), kRecordHandler, nullptr,
-                                    0, record.bytes().data(), record.bytes().size(), &params);
+                                    0, source, count, &params);
+    state_->pass_on_failure();
     if (UCS_PTR_IS_ERR(request))
         fail(ucs_status_string(UCS_PTR_STATUS(request)));
+    write_to_buffer(ticket); // if UCX had no room for it yet
     return request == nullptr;
 }
 
 bool Fabric::progress() {
     bool happened = ucp_worker_progress(state_->worker.get()) != 0;
-    for (const State::Looped& looped : state_->looped) {
+    for (Ticket* ticket : state_->looped) {
         state_->notify([&](Listener& to) {
-            to.record_arrived(looped.record);
-            to.record_left(*looped.ticket, nullptr);
+            to.record_arrived(ticket->buffer);
+            to.record_left(*ticket, nullptr);
         });
         happened = true;
     }
     state_->looped.clear();
-    if (state_->failure) [[unlikely]]
-        std::rethrow_exception(state_->failure);
+    state_->pass_on_failure();
     return happened;
 }
 

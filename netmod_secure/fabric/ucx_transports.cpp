@@ -14,11 +14,6 @@ constexpr std::size_t kTcpRecord = 256 * kKiB;
 constexpr std::size_t kFraming = 128;                     // our header and tag, and UCX's headers
 constexpr std::size_t kVerbsRecord = 8 * kKiB - kFraming; // UCX's default segment
 
-bool is_shared_memory(std::string_view transport) {
-    return transport.starts_with("posix/") || transport.starts_with("sysv/") ||
-           transport.starts_with("xpmem/");
-}
-
 bool is_tcp(std::string_view transport) {
     return transport.starts_with("tcp/");
 }
@@ -61,6 +56,11 @@ std::string transport_of(ucp_ep_h endpoint) {
         return name.substr(0, name.rfind('.'));
     }
     return "unknown";
+}
+
+bool is_shared_memory(std::string_view transport) {
+    return transport.starts_with("posix/") || transport.starts_with("sysv/") ||
+           transport.starts_with("xpmem/");
 }
 
 std::size_t record_size_for(std::string_view transport) {

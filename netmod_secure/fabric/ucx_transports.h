@@ -13,6 +13,7 @@ namespace mpisecure {
 std::vector<std::string> transports_of(ucp_context_h context);
 std::string transport_of(ucp_ep_h endpoint);
 
+bool is_shared_memory(std::string_view transport);
 std::size_t record_size_for(std::string_view transport);
 
 // While it lives, a new worker gets segments that hold a whole record, which

@@ -53,7 +53,7 @@ Card Card::verify(const Secret& job_secret, ConstBytes encoded) {
 
 PublicKey Card::public_key() const {
     PublicKey key{};
-    std::ranges::copy(encoded().subspan(kPublicKeyOffset, key.size()), key.begin());
+    copy_bytes(encoded().subspan(kPublicKeyOffset, key.size()), key.data());
     return key;
 }
 

@@ -52,14 +52,13 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
     // Another world's process may not know us until it has answered.
     const ConstBytes card =
         peer.foreign && peer.opener.next_sequence() == 0 ? own_card_.encoded() : ConstBytes();
-    const std::size_t size = mpisecure::record_size(card.size(), plaintext.size());
-
     Departure& departure = departures_.acquire();
     departure.peer = &peer;
     departure.sequence = peer.sealer.next_sequence();
-    departure.bytes = buffers_.take(size);
-    const SealedRecord record =
-        peer.sealer.seal(kind, card, plaintext, {departure.bytes.get(), size});
+    auto record = peer.sealer.seal(kind, card, plaintext);
+    const std::size_t size = record.size();
+    departure.block = buffers_.take(size);
+    departure.buffer = {departure.block.get(), size};
     try {
         if (fabric_.send(link, record, departure)) {
             departures_.release(departure);

@@ -13,7 +13,7 @@ struct Departure : ListNode, Fabric::Ticket {
     Peer* peer = nullptr;
     std::uint64_t sequence = 0;
     std::size_t cost = 0;
-    Block bytes;
+    Block block;
 };
 
 // Seals records into buffers that all peers share, and hands them to the fabric.

@@ -99,7 +99,7 @@ void Receiver::on_active(Peer& peer, Reader& in) {
     expect(peer.inbound == nullptr, "a stream begins inside another");
     const auto active = frame::read<frame::Active>(in);
     expect(active.header_size <= active_header_.size(), "an active message's header is too long");
-    std::ranges::copy(in.take(active.header_size), active_header_.begin());
+    copy_bytes(in.take(active.header_size), active_header_.data());
     Data destination{};
     void* cookie = host_.active_arrived(
         active.handler, Bytes(active_header_).first(active.header_size), active.size, destination);

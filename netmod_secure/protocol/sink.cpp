@@ -7,7 +7,7 @@ void Sink::write(Host& host, ConstBytes bytes) {
     if (bytes.empty() || stuck_)
         return;
     if (data_.layout == nullptr) {
-        std::ranges::copy(bytes, unfilled().begin());
+        copy_bytes(bytes, unfilled().data());
         mark_filled(bytes.size());
         return;
     }
@@ -36,7 +36,7 @@ void Sink::carry(ConstBytes bytes) {
     stuck_ = bytes.size() > carry_.size() - carried_;
     if (stuck_)
         return;
-    std::ranges::copy(bytes, Bytes(carry_).subspan(carried_).begin());
+    copy_bytes(bytes, Bytes(carry_).subspan(carried_).data());
     carried_ += bytes.size();
 }
 
