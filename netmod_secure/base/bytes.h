@@ -68,6 +68,13 @@ class Reader {
         return taken;
     }
 
+    ConstBytes take_last(std::size_t size) {
+        expect(size <= rest_.size(), "it is cut short");
+        const ConstBytes taken = rest_.last(size);
+        rest_ = rest_.first(rest_.size() - size);
+        return taken;
+    }
+
     template <std::unsigned_integral T>
     T get() {
         T value;

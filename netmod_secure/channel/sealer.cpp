@@ -21,14 +21,14 @@ Sealer::Sealed Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plainte
 
 void Sealer::Sealed::write_to(Bytes output) {
     // The plaintext may have changed since the first time, and the nonce has not.
-    if (std::exchange(written_, true) || header_.sequence + 1 != sealer_.sequence_)
-        fail("internal error: a record was written twice, or late");
-    Writer out(output);
-    write_header(out, header_);
-    const AeadInput input{sealer_.key_.view(), nonce_of(header_.sequence), out.written(),
-                          plaintext_};
-    const Bytes ciphertext = out.reserve(plaintext_.size());
-    sealer_.provider_.seal(input, ciphertext.data(), out.reserve(kTagSize).first<kTagSize>());
+    if (std::exchange(written_, true) || header_.sequence + 1 != sealer_.sequence_ ||
+        output.size() != size())
+        fail("internal error: a record was written twice, late, or to the wrong size");
+    Writer associated(output.subspan(plaintext_.size() + kTagSize));
+    write_header(associated, header_);
+    sealer_.provider_.seal(
+        {sealer_.key_.view(), nonce_of(header_.sequence), associated.written(), plaintext_},
+        output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
 }
 
 } // namespace mpisecure

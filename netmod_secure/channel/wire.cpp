@@ -3,20 +3,21 @@
 namespace mpisecure {
 
 void write_header(Writer& out, const RecordHeader& header) {
+    if (!header.card.empty()) {
+        out.put(header.card);
+        out.put(static_cast<std::uint16_t>(header.card.size()));
+    }
     out.put(header.sender.world);
     out.put(header.sender.rank);
     out.put(static_cast<std::uint16_t>((header.kind == RecordKind::bulk ? kBulkFlag : 0) |
                                        (header.card.empty() ? 0 : kCardFlag)));
     out.put(header.epoch);
     out.put(header.sequence);
-    if (!header.card.empty()) {
-        out.put(static_cast<std::uint16_t>(header.card.size()));
-        out.put(header.card);
-    }
 }
 
 void parse_record(ConstBytes bytes, Record& record) {
-    Reader in(bytes);
+    Reader rest(bytes);
+    Reader in(rest.take_last(kHeaderSize));
     RecordHeader& header = record.header;
     header.sender = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     const auto flags = in.get<std::uint16_t>();
@@ -24,12 +25,13 @@ void parse_record(ConstBytes bytes, Record& record) {
     header.kind = (flags & kBulkFlag) != 0 ? RecordKind::bulk : RecordKind::frames;
     header.epoch = in.get<std::uint16_t>();
     header.sequence = in.get<std::uint64_t>();
-    header.card = (flags & kCardFlag) != 0 ? in.take(in.get<std::uint16_t>()) : ConstBytes();
-    expect(in.remaining() > kTagSize, "it is cut short");
-    expect(in.remaining() - kTagSize <= kMaxPlaintextSize, "it is too long");
+    if ((flags & kCardFlag) != 0)
+        header.card = rest.take_last(Reader(rest.take_last(2)).get<std::uint16_t>());
+    expect(rest.remaining() > kTagSize, "it is cut short");
+    expect(rest.remaining() - kTagSize <= kMaxPlaintextSize, "it is too long");
     record.whole = bytes;
-    record.associated = bytes.first(bytes.size() - in.remaining());
-    record.ciphertext = in.take(in.remaining() - kTagSize);
+    record.associated = bytes.subspan(rest.remaining());
+    record.ciphertext = bytes.first(rest.remaining() - kTagSize);
 }
 
 Nonce nonce_of(std::uint64_t sequence) {

@@ -7,8 +7,8 @@
 
 namespace mpisecure {
 
-// A record is: header, [card size 2, card], ciphertext, tag. All that precedes
-// the ciphertext is associated data.
+// A record is: ciphertext, tag, [card, card size 2], header. All that follows the tag
+// is associated data. The ciphertext comes first so that it is aligned for the cipher.
 //
 // The header is: sender's world 8, sender's rank 4, flags 2, epoch 2, sequence 8.
 constexpr std::size_t kHeaderSize = 24;
@@ -52,7 +52,9 @@ struct Record {
     ConstBytes associated;
     ConstBytes ciphertext;
 
-    [[nodiscard]] std::span<const Byte, kTagSize> tag() const { return whole.last<kTagSize>(); }
+    [[nodiscard]] std::span<const Byte, kTagSize> tag() const {
+        return whole.subspan(ciphertext.size()).first<kTagSize>();
+    }
 };
 
 constexpr std::size_t record_size(std::size_t card_size, std::size_t plaintext_size) {

@@ -34,7 +34,8 @@ Owned<ucp_context_h> make_context(std::size_t job_size) {
 Owned<ucp_worker_h> make_worker(ucp_context_h context) {
     const SegmentSizes sizes(transports_of(context));
     ucp_worker_params_t params{};
-    params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+    params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT;
+    params.am_alignment = 64; // a cache line, and the cipher's widest load
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     ucp_worker_h worker = nullptr;
     check(ucp_worker_create(context, &params, &worker), "open its transports");
@@ -118,7 +119,8 @@ struct Fabric::State {
 
     static std::size_t on_pack(void* state, std::size_t offset, void* output, std::size_t room) {
         auto& ticket = *static_cast<Ticket*>(state);
-        const Bytes piece(static_cast<Byte*>(output), std::min(room, ticket.buffer.size() - offset));
+        const Bytes piece(static_cast<Byte*>(output),
+                          std::min(room, ticket.buffer.size() - offset));
         ticket.fabric->notify([&](Listener& /*unused*/) { write_piece(ticket, offset, piece); });
         return piece.size();
     }
