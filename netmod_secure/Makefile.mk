@@ -22,6 +22,7 @@ libcore_a_SOURCES = \
 	%D%/match/match_queues.cpp \
 	%D%/protocol/arrivals.cpp \
 	%D%/protocol/engine.cpp \
+	%D%/protocol/farewells.cpp \
 	%D%/protocol/inbox.cpp \
 	%D%/protocol/outbox.cpp \
 	%D%/protocol/peer_table.cpp \
@@ -41,7 +42,7 @@ endif
 
 libfabric_a_SOURCES = %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
 
-libapi_a_SOURCES = %D%/api/core.cpp %D%/api/runtime.cpp %D%/api/setting_texts.cpp
+libapi_a_SOURCES = %D%/api/core.cpp %D%/api/ports.cpp %D%/api/runtime.cpp %D%/api/setting_texts.cpp
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \
@@ -50,6 +51,7 @@ libglue_a_SOURCES = \
 	%D%/ch4/secure_generic.c \
 	%D%/ch4/secure_hooks.c \
 	%D%/ch4/secure_init.c \
+	%D%/ch4/secure_pmi.c \
 	%D%/ch4/secure_pt2pt.c \
 	%D%/ch4/secure_table.c \
 	%D%/ch4/secure_worlds.c

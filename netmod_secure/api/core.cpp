@@ -7,9 +7,6 @@ using namespace mpisecure;
 
 namespace {
 
-// So many operations queued for one peer fill many records; more would only take memory.
-constexpr std::size_t kMostQueued = 1024;
-
 // Not destroyed at exit: without MPI_Finalize, its peers may still be using UCX.
 Runtime* runtime = nullptr;
 
@@ -27,17 +24,28 @@ Peer& peer_of(mpisecure_peer* handle) {
     return *reinterpret_cast<Peer*>(handle);
 }
 
+mpisecure_peer* handle_of(Peer& peer) {
+    return reinterpret_cast<mpisecure_peer*>(&peer);
+}
+
+// Lasts until the next call.
+const char* kept(std::string_view reason) {
+    static std::array<char, 1024> text;
+    text = {};
+    reason.copy(text.data(), text.size() - 1);
+    return text.data();
+}
+
 void describe(const Arrival* arrival, Status* status) {
     if (arrival != nullptr)
         *status = {MPISECURE_DONE, arrival->envelope, arrival->size, arrival->size};
 }
 
-static_assert(MPISECURE_ANY == kAny);
+static_assert(MPISECURE_ANY == kAny && MPISECURE_PORT_ADDRESS_SIZE == Ports::kAddressSize);
 
 } // namespace
 
 const char* mpisecure_start(const mpisecure_placement* placement) {
-    static std::array<char, 1024> reason;
     try {
         if (placement->rank == 0)
             for (const std::string& name : unknown_settings())
@@ -48,9 +56,7 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
                               {placement->job_name, placement->rank, placement->size});
         return nullptr;
     } catch (const std::exception& error) {
-        reason = {};
-        std::string_view(error.what()).copy(reason.data(), reason.size() - 1);
-        return reason.data();
+        return kept(error.what());
     }
 }
 
@@ -64,8 +70,40 @@ bool mpisecure_in_forked_child(void) {
 }
 
 mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank) {
+    return or_fail([=](Engine& engine) { return handle_of(engine.peer(rank)); });
+}
+
+bool mpisecure_rank_in_our_world(mpisecure_peer* peer, uint32_t* rank) {
+    *rank = peer_of(peer).card.id().rank;
+    return !peer_of(peer).foreign;
+}
+
+mpisecure_bytes mpisecure_card_of(mpisecure_peer* peer) {
+    const ConstBytes card = peer_of(peer).card.encoded();
+    return {card.data(), card.size()};
+}
+
+mpisecure_peer* mpisecure_peer_of_card(mpisecure_bytes card) {
     return or_fail(
-        [=](Engine& engine) { return reinterpret_cast<mpisecure_peer*>(&engine.peer(rank)); });
+        [=](Engine& engine) { return handle_of(engine.peer(bytes_at(card.address, card.size))); });
+}
+
+void mpisecure_open_port(void* address) {
+    or_fail([=](Engine& /*engine*/) {
+        runtime->ports().open({static_cast<Byte*>(address), Ports::kAddressSize});
+    });
+}
+
+mpisecure_peer* mpisecure_peer_of_port(const void* address, const char** failure) {
+    return or_fail([=](Engine& /*engine*/) -> mpisecure_peer* {
+        try {
+            return handle_of(runtime->ports().find(bytes_at(address, Ports::kAddressSize)));
+        } catch (const Malformed& reason) {
+            *failure = kept(concat("cannot connect to that port: ", reason.what(),
+                                   ". Both sides must be running under the same mpiexec"));
+            return nullptr;
+        }
+    });
 }
 
 mpisecure_send_op* mpisecure_send(mpisecure_peer* to, const Envelope* envelope, const Data* data,
@@ -95,8 +133,8 @@ void mpisecure_send_active(mpisecure_peer* to, uint16_t handler, mpisecure_bytes
     });
 }
 
-bool mpisecure_backlogged(mpisecure_peer* peer) {
-    return peer_of(peer).queued >= kMostQueued && !runtime->engine().in_handler();
+bool mpisecure_in_handler(void) {
+    return runtime->engine().in_handler();
 }
 
 mpisecure_receive_op* mpisecure_receive(const Envelope* pattern, const Data* data, void* cookie) {

@@ -42,6 +42,14 @@ struct mpisecure_bytes {
 };
 
 struct mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank);
+bool mpisecure_rank_in_our_world(struct mpisecure_peer* peer, uint32_t* rank);
+struct mpisecure_bytes mpisecure_card_of(struct mpisecure_peer* peer);
+struct mpisecure_peer* mpisecure_peer_of_card(struct mpisecure_bytes card);
+
+enum { MPISECURE_PORT_ADDRESS_SIZE = 12 };
+void mpisecure_open_port(void* address);
+/* Null, with the reason, if the address leads nowhere. */
+struct mpisecure_peer* mpisecure_peer_of_port(const void* address, const char** failure);
 
 /* Null if the send has finished. Otherwise call mpisecure_await_send next. */
 struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,
@@ -53,8 +61,8 @@ void mpisecure_cancel_send(struct mpisecure_send_op* send);
 void mpisecure_send_active(struct mpisecure_peer* to, uint16_t handler,
                            struct mpisecure_bytes header, const struct mpisecure_data* data,
                            void* cookie);
-/* Whether a caller that may wait should make progress before it queues more. */
-bool mpisecure_backlogged(struct mpisecure_peer* peer);
+/* Inside an active message's handler, progress does nothing. */
+bool mpisecure_in_handler(void);
 
 struct mpisecure_receive_op* mpisecure_receive(const struct mpisecure_envelope* pattern,
                                                const struct mpisecure_data* data, void* cookie);

@@ -15,6 +15,11 @@ bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capa
 bool mpisecure_host_put(const char* key, const char* value);
 bool mpisecure_host_barrier(void);
 
+/* Its name service, which other worlds can read. */
+bool mpisecure_host_publish(const char* key, const char* value);
+bool mpisecure_host_look_up(const char* key, char* value, size_t capacity);
+void mpisecure_host_unpublish(const char* key);
+
 size_t mpisecure_host_pack(void* layout, size_t offset, void* output, size_t size);
 size_t mpisecure_host_unpack(void* layout, size_t offset, const void* input, size_t size);
 void mpisecure_host_release(void* layout);

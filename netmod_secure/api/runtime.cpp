@@ -23,6 +23,7 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
 // retransmission or a connection's set-up. So every rank keeps its transports going
 // until all are through it, and none closes them until all have stopped polling.
 void Runtime::stop() {
+    ports_.close();
     while (!engine_.try_shutdown())
         progress();
     if (engine_.card().world_size() == 1)
@@ -35,11 +36,8 @@ void Runtime::stop() {
 }
 
 std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
-    auto get = [rank](const std::string& key) -> std::optional<std::string> {
-        std::array<char, kMaxStoredValue + 1> value{};
-        if (!mpisecure_host_get(rank, key.c_str(), value.data(), value.size()))
-            return std::nullopt;
-        return std::string(value.data(), strnlen(value.data(), value.size()));
+    auto get = [rank](const std::string& key, StoredValue& value) {
+        return mpisecure_host_get(rank, key.c_str(), value.data(), value.size());
     };
     return load_card(get, concat(rank));
 }

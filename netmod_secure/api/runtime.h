@@ -3,7 +3,7 @@
 #include "api/core.h"
 #include "api/host.h"
 #include "api/idler.h"
-#include "protocol/engine.h"
+#include "api/ports.h"
 
 namespace mpisecure {
 
@@ -13,6 +13,7 @@ class Runtime final : Pinned, Host {
     Runtime(const Settings& settings, const Placement& placement);
 
     Engine& engine() { return engine_; }
+    Ports& ports() { return ports_; }
     void progress() { idler_.after_poll(engine_.progress()); }
     void stop();
 
@@ -32,6 +33,7 @@ class Runtime final : Pinned, Host {
     bool verbose_;
     std::unique_ptr<Provider> provider_;
     Engine engine_;
+    Ports ports_{engine_};
     Idler idler_;
 };
 

@@ -4,13 +4,22 @@
 
 #define HANDLER_OF(request) ((request)->dev.ch4.am.netmod_am.secure.handler)
 
+/* Each unanswered operation holds a request here and perhaps one at its target, where
+ * those of all origins add up. MPICH has room for 262,144. */
+static bool too_many_unanswered(const MPIR_Request* request, const MPIR_Comm* comm) {
+    enum { LEAST = 256, MOST = 4096, AT_A_TARGET = 131072 };
+    const int limit = MPL_MAX(LEAST, MPL_MIN(MOST, AT_A_TARGET / comm->remote_size));
+    return request != NULL && request->completion_notification != NULL &&
+           MPIR_cc_get(*request->completion_notification) > limit;
+}
+
 int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void* header,
                              MPI_Aint header_size, const void* buffer, MPI_Aint count,
                              MPI_Datatype type, MPIR_Request* request, bool reply) {
     struct mpisecure_peer* peer = MPIDI_SECURE_peer_of(comm, rank);
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
-    /* An epoch may hold any number of operations, and the queue may not. */
-    while (!reply && mpisecure_backlogged(peer)) {
+    /* An epoch may hold any number of operations, and the queues may not. */
+    while (!reply && !mpisecure_in_handler() && too_many_unanswered(request, comm)) {
         mpisecure_progress();
         MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
     }

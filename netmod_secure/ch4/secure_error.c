@@ -12,9 +12,7 @@ void mpisecure_host_note(const char* message) {
     (void)fflush(stderr);
 }
 
-/* Printed as well, because MPICH cuts the text of an error short. */
 int MPIDI_SECURE_error(int error_class, const char* message) {
-    mpisecure_host_note(message);
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, error_class,
                                 "**fail", "**fail %s", message);
 }
@@ -35,13 +33,14 @@ static void wait_until_stderr_is_read(void) {
 /* Whatever the error handler says: MPICH's collectives, and many programs, carry on
  * after an error that is only returned. */
 void mpisecure_host_fail(const char* message) {
-    const int mpi_errno = MPIDI_SECURE_error(MPI_ERR_OTHER, message);
+    mpisecure_host_note(message);
     /* A child shares its parent's connection to the process manager, and must not use it. */
     if (!mpisecure_in_forked_child()) {
         wait_until_stderr_is_read();
         if (MPIR_Process.comm_world == NULL && MPIR_Process.size > 1)
             MPIR_pmi_abort(EXIT_FAILURE, message);
-        MPID_Abort(MPIR_Process.comm_world, mpi_errno, EXIT_FAILURE, "Fatal error in mpich-secure");
+        MPID_Abort(MPIR_Process.comm_world, MPIDI_SECURE_error(MPI_ERR_OTHER, message),
+                   EXIT_FAILURE, "Fatal error in mpich-secure");
     }
     _exit(EXIT_FAILURE);
 }

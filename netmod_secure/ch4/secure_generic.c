@@ -12,7 +12,11 @@ int MPIDI_SECURE_mpi_psend_init(const void* buf, int partitions, MPI_Aint count,
 int MPIDI_SECURE_mpi_precv_init(void* buf, int partitions, MPI_Aint count, MPI_Datatype datatype,
                                 int rank, int tag, MPIR_Comm* comm, MPIR_Info* info,
                                 MPIDI_av_entry_t* av, MPIR_Request** req_p) {
-    return MPIDIG_mpi_precv_init(buf, partitions, count, datatype, rank, tag, comm, info, req_p);
+    if (count > INT_MAX) /* ch4 would cut it short */
+        return MPIDI_SECURE_error(MPI_ERR_COUNT,
+                                  "a partition to receive may have at most 2^31 - 1 elements");
+    return MPIDIG_mpi_precv_init(buf, partitions, (int)count, datatype, rank, tag, comm, info,
+                                 req_p);
 }
 
 void* MPIDI_SECURE_mpi_alloc_mem(MPI_Aint size, MPIR_Info* info) {

@@ -9,8 +9,9 @@
 
 /* Called from MPIR_T_env_init. */
 void MPIDI_SECURE_register_settings(void);
+/* Called from MPID_Open_port, which frees both results. */
+int MPIDI_SECURE_get_port_address(int** size, char** address);
 
-/* Prints the message, and returns it as an MPI error. */
 int MPIDI_SECURE_error(int error_class, const char* message);
 /* For an error where no caller could recover: ends the job. */
 void MPIDI_SECURE_check(int mpi_errno);
@@ -21,6 +22,14 @@ struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank);
 struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI_Aint count, MPI_Datatype type);
 
 void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from);
+
+/* `comm` may be null. */
+MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,
+                                      const struct mpisecure_envelope* envelope,
+                                      const struct mpisecure_data* data, bool synchronous,
+                                      MPIR_Comm* comm);
+MPIR_Request* MPIDI_SECURE_start_receive(const struct mpisecure_envelope* pattern,
+                                         const struct mpisecure_data* data, MPIR_Comm* comm);
 
 int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm* comm, int context_offset, bool synchronous,

@@ -1,4 +1,4 @@
-/* Starting and stopping, and the process manager. */
+/* Starting and stopping. */
 #include "api/host.h"
 #include "secure_impl.h"
 
@@ -22,22 +22,13 @@ int MPIDI_SECURE_init_local(int* tag_bits) {
                                                   (uint32_t)MPIR_Process.size};
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);
-    return failure == NULL ? MPI_SUCCESS : MPIDI_SECURE_error(MPI_ERR_OTHER, failure);
+    if (failure == NULL)
+        return MPI_SUCCESS;
+    mpisecure_host_note(failure); /* MPICH cuts the text of an error short */
+    return MPIDI_SECURE_error(MPI_ERR_OTHER, failure);
 }
 
 int MPIDI_SECURE_mpi_finalize_hook(void) {
     mpisecure_stop();
     return MPI_SUCCESS;
-}
-
-bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capacity) {
-    return MPIR_pmi_kvs_get((int)rank, key, value, (int)capacity) == MPI_SUCCESS;
-}
-
-bool mpisecure_host_put(const char* key, const char* value) {
-    return MPIR_pmi_kvs_put(key, value) == MPI_SUCCESS;
-}
-
-bool mpisecure_host_barrier(void) {
-    return MPIR_pmi_barrier() == MPI_SUCCESS;
 }

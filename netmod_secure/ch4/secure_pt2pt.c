@@ -22,7 +22,8 @@ static MPIR_Request* new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm) {
     if (request == NULL)
         mpisecure_host_fail("too many requests are pending: complete some before starting more");
     request->comm = comm;
-    MPIR_Comm_add_ref(comm);
+    if (comm != NULL)
+        MPIR_Comm_add_ref(comm);
     return request;
 }
 
@@ -41,21 +42,27 @@ void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* 
                                                  __LINE__, MPI_ERR_TYPE, "**dtypemismatch", 0);
 }
 
+MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,
+                                      const struct mpisecure_envelope* envelope,
+                                      const struct mpisecure_data* data, bool synchronous,
+                                      MPIR_Comm* comm) {
+    struct mpisecure_send_op* send = mpisecure_send(to, envelope, data, synchronous);
+    if (send == NULL)
+        return MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
+    MPIR_Request* request = new_request(MPIR_REQUEST_KIND__SEND, comm);
+    MPIDI_SECURE_OPERATION(request) = send;
+    mpisecure_await_send(send, request);
+    return request;
+}
+
 int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm* comm, int context_offset, bool synchronous,
                       MPIR_Request** request) {
     const struct mpisecure_envelope envelope =
         envelope_of(comm->context_id + context_offset, comm->rank, tag);
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
-    struct mpisecure_send_op* send =
-        mpisecure_send(MPIDI_SECURE_peer_of(comm, rank), &envelope, &data, synchronous);
-    if (send == NULL) {
-        *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
-        return MPI_SUCCESS;
-    }
-    *request = new_request(MPIR_REQUEST_KIND__SEND, comm);
-    MPIDI_SECURE_OPERATION(*request) = send;
-    mpisecure_await_send(send, *request);
+    *request = MPIDI_SECURE_start_send(MPIDI_SECURE_peer_of(comm, rank), &envelope, &data,
+                                       synchronous, comm);
     return MPI_SUCCESS;
 }
 
@@ -71,13 +78,19 @@ int MPIDI_SECURE_cancel_send(MPIR_Request* request) {
     return MPI_SUCCESS;
 }
 
+MPIR_Request* MPIDI_SECURE_start_receive(const struct mpisecure_envelope* pattern,
+                                         const struct mpisecure_data* data, MPIR_Comm* comm) {
+    MPIR_Request* request = new_request(MPIR_REQUEST_KIND__RECV, comm);
+    MPIDI_SECURE_OPERATION(request) = mpisecure_receive(pattern, data, request);
+    return request;
+}
+
 int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                          MPIR_Comm* comm, int context_offset, MPIR_Request** request) {
     const struct mpisecure_envelope pattern =
         envelope_of(comm->recvcontext_id + context_offset, rank, tag);
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
-    *request = new_request(MPIR_REQUEST_KIND__RECV, comm);
-    MPIDI_SECURE_OPERATION(*request) = mpisecure_receive(&pattern, &data, *request);
+    *request = MPIDI_SECURE_start_receive(&pattern, &data, comm);
     return MPI_SUCCESS;
 }
 

@@ -16,13 +16,13 @@ class IpsecMbProvider final : public Provider {
     [[nodiscard]] std::string_view name() const override { return "ipsec-mb"; }
     [[nodiscard]] std::string version() const override { return imb_get_version_str(); }
 
-    void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
+  private:
+    void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
         if (!run(IMB_DIR_ENCRYPT, input, ciphertext, tag))
             fail("ipsec-mb could not seal a record: ",
                  imb_get_strerror(imb_get_errno(manager_.get())));
     }
 
-  private:
     // The library computes the tag and leaves the comparison to its caller.
     bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                  Byte* plaintext) override {

@@ -18,14 +18,14 @@ class OpensslProvider final : public Provider {
         return OpenSSL_version(OPENSSL_VERSION_STRING);
     }
 
-    void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
+  private:
+    void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
         const bool sealed = crypt(input, ciphertext, true) && finish() &&
                             control(EVP_CTRL_AEAD_GET_TAG, tag.data());
         if (!forget_key() || !sealed)
             fail("OpenSSL could not seal a record");
     }
 
-  private:
     bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                  Byte* plaintext) override {
         std::array<Byte, kTagSize> expected{};

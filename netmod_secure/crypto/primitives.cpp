@@ -5,11 +5,6 @@
 namespace mpisecure {
 namespace {
 
-// libsodium leaves working copies of keys in its dead stack frames.
-void wipe_stack() {
-    sodium_stackzero(8 * kKiB);
-}
-
 void hash_into(std::span<Byte, 32> output, const Secret& key, std::string_view label,
                std::initializer_list<ConstBytes> parts) {
     crypto_generichash_blake2b_state state;
@@ -37,6 +32,10 @@ void start_libsodium() {
 void wipe(Bytes bytes) {
     if (!bytes.empty())
         sodium_memzero(bytes.data(), bytes.size());
+}
+
+void wipe_stack() {
+    sodium_stackzero(4 * kKiB);
 }
 
 bool equal_in_constant_time(ConstBytes left, ConstBytes right) {

@@ -13,6 +13,8 @@ using PublicKey = std::array<Byte, 32>;
 void start_libsodium();
 
 void wipe(Bytes bytes);
+// The libraries leave working copies of keys, and keystream, in their dead stack frames.
+void wipe_stack();
 [[nodiscard]] bool equal_in_constant_time(ConstBytes left, ConstBytes right);
 
 // Keyed BLAKE2b-256 over the label and the parts, each preceded by its length.

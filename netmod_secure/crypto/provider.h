@@ -27,18 +27,24 @@ class Provider : Pinned {
     [[nodiscard]] virtual std::string_view name() const = 0;
     [[nodiscard]] virtual std::string version() const = 0;
 
-    virtual void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) = 0;
+    void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) {
+        encrypt(input, ciphertext, tag);
+        wipe_stack();
+    }
 
     // On failure the output holds zeros, never unauthenticated text.
     [[nodiscard]] bool open(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                             Byte* plaintext) {
-        if (decrypt(input, tag, plaintext)) [[likely]]
-            return true;
-        wipe({plaintext, input.text.size()});
-        return false;
+        const bool authentic = decrypt(input, tag, plaintext);
+        wipe_stack();
+        if (!authentic) [[unlikely]]
+            wipe({plaintext, input.text.size()});
+        return authentic;
     }
 
   private:
+    virtual void encrypt(const AeadInput& input, Byte* ciphertext,
+                         std::span<Byte, kTagSize> tag) = 0;
     virtual bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                          Byte* plaintext) = 0;
 };

@@ -10,7 +10,8 @@ class SodiumProvider final : public Provider {
     [[nodiscard]] std::string_view name() const override { return "libsodium"; }
     [[nodiscard]] std::string version() const override { return sodium_version_string(); }
 
-    void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
+  private:
+    void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
         if (crypto_aead_chacha20poly1305_ietf_encrypt_detached(
                 ciphertext, tag.data(), nullptr, input.text.data(), input.text.size(),
                 input.associated.data(), input.associated.size(), nullptr, input.nonce.data(),
@@ -18,7 +19,6 @@ class SodiumProvider final : public Provider {
             fail("libsodium could not seal a record");
     }
 
-  private:
     bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                  Byte* plaintext) override {
         return crypto_aead_chacha20poly1305_ietf_decrypt_detached(

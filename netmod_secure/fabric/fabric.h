@@ -52,6 +52,8 @@ class Fabric : Pinned {
     static std::string version();
 
     Link connect(ConstBytes address);
+    // When nothing on the link has yet to leave.
+    void disconnect(const Link& link);
 
     // Writes the record, to the ticket's buffer or to the transport's own. True if it has
     // left. Otherwise the ticket and its buffer must last until record_left.

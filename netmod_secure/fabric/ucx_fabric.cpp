@@ -194,6 +194,13 @@ Link Fabric::connect(ConstBytes address) {
     return {endpoint, transport, is_shared_memory(transport), record_size_for(transport)};
 }
 
+void Fabric::disconnect(const Link& link) {
+    const ucp_request_param_t params{};
+    void* request = ucp_ep_close_nbx(static_cast<ucp_ep_h>(link.endpoint), &params);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request); // it finishes by itself
+}
+
 bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
     ticket.fabric = state_.get();
     ticket.unwritten = &record;

@@ -35,9 +35,10 @@ bool store_card(const StorePut& put, const std::string& name, ConstBytes card) {
 std::vector<Byte> load_card(const StoreGet& get, const std::string& name) {
     std::vector<Byte> card;
     for (std::size_t piece = 0;; ++piece) {
-        std::string text = get(key_of(name, piece)).value_or("");
-        expect(!text.empty(), "the process manager does not have it; does every rank use "
-                              "mpich-secure, and did each one start?");
+        StoredValue value{};
+        expect(get(key_of(name, piece), value) && value[0] != 0,
+               "the process manager does not have the card");
+        std::string text(value.data(), strnlen(value.data(), value.size()));
         const bool more = text.back() == kMore;
         text.resize(text.size() - (more ? 1 : 0));
         expect(text.size() % 2 == 0 && (!more || text.size() == 2 * kPieceSize) &&

@@ -3,16 +3,17 @@
 
 #include "base/bytes.h"
 
+#include <array>
 #include <functional>
-#include <optional>
 #include <vector>
 
 namespace mpisecure {
 
-using StorePut = std::function<bool(const std::string& key, const std::string& value)>;
-using StoreGet = std::function<std::optional<std::string>(const std::string& key)>;
-
 constexpr std::size_t kMaxStoredValue = 240;
+using StoredValue = std::array<char, kMaxStoredValue + 1>;
+
+using StorePut = std::function<bool(const std::string& key, const std::string& value)>;
+using StoreGet = std::function<bool(const std::string& key, StoredValue& value)>;
 
 [[nodiscard]] bool store_card(const StorePut& put, const std::string& name, ConstBytes card);
 

@@ -13,8 +13,8 @@ Engine::Engine(const Settings& settings, Provider& provider, Secret job_secret,
       sender_(outbox_, host, settings.eager_limit),
       arrivals_(settings.unexpected_memory, settings.unexpected_messages),
       receiver_(arrivals_, sender_, host),
-      shutdown_(outbox_, peers_, placement.rank, placement.size),
-      inbox_(peers_, sender_, receiver_, shutdown_, placement.rank) {}
+      shutdown_(outbox_, peers_, placement.rank, placement.size), farewells_(outbox_),
+      inbox_(peers_, sender_, receiver_, shutdown_, farewells_, placement.rank) {}
 
 // Does the work, then sends what it queued. Inside a handler, the sending is left
 // to the outer call, so that nothing recurses and UCX is not re-entered.
@@ -115,15 +115,23 @@ bool Engine::progress() {
     if (busy_ && !failure_)
         return false;
     bool happened = false;
-    guarded([&] { happened = fabric_->progress() || sender_.has_ready_peer(); });
+    guarded([&] {
+        happened = fabric_->progress() || sender_.has_ready_peer();
+        if (!farewells_.done()) [[unlikely]]
+            farewells_.step();
+    });
     return report_finished() || happened;
 }
 
 bool Engine::try_shutdown() {
     bool finished = false;
     guarded([&] {
+        peers_.for_each_foreign([this](Peer& peer) { farewells_.part_from(peer); });
+        const bool idle = sender_.idle() && farewells_.done();
         finished =
-            shutdown_.step(sender_.idle(), {outbox_.posted(), inbox_.opened()}) && outbox_.idle();
+            shutdown_.step(idle, {outbox_.posted(), inbox_.opened()}) && idle && outbox_.idle();
+        if (finished)
+            peers_.stop_fetching();
     });
     return finished;
 }

@@ -62,6 +62,7 @@ class Engine final : Pinned, Fabric::Listener {
     Arrivals arrivals_;
     Receiver receiver_;
     Shutdown shutdown_;
+    Farewells farewells_;
     Inbox inbox_;
     std::exception_ptr failure_;
     bool busy_ = false;

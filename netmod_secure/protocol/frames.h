@@ -19,6 +19,7 @@ enum class Type : std::uint8_t {
     cancelled,
     tally,
     verdict,
+    farewell,
 };
 
 // The payload of a data or active frame follows in the same record up to this
@@ -99,9 +100,15 @@ struct Verdict {
     auto fields() { return std::tie(finished); }
 };
 
+struct Farewell {
+    static constexpr Type kType = Type::farewell;
+    static auto fields() { return std::tie(); }
+};
+
 // A record that holds only the others is sent whatever the window says.
 constexpr bool needs_window(Type type) {
-    return type != Type::update && type != Type::tally && type != Type::verdict;
+    return type != Type::update && type != Type::tally && type != Type::verdict &&
+           type != Type::farewell;
 }
 
 template <std::unsigned_integral T>

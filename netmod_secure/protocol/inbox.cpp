@@ -78,6 +78,8 @@ void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
         return shutdown_.on_tally(peer, frame::read<frame::Tally>(in));
     case frame::Type::verdict:
         return shutdown_.on_verdict(peer, frame::read<frame::Verdict>(in));
+    case frame::Type::farewell:
+        return farewells_.on_farewell(peer);
     }
     throw Malformed("a frame is of an unknown type");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/farewells.h"
 #include "protocol/receiver.h"
 #include "protocol/shutdown.h"
 
@@ -10,8 +11,9 @@ namespace mpisecure {
 class Inbox : Pinned {
   public:
     Inbox(PeerTable& peers, Sender& sender, Receiver& receiver, Shutdown& shutdown,
-          std::uint32_t rank)
-        : peers_(peers), sender_(sender), receiver_(receiver), shutdown_(shutdown), rank_(rank) {}
+          Farewells& farewells, std::uint32_t rank)
+        : peers_(peers), sender_(sender), receiver_(receiver), shutdown_(shutdown),
+          farewells_(farewells), rank_(rank) {}
 
     void take(ConstBytes bytes);
 
@@ -27,6 +29,7 @@ class Inbox : Pinned {
     Sender& sender_;
     Receiver& receiver_;
     Shutdown& shutdown_;
+    Farewells& farewells_;
     std::uint32_t rank_;
     BlockPool pool_{64};
     Block scratch_ = pool_.take(kMaxPlaintextSize);

@@ -29,6 +29,8 @@ std::size_t Outbox::record_size(Peer& peer) {
 }
 
 const Link& Outbox::link_to(Peer& peer) {
+    if (peer.parted()) [[unlikely]]
+        fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
     if (!peer.link) [[unlikely]] {
         try {
             peer.link = fabric_.connect(peer.card.address());
@@ -40,6 +42,12 @@ const Link& Outbox::link_to(Peer& peer) {
         host_.connected(peer.card.id(), *peer.link);
     }
     return *peer.link;
+}
+
+void Outbox::disconnect(Peer& peer) {
+    if (peer.link)
+        fabric_.disconnect(*peer.link);
+    peer.link.reset();
 }
 
 void Outbox::post(Peer& peer, RecordKind kind, ConstBytes plaintext) {

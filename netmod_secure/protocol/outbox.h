@@ -43,6 +43,8 @@ class Outbox : Pinned {
     // Takes back what the fabric has finished with, and says whose it was.
     Peer& reclaim(Fabric::Ticket& ticket, const char* failure);
 
+    void disconnect(Peer& peer);
+
     [[nodiscard]] bool idle() const { return departures_.in_use() == 0; }
     // Records that needed the window, to ranks of our own world.
     [[nodiscard]] std::uint64_t posted() const { return posted_; }

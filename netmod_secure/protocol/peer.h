@@ -38,10 +38,17 @@ struct Peer : ListNode {
     List<SendOp> messages;
     List<SendOp> streams;
     std::size_t queued = 0;
-    List<SendOp> sealed; // waiting for their last record to leave
+    std::size_t offers = 0; // unanswered
+    List<SendOp> sealed;    // waiting for their last record to leave
 
     // The receiver's: where bulk records go.
     ReceiveOp* inbound = nullptr;
+
+    // See Farewells.
+    bool parting = false;
+    bool said_farewell = false;
+    bool heard_farewell = false;
+    [[nodiscard]] bool parted() const { return said_farewell && heard_farewell; }
 };
 
 inline std::string name_of(const Peer& peer) {

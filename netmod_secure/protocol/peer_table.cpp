@@ -9,10 +9,11 @@ Peer& PeerTable::of_card(ConstBytes encoded) {
 Peer& PeerTable::sender_of(const RecordHeader& header) {
     if (header.sender.world == identity_.card().id().world) {
         expect(header.sender.rank < ranks_.size(), "the job has no such rank");
+        expect(fetching_ || find(header.sender.rank) != nullptr, "the job has ended");
         return of_rank(header.sender.rank);
     }
-    if (const auto known = foreign_.find(header.sender); known != foreign_.end())
-        return *known->second;
+    if (Peer* known = find_foreign(header.sender))
+        return *known;
     expect(!header.card.empty(), "it names an unknown job");
     Card card = identity_.verify(header.card);
     expect(card.id() == header.sender, "it carries another process's card");
@@ -37,15 +38,21 @@ Peer& PeerTable::admit(Card card) {
     const Card& own = identity_.card();
     const bool ours = card.id().world == own.id().world;
     expect(!ours || card.world_size() == own.world_size(), "it gives another job size");
-    std::unique_ptr<Peer>& peer = ours ? ranks_[card.id().rank] : foreign_[card.id()];
-    if (peer) {
-        expect(std::ranges::equal(peer->card.encoded(), card.encoded()),
+    const ProcessId id = card.id();
+    if (Peer* known = ours ? find(id.rank) : find_foreign(id)) {
+        expect(std::ranges::equal(known->card.encoded(), card.encoded()),
                "that process already has another card");
-        return *peer;
+        return *known;
     }
     PairKeys keys = identity_.keys_for(card);
-    peer = std::make_unique<Peer>(std::move(card), std::move(keys), provider_, own.id(), limits_);
-    return *peer;
+    auto peer =
+        std::make_unique<Peer>(std::move(card), std::move(keys), provider_, own.id(), limits_);
+    return *((ours ? ranks_[id.rank] : foreign_[id]) = std::move(peer));
+}
+
+Peer* PeerTable::find_foreign(ProcessId id) const {
+    const auto known = foreign_.find(id);
+    return known != foreign_.end() ? known->second.get() : nullptr;
 }
 
 } // namespace mpisecure

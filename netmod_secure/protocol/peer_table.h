@@ -25,7 +25,17 @@ class PeerTable : Pinned {
     Peer& of_card(ConstBytes encoded);
     Peer& sender_of(const RecordHeader& header);
 
+    // After the job's end the process manager is in use by another thread.
+    void stop_fetching() { fetching_ = false; }
+
+    template <class Visit>
+    void for_each_foreign(Visit visit) {
+        for (auto& [id, peer] : foreign_)
+            visit(*peer);
+    }
+
   private:
+    [[nodiscard]] Peer* find_foreign(ProcessId id) const;
     Peer& contact(std::uint32_t rank);
     Peer& admit(Card card);
 
@@ -33,6 +43,7 @@ class PeerTable : Pinned {
     Provider& provider_;
     RekeyLimits limits_;
     Host& host_;
+    bool fetching_ = true;
     std::vector<std::unique_ptr<Peer>> ranks_;
     std::map<ProcessId, std::unique_ptr<Peer>> foreign_;
 };

@@ -76,9 +76,8 @@ void Receiver::accept(ReceiveOp& op, Peer& peer, const frame::Offer& offer) {
     op.status.envelope = offer.envelope;
     op.status.sent = offer.size;
     op.remaining = std::min<std::size_t>(offer.size, op.sink.data().size);
+    // Even an empty message waits for its data frame, which shows that this one has left.
     sender_.queue_control(peer, frame::Accept{offer.send_id, op.id, op.remaining});
-    if (op.remaining == 0)
-        finish(op);
 }
 
 void Receiver::on_cancel(Peer& peer, Reader& in) {

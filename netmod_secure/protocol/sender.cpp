@@ -59,28 +59,25 @@ void Sender::cancel(SendOp& op) {
     }
 }
 
-SendOp& Sender::offered(const Peer& peer, std::uint32_t id) {
+SendOp& Sender::answered(Peer& peer, std::uint32_t id) {
     SendOp* op = ops_.find(id);
     expect(op != nullptr && op->peer == &peer && op->state == SendOp::State::offered,
            "it answers an offer that was not made");
+    --peer.offers;
     return *op;
 }
 
 void Sender::on_accept(Peer& peer, const frame::Accept& accept) {
-    SendOp& op = offered(peer, accept.send_id);
+    SendOp& op = answered(peer, accept.send_id);
     expect(accept.size <= op.data.size, "it accepts more than was offered");
     op.length = accept.size;
-    if (op.length == 0) {
-        finish(op);
-        return;
-    }
     op.state = SendOp::State::accepted;
     set_frame(op, frame::Data{accept.receive_id}, {});
     enqueue(peer.streams, op);
 }
 
 void Sender::on_cancelled(Peer& peer, const frame::Cancelled& cancelled) {
-    SendOp& op = offered(peer, cancelled.send_id);
+    SendOp& op = answered(peer, cancelled.send_id);
     expect(op.cancel_asked, "it cancels a send unasked");
     op.cancelled = true;
     finish(op);

@@ -88,7 +88,7 @@ class Sender : Pinned {
     void mark_sealed(SendOp& op);
     void finish(SendOp& op);
     void finish_departed(Peer& peer);
-    SendOp& offered(const Peer& peer, std::uint32_t id);
+    SendOp& answered(Peer& peer, std::uint32_t id);
 
     // In sender_records.cpp.
     class Draft;

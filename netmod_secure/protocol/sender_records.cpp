@@ -39,7 +39,7 @@ bool Sender::take_turn(Peer& peer) {
     while (records < kRecordsPerTurn && peer.queued != 0 && outbox_.has_room(peer) &&
            (post_frames(peer) || post_bulk(peer)))
         ++records;
-    if (peer.receive_flow.update_due())
+    if (peer.receive_flow.update_due() && !peer.parted())
         outbox_.post_notice(peer, peer.receive_flow.take_update());
     return records == kRecordsPerTurn && peer.queued != 0;
 }
@@ -87,6 +87,7 @@ bool Sender::add_message(Draft& draft, SendOp& op) {
         frame::write(*out, frame::Offer{op.envelope, op.id, op.length});
         dequeue(op);
         op.state = SendOp::State::offered;
+        ++op.peer->offers;
     }
     return true;
 }

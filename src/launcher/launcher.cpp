@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <optional>
+#include <unistd.h>
 
 namespace {
 
@@ -24,9 +25,14 @@ bool attempt(const char* what, Step step) {
 
 } // namespace
 
-bool mpisecure_launcher_is_private(const char* launcher) {
+bool mpisecure_launcher_is_private(const char* launcher, const char* program) {
+    // A site's own wrapper is taken to be ssh, as its user says. These are known not to be.
+    const std::string_view path = program != nullptr ? program : "";
+    const std::string_view file = path.substr(path.rfind('/') + 1);
+    const bool in_clear =
+        file == "rsh" || file.ends_with("-rsh") || file == "remsh" || file == "rexec";
     const std::string_view name = launcher;
-    return name == "ssh" || name == "fork";
+    return (name == "ssh" && !in_clear) || name == "fork";
 }
 
 bool mpisecure_launcher_send_secret(int descriptor) {
@@ -40,6 +46,13 @@ bool mpisecure_launcher_send_secret(int descriptor) {
 }
 
 void mpisecure_launcher_receive_secret(int descriptor) {
+    // A terminal has echoed the secret into the job's output, so it must protect nothing.
+    if (isatty(descriptor) != 0) {
+        (void)std::fputs("mpich-secure: refusing a job secret that came through a terminal: "
+                         "remove -t and RequestTTY from ssh's options\n",
+                         stderr);
+        return;
+    }
     attempt("no job secret came on the proxy's standard input, which the launcher must pass on "
             "(ssh -n does not) and shell start-up files must not read",
             [=] { job_secret = mpisecure::read_job_secret(descriptor, std::chrono::seconds(30)); });

@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-/* Whether what mpiexec writes to this launcher's standard input stays private. */
-bool mpisecure_launcher_is_private(const char* launcher);
+/* Whether what mpiexec writes to this launcher's standard input stays private.
+ * `program` is what -launcher-exec gave, or null. */
+bool mpisecure_launcher_is_private(const char* launcher, const char* program);
 
 /* In mpiexec. The first call makes the secret. On failure, prints the cause. */
 bool mpisecure_launcher_send_secret(int descriptor);

@@ -1,0 +1,36 @@
+#include "protocol/farewells.h"
+
+#include <utility>
+
+namespace mpisecure {
+
+void Farewells::part_from(Peer& peer) {
+    // One that was only ever named to us does not know us, and may have gone.
+    const bool acquainted = peer.sealer.next_sequence() != 0 || peer.opener.next_sequence() != 0;
+    if (acquainted && !std::exchange(peer.parting, true))
+        parting_.push_back(&peer);
+}
+
+void Farewells::on_farewell(Peer& peer) {
+    expect(peer.foreign && !peer.heard_farewell, "a farewell is out of turn");
+    peer.heard_farewell = true;
+    part_from(peer);
+}
+
+void Farewells::step() {
+    std::erase_if(parting_, [this](Peer* peer) { return try_part(*peer); });
+}
+
+bool Farewells::try_part(Peer& peer) {
+    // An offer may still be accepted, unless the other is leaving too.
+    if (!peer.said_farewell && peer.queued == 0 && (peer.offers == 0 || peer.heard_farewell)) {
+        outbox_.post_notice(peer, frame::Farewell{});
+        peer.said_farewell = true;
+    }
+    if (!peer.parted() || !peer.departures.empty())
+        return false;
+    outbox_.disconnect(peer);
+    return true;
+}
+
+} // namespace mpisecure

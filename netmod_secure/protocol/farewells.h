@@ -1,0 +1,28 @@
+#pragma once
+
+#include "protocol/outbox.h"
+
+namespace mpisecure {
+
+// How a process parts from those of other worlds, which its own world's shutdown
+// does not cover. It says farewell after all that it has to send, and stays until the
+// other has answered in kind, which that one does in any MPI call.
+class Farewells : Pinned {
+  public:
+    explicit Farewells(Outbox& outbox) : outbox_(outbox) {}
+
+    void part_from(Peer& peer);
+    void on_farewell(Peer& peer);
+
+    [[nodiscard]] bool done() const { return parting_.empty(); }
+    // Call between rounds of progress.
+    void step();
+
+  private:
+    bool try_part(Peer& peer);
+
+    Outbox& outbox_;
+    std::vector<Peer*> parting_;
+};
+
+} // namespace mpisecure
