@@ -1,0 +1,49 @@
+# `make check` tests each layer without MPICH, then runs one job from the build tree.
+# `make installcheck` tests the installed distribution.
+
+EXTRA_DIST += %D%/first-job %D%/mpi %D%/system
+TESTS = %D%/first-job
+AM_TESTS_ENVIRONMENT = GTEST_COLOR=no; export GTEST_COLOR;
+
+check_PROGRAMS = heat
+heat_SOURCES = examples/heat.c
+heat_CPPFLAGS = $(mpi_cppflags)
+heat_LDFLAGS = $(mpi_ldflags)
+heat_LDADD = -lmpi -lm
+heat_DEPENDENCIES = mpich/built.stamp
+$(heat_OBJECTS): mpich/configured.stamp
+
+if HAVE_GTEST
+check_PROGRAMS += core_test fabric_test
+TESTS += core_test fabric_test
+else
+TESTS += %D%/no-googletest
+endif
+EXTRA_DIST += %D%/no-googletest
+
+# Debugging information would double the time that these take to compile.
+unit_cxxflags = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
+$(core_test_OBJECTS) $(fabric_test_OBJECTS): CXXFLAGS += -O1 -g0
+
+core_test_SOURCES = \
+	%D%/unit/adapters_test.cpp \
+	%D%/unit/channel_test.cpp \
+	%D%/unit/crypto_test.cpp \
+	%D%/unit/keys_test.cpp \
+	%D%/unit/match_test.cpp \
+	%D%/unit/protocol_test.cpp \
+	%D%/unit/settings_test.cpp \
+	%D%/unit/simulated_fabric.cpp %D%/unit/simulated_fabric.h \
+	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \
+	%D%/unit/support.h \
+	%D%/unit/tampering_test.cpp \
+	src/tool/adapters.cpp
+core_test_CXXFLAGS = $(unit_cxxflags)
+core_test_LDADD = libcore.a $(cipher_libs) $(IBVERBS_LIBS) $(GTEST_LIBS)
+
+fabric_test_SOURCES = %D%/unit/fabric_test.cpp
+fabric_test_CXXFLAGS = $(unit_cxxflags)
+fabric_test_LDADD = libcore.a libfabric.a $(UCX_LIBS) $(cipher_libs) $(GTEST_LIBS)
+
+installcheck-local:
+	SECURE_PREFIX='$(prefix)' bats $(srcdir)/%D%/system

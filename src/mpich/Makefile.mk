@@ -54,7 +54,7 @@ mpich/glue.flags: mpich/configured.stamp $(srcdir)/src/mpich/libmpi.mk
 	@$(MAKE) -C mpich/build --no-print-directory $(abs_builddir)/$@
 
 mpich/libmpi.flags: Makefile
-	@echo $(addprefix $(abs_builddir)/,$(netmod_archives)) \
+	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
 	  $(UCX_LIBS) $(cipher_libs) -lstdc++ -pthread | $(update_target)
 

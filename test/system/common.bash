@@ -1,0 +1,65 @@
+# Shared by the tests of the installed distribution, which is in $SECURE_PREFIX.
+# shellcheck disable=SC2034,SC2154 # bats sets $status and $output; the tests use the rest
+
+bats_require_minimum_version 1.5.0
+
+root=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+programs=$BATS_SUITE_TMPDIR
+export PATH=${SECURE_PREFIX:?name the installation to test}/bin:$PATH
+export UCX_NET_DEVICES=lo
+
+# build NAME [FLAG...]: test/mpi/NAME.c, once for the whole run.
+build() {
+    [[ -e $programs/$1 ]] ||
+        mpicc -O1 -Wall -Wextra -Werror -pthread -o "$programs/$1" "$root/test/mpi/$1.c" "${@:2}"
+}
+
+# A hang becomes a failure. No test depends on how long a job takes.
+launch() {
+    run timeout --kill-after 10 300 "$@" </dev/null
+}
+
+has() {
+    local part
+    for part in "$@"; do
+        [[ $output == *"$part"* ]] || fail "no \"$part\" in the output"
+    done
+}
+
+lacks() {
+    [[ $output != *"$1"* ]] || fail "\"$1\" is in the output"
+}
+
+fail() {
+    printf '%s\nstatus %s, output:\n%s\n' "$1" "$status" "$output" >&2
+    return 1
+}
+
+succeeded() {
+    ((status == 0)) || fail "it failed"
+    has "$@"
+}
+
+# With an error of its own, not by the time limit.
+failed() {
+    ((status != 0 && status != 124 && status != 137)) || fail "it did not fail"
+    has "$@"
+}
+
+# passes RANKS PROGRAM CASE: over shared memory, and over TCP.
+passes() {
+    local transports
+    build "$2"
+    for transports in sm,self tcp,self; do
+        UCX_TLS=$transports launch mpiexec -n "$1" "$programs/$2" "$3"
+        succeeded passed
+        lacks UCX
+    done
+}
+
+needs() {
+    local program
+    for program in "$@"; do
+        command -v "$program" >/dev/null || skip "$program is not installed"
+    done
+}

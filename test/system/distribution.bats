@@ -1,0 +1,78 @@
+# What an installation holds, and how a user reaches it.
+
+load common
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+@test "mpichversion shows ch4:secure, and the library has no other netmod" {
+    run mpichversion
+    succeeded 4.0.2 ch4:secure
+    run nm "$SECURE_PREFIX/lib/libmpi.so.12"
+    succeeded MPIDI_NM_secure_funcs
+    lacks MPIDI_NM_ucx
+    lacks MPIDI_NM_ofi
+}
+
+@test "the library exports none of the core" {
+    run nm --dynamic --defined-only "$SECURE_PREFIX/lib/libmpi.so.12"
+    succeeded MPI_Send
+    lacks mpisecure
+}
+
+@test "a plain C program links with no flag, and runs under mpirun and alone" {
+    mpicc "$root/test/mpi/messages.c"
+    launch mpirun -n 2 ./a.out empty-datatype
+    succeeded passed
+    launch ./a.out empty-datatype
+    succeeded passed
+}
+
+@test "mpicxx builds a C++ program" {
+    mpicxx "$root/test/mpi/sum.cpp"
+    launch mpiexec -n 3 ./a.out
+    succeeded "sum 3"
+}
+
+@test "mpifort builds with mpif.h, mpi and mpi_f08, and MPI-IO works" {
+    [[ -e $SECURE_PREFIX/include/mpif.h ]] || skip "built without Fortran"
+    for flags in "" -DBINDING=mpi "-DBINDING=mpi_f08 -DTYPED"; do
+        # shellcheck disable=SC2086 # several flags
+        mpifort -w $flags "$root/test/mpi/sum.F90"
+        rm -f sum.bin
+        launch mpiexec -n 3 ./a.out
+        succeeded "sum 3"
+    done
+}
+
+@test "module load makes it the user's MPI, and unload undoes that" {
+    [[ -e /usr/share/modules/init/bash ]] || skip "Environment Modules is not installed"
+    # shellcheck disable=SC2016 # for the inner shell
+    launch env -i PATH=/usr/bin:/bin UCX_TLS=sm,self bash -c '
+        . /usr/share/modules/init/bash
+        module use "$1/share/modulefiles" && module load mpich-secure &&
+            mpicc "$1/share/mpich-secure/heat.c" -lm &&
+            MPIR_CVAR_CH4_SECURE_VERBOSE=yes mpirun -n 2 ./a.out &&
+            module unload mpich-secure && echo "then $PATH:${LD_LIBRARY_PATH-}."' - "$SECURE_PREFIX"
+    succeeded ChaCha20-Poly1305 correct "then /usr/bin:/bin:."
+}
+
+@test "a program built for Debian's MPICH runs on it unchanged" {
+    needs mpicc.mpich
+    mpicc.mpich "$root/examples/heat.c" -lm
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes LD_LIBRARY_PATH=$SECURE_PREFIX/lib launch mpiexec -n 2 ./a.out
+    succeeded ChaCha20-Poly1305 "2 ranks" correct
+}
+
+@test "configure names the package for each thing that is missing" {
+    cp -r "$root"/{configure,Makefile.in,config.h.in,maint,netmod_secure} .
+    run ./configure --without-ucx --with-libsodium="$PWD/nowhere" CPPFLAGS=-Dsodium_init=absent
+    failed libucx-dev libsodium-dev
+}
+
+@test "a tarball that is not the pinned MPICH is refused" {
+    echo other >mpich.tar.gz
+    run "$root/maint/fetch-mpich" --verify mpich.tar.gz
+    failed "not the pinned MPICH 4.0.2" SHA-256
+}

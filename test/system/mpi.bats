@@ -1,0 +1,44 @@
+# MPI's calls through the netmod.
+
+load common
+
+@test "every send mode, on both sides of each threshold" { passes 2 messages modes; }
+@test "probes and matched probes" { passes 2 messages probes; }
+@test "cancelled sends and receives" { passes 3 messages cancel; }
+@test "truncation" { passes 2 messages truncation; }
+@test "derived datatypes whose elements straddle records" { passes 2 messages datatypes; }
+@test "empty datatypes" { passes 2 messages empty-datatype; }
+@test "ranks that all send first do not hang" { passes 3 messages sends-first; }
+@test "MPI_Finalize with data on its way" { passes 3 messages finalize-early; }
+@test "collectives, RMA and partitioned calls" { passes 5 traffic all; }
+@test "threads" { passes 2 processes threads; }
+@test "spawned worlds" { passes 2 processes spawn; }
+
+@test "a port that leads nowhere is MPI_ERR_PORT" { passes 2 processes bad-port; }
+
+@test "fork and system during a transfer; the child sends nothing" {
+    passes 2 processes forks
+    has "a forked child called MPI"
+}
+
+@test "all of it with tiny records, no eager messages and constant rekeying" {
+    export MPIR_CVAR_CH4_SECURE_{RECORD_SIZE=1025,EAGER_LIMIT=0,REKEY_RECORDS=3}
+    passes 2 messages datatypes
+    passes 3 traffic all
+}
+
+@test "all of it with the largest records and eager messages" {
+    export MPIR_CVAR_CH4_SECURE_{RECORD_SIZE=256K,EAGER_LIMIT=64K,UNEXPECTED_MEMORY=0}
+    passes 2 messages modes
+    passes 3 traffic all
+}
+
+@test "ranks with different providers understand each other" {
+    build traffic
+    local provider ranks=()
+    for provider in $(mpisecure info | awk '/known-answer/ { print $1 }') libsodium; do
+        ranks+=(: -n 1 -env MPIR_CVAR_CH4_SECURE_PROVIDER "$provider" "$programs/traffic" all)
+    done
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes launch mpiexec "${ranks[@]:1}"
+    succeeded passed "(${ranks[5]})" "(libsodium)"
+}

@@ -1,0 +1,63 @@
+# Settings, and mpisecure.
+
+load common
+
+@test "a bad value stops MPI_Init with the name, the value and what is allowed" {
+    build traffic
+    MPIR_CVAR_CH4_SECURE_EAGER_LIMIT=lots launch mpiexec -n 2 "$programs/traffic" all
+    failed 'MPIR_CVAR_CH4_SECURE_EAGER_LIMIT is "lots"' "0 to 64K" Init
+}
+
+@test "a misspelt setting is pointed out" {
+    build traffic
+    MPIR_CVAR_CH4_SECURE_EAGER=1K launch mpiexec -n 2 "$programs/traffic" all
+    succeeded passed "ignoring MPIR_CVAR_CH4_SECURE_EAGER,"
+}
+
+@test "MPI_T reads a setting and writes it, for a session" {
+    build control_variable
+    MPIR_CVAR_CH4_SECURE_VERBOSE=off launch mpiexec -n 2 "$programs/control_variable" \
+        MPIR_CVAR_CH4_SECURE_VERBOSE " Yes "
+    succeeded "it was off" "with ChaCha20-Poly1305"
+}
+
+@test "info prints the versions, provider, transports and effective settings" {
+    export MPIR_CVAR_CH4_SECURE_{PROVIDER=' LibSodium ',EAGER_LIMIT=' 4096 '}
+    UCX_TLS=tcp run mpisecure info
+    succeeded "MPICH         4.0.2" "UCX           1." "Provider      libsodium" \
+        "Transports    tcp/lo" "4K  (default 16K)"
+    run mpisecure info --json
+    python3 -m json.tool <<<"$output" >/dev/null
+    succeeded '"provider": "libsodium"' '"value": "4K"'
+}
+
+@test "info reports a bad setting, and a usage error has a status of its own" {
+    MPIR_CVAR_CH4_SECURE_PROVIDER=none run -1 mpisecure info
+    has '"none"' "auto, ipsec-mb, openssl, libsodium"
+    run -2 mpisecure inform
+}
+
+@test "doc/settings.md has every setting with its default, and no other" {
+    # shellcheck disable=SC2016 # Markdown's backquotes
+    diff <(mpisecure info | awk '/MPIR_CVAR_CH4_SECURE_/ { print $1, $2 }') \
+        <(sed -n 's/^| `\([A-Z_]*\)` | `\([^`]*\)` .*/MPIR_CVAR_CH4_SECURE_\1 \2/p' "$root/doc/settings.md")
+}
+
+@test "bench measures latency and bandwidth, as a table, JSON or CSV" {
+    local quick=(--seconds 0.01 --sizes "8,4k")
+    launch mpisecure bench "${quick[@]}"
+    succeeded ch4:secure latency p99_us bandwidth gb_per_s 4K
+    launch mpisecure bench "${quick[@]}" --json -- -bind-to none
+    python3 -m json.tool <<<"$output" >/dev/null
+    succeeded '"format": 1' '"bytes": 4096'
+    launch mpisecure bench "${quick[@]}" --csv
+    succeeded
+    [[ $(awk -F, 'NR > 1 && ($6 > 0 || $11 > 0)' <<<"$output" | wc -l) == 4 ]]
+}
+
+@test "bench names a bad size, or a launcher that failed" {
+    run -1 mpisecure bench --sizes 4Q
+    has '"4Q"' "0 to 1G"
+    run -1 mpisecure bench --mpiexec false
+    has "false exited with status 1"
+}

@@ -1,0 +1,228 @@
+#include "channel/wire.h"
+#include "config.h"
+#include "crypto/providers.h"
+#include "crypto/self_test.h"
+#include "support.h"
+
+#include <sodium.h>
+#include <sys/wait.h>
+#include <thread>
+
+namespace mpisecure {
+namespace {
+
+using Tag = std::array<Byte, kTagSize>;
+
+struct Vector {
+    std::string_view key, nonce, associated, plaintext, ciphertext, tag;
+};
+
+// RFC 8439, section 2.8.2 and appendix A.5.
+constexpr std::array<Vector, 2> kRfc8439 = {{
+    {"808182838485868788898a8b8c8d8e8f909192939495969798999a9b9c9d9e9f", "070000004041424344454647",
+     "50515253c0c1c2c3c4c5c6c7",
+     "Ladies and Gentlemen of the class of '99: If I could offer you only one tip for the future, "
+     "sunscreen would be it.",
+     "d31a8d34648e60db7b86afbc53ef7ec2a4aded51296e08fea9e2b5a736ee62d63dbea45e8ca9671282fafb69da92"
+     "728b1a71de0a9e060b2905d6a5b67ecd3b3692ddbd7f2d778b8c9803aee328091b58fab324e4fad675945585808b"
+     "4831d7bc3ff4def08e4b7a9de576d26586cec64b6116",
+     "1ae10b594f09e26a7e902ecbd0600691"},
+    {"1c9240a5eb55d38af333888604f6b5f0473917c1402b80099dca5cbc207075c0", "000000000102030405060708",
+     "f33388860000000000004e91",
+     "Internet-Drafts are draft documents valid for a maximum of six months and may be updated, "
+     "replaced, or obsoleted by other documents at any time. It is inappropriate to use "
+     "Internet-Drafts as reference material or to cite them other than as /\xe2\x80\x9cwork in "
+     "progress./\xe2\x80\x9d",
+     "64a0861575861af460f062c79be643bd5e805cfd345cf389f108670ac76c8cb24c6cfc18755d43eea09ee94e382d"
+     "26b0bdb7b73c321b0100d4f03b7f355894cf332f830e710b97ce98c8a84abd0b948114ad176e008d33bd60f982b1"
+     "ff37c8559797a06ef4f0ef61c186324e2b3506383606907b6a7c02b0f9f6157b53c867e4b9166c767b804d46a59b"
+     "5216cde7a4e99040c5a40433225ee282a1b0a06c523eaf4534d7f83fa1155b0047718cbc546a0d072b04b3564eea"
+     "1b422273f548271a0bb2316053fa76991955ebd63159434ecebb4e466dae5a1073a6727627097a1049e617d91d36"
+     "1094fa68f0ff77987130305beaba2eda04df997b714d6c6f2c29a6ad5cb4022b02709b",
+     "eead9d67890cbb22392336fea1851f38"},
+}};
+
+class EachProvider : public testing::TestWithParam<const char*> {
+  protected:
+    void SetUp() override {
+        for (auto& usable : usable_providers())
+            if (usable->name() == GetParam())
+                provider = std::move(usable);
+        if (!provider)
+            GTEST_SKIP() << GetParam() << " is not in this build, or cannot run here";
+    }
+
+    // Straight against the library, at an odd address, with a guard byte after the output.
+    void expect_same_as_libsodium(std::size_t size, std::size_t associated_size) {
+        const Buffer key = noise(kKeySize, size);
+        const Buffer associated = noise(associated_size, size + 1);
+        const Buffer text = noise(size, size + 2);
+        const Nonce nonce = nonce_of(size * 0x10000000001);
+        Buffer expected(size + kTagSize);
+        crypto_aead_chacha20poly1305_ietf_encrypt(expected.data(), nullptr, text.data(), size,
+                                                  associated.data(), associated.size(), nullptr,
+                                                  nonce.data(), key.data());
+        const std::size_t shift = size % 7;
+        Buffer sealed(shift + size + 1, 0xAA);
+        Tag tag{};
+        provider->seal({KeyView(key), nonce, associated, text}, &sealed[shift], tag);
+        const ConstBytes ciphertext = ConstBytes(sealed).subspan(shift, size);
+        ASSERT_TRUE(std::ranges::equal(ciphertext, ConstBytes(expected).first(size))) << size;
+        ASSERT_TRUE(std::ranges::equal(tag, ConstBytes(expected).last(kTagSize))) << size;
+        ASSERT_EQ(sealed.back(), 0xAA) << size;
+
+        Buffer opened(size + 1, 0xAA);
+        ASSERT_TRUE(
+            provider->open({KeyView(key), nonce, associated, ciphertext}, tag, opened.data()))
+            << size;
+        ASSERT_TRUE(std::ranges::equal(text, ConstBytes(opened).first(size))) << size;
+        ASSERT_EQ(opened.back(), 0xAA) << size;
+    }
+
+    std::unique_ptr<Provider> provider;
+};
+
+TEST_P(EachProvider, GivesTheAnswersOfRfc8439) {
+    for (const Vector& vector : kRfc8439) {
+        const Buffer key = from_hex(vector.key);
+        const Buffer associated = from_hex(vector.associated);
+        Nonce nonce{};
+        copy_bytes(from_hex(vector.nonce), nonce.data());
+        Buffer sealed(vector.plaintext.size());
+        Tag tag{};
+        provider->seal({KeyView(key), nonce, associated, bytes_of(vector.plaintext)}, sealed.data(),
+                       tag);
+        EXPECT_EQ(sealed, from_hex(vector.ciphertext));
+        EXPECT_EQ(copy_of(tag), from_hex(vector.tag));
+        Buffer opened(sealed.size());
+        EXPECT_TRUE(provider->open({KeyView(key), nonce, associated, sealed}, tag, opened.data()));
+        EXPECT_EQ(opened, copy_of(bytes_of(vector.plaintext)));
+    }
+}
+
+TEST_P(EachProvider, MatchesLibsodiumAtEveryLengthTo4KiB) {
+    for (std::size_t size = 0; size <= 4 * kKiB && !HasFailure(); ++size)
+        expect_same_as_libsodium(size, size % 2 == 0 ? kHeaderSize : size % 97);
+}
+
+TEST_P(EachProvider, MatchesLibsodiumAtTheRecordLimits) {
+    for (const std::size_t limit : {8 * kKiB - 128, 32 * kKiB, kMaxEagerSize, kMaxPlaintextSize})
+        for (const std::size_t size : {limit - 1, limit, limit + 1})
+            for (const std::size_t associated : {kHeaderSize, kHeaderSize + 2 + kMaxCardSize})
+                expect_same_as_libsodium(size, associated);
+}
+
+TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
+    const Secret key = secret_of(1);
+    const Buffer text = noise(100, 1);
+    Buffer associated = noise(kHeaderSize, 2);
+    Buffer sealed(text.size());
+    Tag tag{};
+    provider->seal({key.view(), {}, associated, text}, sealed.data(), tag);
+    for (const Bytes part : {Bytes(associated), Bytes(sealed), Bytes(tag)}) {
+        for (std::size_t bit = 0; bit < part.size() * 8; ++bit) {
+            part[bit / 8] ^= static_cast<Byte>(1 << bit % 8);
+            Buffer opened(text.size(), 0xAA);
+            ASSERT_FALSE(provider->open({key.view(), {}, associated, sealed}, tag, opened.data()));
+            ASSERT_EQ(opened, Buffer(text.size()));
+            part[bit / 8] ^= static_cast<Byte>(1 << bit % 8);
+        }
+    }
+    Buffer opened(text.size());
+    EXPECT_TRUE(provider->open({key.view(), {}, associated, sealed}, tag, opened.data()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider, testing::Values("libsodium", "openssl", "ipsec-mb"));
+
+enum class Flaw { none, slow, wrong_on_long_texts, accepts_anything };
+
+class FlawedProvider final : public Provider {
+  public:
+    explicit FlawedProvider(Flaw flaw) : flaw_(flaw) {}
+    [[nodiscard]] std::string_view name() const override {
+        return flaw_ == Flaw::none ? "sound" : "flawed";
+    }
+    [[nodiscard]] std::string version() const override { return "1"; }
+
+  private:
+    void encrypt(const AeadInput& input, Byte* output, std::span<Byte, kTagSize> tag) override {
+        real_->seal(input, output, tag);
+        if (flaw_ == Flaw::slow)
+            std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        if (flaw_ == Flaw::wrong_on_long_texts && input.text.size() > kKiB)
+            output[kKiB] ^= 1;
+    }
+    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
+                 Byte* output) override {
+        return real_->open(input, tag, output) || flaw_ == Flaw::accepts_anything;
+    }
+
+    Flaw flaw_;
+    std::unique_ptr<Provider> real_ = make_sodium_provider();
+};
+
+TEST(SelfTest, CatchesAFlawedProvider) {
+    FlawedProvider sound(Flaw::none);
+    EXPECT_NO_THROW(run_self_test(sound));
+    for (const Flaw flaw : {Flaw::wrong_on_long_texts, Flaw::accepts_anything}) {
+        FlawedProvider flawed(flaw);
+        EXPECT_TRUE(fails_with({"flawed", "known-answer"}, [&] { run_self_test(flawed); }));
+    }
+}
+
+TEST(ProviderChoice, TakesTheFastestWhereverItIsListed) {
+    for (const auto& flaws :
+         {std::pair(Flaw::slow, Flaw::none), std::pair(Flaw::none, Flaw::slow)}) {
+        Providers providers;
+        providers.push_back(std::make_unique<FlawedProvider>(flaws.first));
+        providers.push_back(std::make_unique<FlawedProvider>(flaws.second));
+        EXPECT_EQ(fastest_of(std::move(providers))->name(), "sound");
+    }
+}
+
+TEST(ProviderChoice, GoesByNameOrSaysWhatIsAllowed) {
+    EXPECT_EQ(choose_provider("libsodium")->name(), "libsodium");
+    EXPECT_TRUE(
+        fails_with({"PROVIDER", "\"absent\"", "libsodium"}, [] { choose_provider("absent"); }));
+}
+
+TEST(Secret, IsWipedWhenDropped) {
+    const Byte* bytes = nullptr;
+    {
+        const Secret secret = secret_of(7);
+        bytes = secret.view().data();
+        ASSERT_EQ(bytes[0], 7);
+    }
+    EXPECT_EQ(copy_of({bytes, kKeySize}), Buffer(kKeySize));
+}
+
+TEST(Secret, IsZeroAndUnusableInAForkedChild) {
+    const Secret secret = secret_of(7);
+    const ConstBytes bytes = secret.view();
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(copy_of(bytes) == Buffer(kKeySize) &&
+                      fails_with({"forked"}, [&] { (void)secret.view(); })
+                  ? 0
+                  : 1);
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_EQ(copy_of(secret.view()), Buffer(kKeySize, 7));
+}
+
+TEST(Primitives, DigestSeparatesItsLabelAndParts) {
+    const Secret key = secret_of(1);
+    const Digest digest = keyed_digest(key, "a", {bytes_of("bc")});
+    EXPECT_EQ(digest, keyed_digest(key, "a", {bytes_of("bc")}));
+    EXPECT_NE(digest, keyed_digest(key, "ab", {bytes_of("c")}));
+    EXPECT_NE(digest, keyed_digest(key, "a", {bytes_of("b"), bytes_of("c")}));
+    EXPECT_NE(digest, keyed_digest(secret_of(2), "a", {bytes_of("bc")}));
+}
+
+TEST(Primitives, AgreementRefusesALowOrderKey) {
+    EXPECT_TRUE(fails_with({"low order"}, [] { agree(secret_of(1), PublicKey{}); }));
+}
+
+} // namespace
+} // namespace mpisecure

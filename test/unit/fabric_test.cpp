@@ -1,0 +1,118 @@
+// The real fabric: two UCX workers in one process, on shared memory and on loopback TCP.
+#include "channel/opener.h"
+#include "channel/sealer.h"
+#include "fabric/fabric.h"
+#include "support.h"
+
+#include <chrono>
+#include <deque>
+#include <map>
+
+namespace mpisecure {
+namespace {
+
+struct End final : Fabric::Listener {
+    void record_arrived(ConstBytes bytes) override {
+        if (refusing)
+            fail("refused");
+        Record record;
+        parse_record(bytes, record);
+        arrived[record.header.sequence] = copy_of(bytes);
+    }
+    void record_left(Fabric::Ticket& /*ticket*/, const char* failure) override {
+        EXPECT_EQ(failure, nullptr);
+        --leaving;
+    }
+
+    bool refusing = false;
+    std::map<std::uint64_t, Buffer> arrived;
+    int leaving = 0;
+    std::deque<Buffer> buffers;
+    std::deque<Fabric::Ticket> tickets;
+    Fabric fabric{*this, 2};
+};
+
+class Ucx : public testing::TestWithParam<const char*> {
+  protected:
+    void SetUp() override {
+        setenv("UCX_TLS", GetParam(), 1);
+        setenv("UCX_NET_DEVICES", "lo", 1);
+    }
+
+    void send(End& from, const Link& link, const Buffer& text) {
+        auto record = sealer.seal(RecordKind::bulk, {}, text);
+        Fabric::Ticket& ticket = from.tickets.emplace_back();
+        ticket.buffer = from.buffers.emplace_back(record.size());
+        from.leaving += from.fabric.send(link, record, ticket) ? 0 : 1;
+    }
+
+    void wait(End& from, End& to) {
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+        while (from.leaving != 0 || to.arrived.size() < sealer.next_sequence()) {
+            ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+            from.fabric.progress();
+            to.fabric.progress();
+        }
+    }
+
+    std::unique_ptr<Provider> provider = make_sodium_provider();
+    Sealer sealer{*provider, secret_of(1), {}, {SIZE_MAX, SIZE_MAX}};
+};
+
+// Before and after the connection is up, and more than the transport has room for.
+TEST_P(Ucx, CarriesRecordsOfEverySize) {
+    End from;
+    End to;
+    const Link link = from.fabric.connect(to.fabric.address());
+    const std::array<std::size_t, 6> sizes = {
+        1, kKiB - 41, kKiB - 40, link.record_size, 33 * kKiB, kMaxPlaintextSize};
+    for (std::size_t i = 0; i < 300; ++i) {
+        send(from, link, noise(sizes.at(i % sizes.size()), i));
+        if (i == 20)
+            wait(from, to);
+    }
+    wait(from, to);
+    Opener opener(*provider, secret_of(1));
+    for (const auto& [sequence, bytes] : to.arrived) {
+        Record record;
+        parse_record(bytes, record);
+        Buffer text(record.ciphertext.size());
+        opener.open(record, text);
+        ASSERT_TRUE(text == noise(sizes.at(sequence % sizes.size()), sequence)) << sequence;
+    }
+}
+
+TEST_P(Ucx, SizesRecordsByTransportAndLeavesTheEnvironmentAsItWas) {
+    setenv("UCX_MM_RX_BUFS_GROW", "256", 1);
+    setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 1);
+    End from;
+    End to;
+    const Link link = from.fabric.connect(to.fabric.address());
+    const bool tcp = GetParam() == std::string_view("tcp");
+    EXPECT_EQ(link.transport, tcp ? "tcp/lo" : "posix/memory");
+    EXPECT_EQ(link.record_size, tcp ? 256 * kKiB : 32 * kKiB);
+    EXPECT_STREQ(std::getenv("UCX_MM_RX_BUFS_GROW"), "256");
+    EXPECT_EQ(std::getenv(tcp ? "UCX_TCP_TX_SEG_SIZE" : "UCX_MM_SEG_SIZE"), nullptr);
+    unsetenv("UCX_MM_RX_BUFS_GROW");
+}
+
+TEST_P(Ucx, DeliversToItselfOnlyInProgress) {
+    End end;
+    send(end, end.fabric.connect(end.fabric.address()), noise(10, 1));
+    EXPECT_TRUE(end.arrived.empty());
+    wait(end, end);
+    EXPECT_EQ(end.arrived.size(), 1U);
+}
+
+TEST_P(Ucx, PassesOnTheListenersError) {
+    End from;
+    End to;
+    to.refusing = true;
+    send(from, from.fabric.connect(to.fabric.address()), noise(10, 1));
+    EXPECT_TRUE(fails_with({"refused"}, [&] { wait(from, to); }));
+}
+
+INSTANTIATE_TEST_SUITE_P(Fabric, Ucx, testing::Values("posix", "tcp"));
+
+} // namespace
+} // namespace mpisecure

@@ -1,0 +1,95 @@
+#include "match/match_queues.h"
+#include "support.h"
+
+#include <list>
+
+namespace mpisecure {
+namespace {
+
+bool matches(const MatchKey& pattern, const MatchKey& message) {
+    return pattern.context == message.context &&
+           (pattern.source == kAny || pattern.source == message.source) &&
+           (pattern.tag == kAny || pattern.tag == message.tag);
+}
+
+// The model: lists in order of arrival, searched from the front.
+template <class Entry>
+struct Item : Entry {
+    MatchKey key;
+};
+
+// The parameter is the number of tags: few give long queues, many a crowded table.
+class Queues : public testing::TestWithParam<unsigned> {
+  protected:
+    MatchKey message() {
+        return {below(2), static_cast<std::int32_t>(below(3)),
+                static_cast<std::int32_t>(below(GetParam()))};
+    }
+    MatchKey pattern() {
+        MatchKey key = message();
+        key.source = below(4) == 0 ? kAny : key.source;
+        key.tag = below(8) == 0 ? kAny : key.tag;
+        return key;
+    }
+    unsigned below(std::size_t limit) { return static_cast<unsigned>(random() % limit); }
+    // The queues fill and drain by turns.
+    bool should_add(int step) { return below(10) < (step / 2000 % 2 == 0 ? 7U : 1U); }
+
+    std::mt19937 random{GetParam()};
+};
+
+TEST_P(Queues, PostedQueueAgreesWithTheModel) {
+    PostedQueue queue;
+    std::list<Item<PostedQueue::Entry>> model;
+    for (int step = 0; step < 40000; ++step) {
+        if (should_add(step)) {
+            auto& item = model.emplace_back();
+            item.key = pattern();
+            queue.post(item, item.key);
+        } else if (below(3) == 0 && !model.empty()) {
+            const auto cancelled = std::next(model.begin(), below(model.size()));
+            queue.remove(*cancelled);
+            model.erase(cancelled);
+        } else {
+            const MatchKey key = message();
+            const auto first = std::ranges::find_if(
+                model, [&](const auto& item) { return matches(item.key, key); });
+            ASSERT_EQ(queue.take_match(key), first == model.end() ? nullptr : &*first) << step;
+            if (first != model.end())
+                model.erase(first);
+        }
+    }
+}
+
+TEST_P(Queues, UnexpectedQueueAgreesWithTheModel) {
+    UnexpectedQueue queue;
+    std::list<Item<UnexpectedQueue::Entry>> model;
+    for (int step = 0; step < 40000; ++step) {
+        if (should_add(step)) {
+            auto& item = model.emplace_back();
+            item.key = message();
+            queue.add(item, item.key);
+        } else if (below(3) == 0 && !model.empty()) {
+            const auto withdrawn = std::next(model.begin(), below(model.size()));
+            ASSERT_EQ(queue.find_if(withdrawn->key,
+                                    [&](const auto& entry) { return &entry == &*withdrawn; }),
+                      &*withdrawn);
+            queue.remove(*withdrawn);
+            model.erase(withdrawn);
+        } else {
+            const MatchKey key = pattern();
+            const auto first = std::ranges::find_if(
+                model, [&](const auto& item) { return matches(key, item.key); });
+            ASSERT_EQ(queue.find(key), first == model.end() ? nullptr : &*first) << step;
+            if (first != model.end()) {
+                queue.remove(*first);
+                model.erase(first);
+            }
+        }
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Match, Queues, testing::Values(1, 5, 100, 100000));
+
+} // namespace
+} // namespace mpisecure

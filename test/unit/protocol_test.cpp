@@ -1,0 +1,286 @@
+// Messages between engines, on a network that delays and reorders.
+#include "simulated_job.h"
+
+namespace mpisecure {
+namespace {
+
+constexpr std::size_t kEager = 16 * kKiB;
+constexpr std::size_t kRecord = 32 * kKiB;
+
+class Protocol : public testing::TestWithParam<unsigned> {
+  protected:
+    Network network{GetParam()};
+    Settings settings = default_settings();
+};
+
+TEST_P(Protocol, DeliversSizesOnBothSidesOfEachThreshold) {
+    Job job(2, settings);
+    for (const std::size_t edge :
+         {std::size_t{1}, frame::kMaxInlineSize, kEager, kRecord, 2 * kRecord}) {
+        for (const std::size_t size : {edge - 1, edge, edge + 1}) {
+            for (unsigned way = 0; way < 8; ++way) {
+                const bool posted = (way & 1) != 0;
+                const bool synchronous = (way & 2) != 0;
+                const std::uint32_t to = way >> 2; // to itself, too
+                Transfer* receive = posted ? &job[to].receive(0, 5, size) : nullptr;
+                const Transfer& send = job[0].send(to, 5, noise(size, size), 0, synchronous);
+                job.settle();
+                ASSERT_EQ(send.done, posted || (!synchronous && size <= kEager)) << size;
+                receive = posted ? receive : &job[to].receive(0, 5, size);
+                job.settle();
+                ASSERT_TRUE(send.done && receive->done && receive->bytes == send.bytes) << size;
+                ASSERT_EQ(receive->status.received, size);
+                ASSERT_EQ(receive->status.envelope.marks, 2);
+            }
+        }
+    }
+}
+
+TEST_P(Protocol, KeepsOrderUnderRandomTrafficWithLittleMemoryAndFrequentRekeys) {
+    settings.unexpected_memory = std::size_t{GetParam() % 2} * 100 * kKiB;
+    settings.rekey_records = 7;
+    settings.record_size = 4 * kKiB;
+    constexpr std::size_t kLargest = 40000;
+    Job job(3, settings);
+    std::array<std::array<std::deque<Transfer*>, 3>, 3> sends; // to, from
+    std::array<std::vector<Transfer*>, 3> receives;
+    std::array<std::size_t, 3> sent_to{};
+    for (std::int32_t step = 0; step < 1500; ++step) {
+        const auto from = static_cast<std::uint32_t>(network.random() % 3);
+        const auto to = static_cast<std::uint32_t>(network.random() % 3);
+        const std::size_t size = network.random() % (step % 4 == 0 ? kLargest : 3000);
+        sends[to][from].push_back(&job[from].send(to, step, noise(size, size), 0, step % 11 == 0));
+        ++sent_to[to];
+        while (step % 300 > 200 && receives[from].size() < sent_to[from])
+            receives[from].push_back(&job[from].receive(kAny, kAny, kLargest));
+        job[network.random() % 3].engine.progress();
+    }
+    for (std::size_t rank = 0; rank < 3; ++rank)
+        while (receives[rank].size() < sent_to[rank])
+            receives[rank].push_back(&job[rank].receive(kAny, kAny, kLargest));
+    job.settle();
+    for (std::size_t rank = 0; rank < 3; ++rank) {
+        for (const Transfer* receive : receives[rank]) {
+            auto& queue = sends[rank].at(static_cast<std::size_t>(receive->status.envelope.source));
+            ASSERT_TRUE(receive->done && !queue.empty() && queue.front()->done);
+            ASSERT_TRUE(copy_of(ConstBytes(receive->bytes).first(receive->status.received)) ==
+                        queue.front()->bytes);
+            queue.pop_front();
+        }
+    }
+    EXPECT_GT(network.overtaken, 100U);
+    EXPECT_TRUE(job.shut_down());
+}
+
+TEST_P(Protocol, MovesLayoutsRecordByRecordWhateverTheElements) {
+    settings.record_size = kKiB + GetParam();
+    Job job(2, settings);
+    for (const std::size_t size : std::vector<std::size_t>{1344, 134400}) {
+        for (const auto& [packed, unpacked] :
+             std::vector<std::pair<std::size_t, std::size_t>>{{0, 12}, {12, 0}, {7, 64}, {32, 3}}) {
+            const Transfer& send = job[0].send(1, 0, noise(size, size), packed);
+            const Transfer& receive = job[1].receive(0, 0, size, unpacked);
+            job.settle();
+            ASSERT_TRUE(receive.done && receive.bytes == send.bytes);
+            EXPECT_EQ(receive.status.outcome, MPISECURE_DONE);
+            EXPECT_LE(std::max(send.largest_piece, receive.largest_piece), 1344U);
+            EXPECT_EQ(send.layouts_held + receive.layouts_held, 0);
+        }
+    }
+}
+
+TEST_P(Protocol, TruncatesAndCarriesOn) {
+    Job job(2, settings);
+    for (const std::size_t size : {std::size_t{800}, 4 * kRecord}) {
+        for (const std::size_t room : {std::size_t{0}, std::size_t{13}, size - 3}) {
+            for (const std::size_t element : {0U, 8U}) {
+                const Transfer& send = job[0].send(1, 0, noise(size, room), element);
+                const Transfer& receive = job[1].receive(0, 0, room);
+                job.settle();
+                ASSERT_TRUE(send.done && receive.done);
+                EXPECT_EQ(receive.status.outcome, MPISECURE_TRUNCATED);
+                EXPECT_EQ(receive.status.sent, size);
+                EXPECT_TRUE(receive.bytes == copy_of(ConstBytes(send.bytes).first(room)));
+            }
+        }
+    }
+}
+
+TEST_P(Protocol, ReportsAMessageThatEndsInsideAnElement) {
+    Job job(2, settings);
+    job[0].send(1, 0, noise(20, 1));
+    const Transfer& receive = job[1].receive(0, 0, 80, 8);
+    job.settle();
+    EXPECT_EQ(receive.status.outcome, MPISECURE_MISMATCHED);
+    EXPECT_EQ(receive.status.received, 16U);
+}
+
+TEST_P(Protocol, ProbesAndClaims) {
+    Job job(2, settings);
+    for (const std::size_t size : {std::size_t{10}, 3 * kRecord}) {
+        const Transfer& send = job[0].send(1, 7, noise(size, 1));
+        job.settle();
+        EXPECT_EQ(job[1].engine.probe({1, 0, 8}), nullptr);
+        ASSERT_NE(job[1].engine.probe({1, kAny, 7}), nullptr);
+        Arrival* claimed = job[1].engine.claim({1, 0, kAny});
+        ASSERT_EQ(claimed->size, size);
+        EXPECT_EQ(job[1].engine.probe({1, kAny, kAny}), nullptr);
+        Transfer& receive = job[1].make(Buffer(size));
+        job[1].engine.receive(*claimed, receive.data(), &receive);
+        job.settle();
+        EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
+    }
+}
+
+TEST_P(Protocol, CancelsWhatHasNotMatched) {
+    Job job(2, settings);
+    const Transfer& receive = job[1].receive(0, 0, 10);
+    job[1].engine.cancel(*receive.receive);
+    EXPECT_EQ(receive.status.outcome, MPISECURE_CANCELLED);
+
+    const Transfer& kept = job[0].send(1, 0, noise(kRecord, 1));
+    const Transfer& dropped = job[0].send(1, 0, noise(kRecord, 2));
+    job.settle();
+    job[0].engine.cancel(*dropped.send);
+    job.settle();
+    EXPECT_EQ(dropped.status.outcome, MPISECURE_CANCELLED);
+    const Transfer& first = job[1].receive(0, 0, kRecord);
+    job[0].engine.cancel(*kept.send); // too late: it has matched
+    job.settle();
+    EXPECT_TRUE(kept.done && kept.status.outcome == MPISECURE_DONE && first.bytes == kept.bytes);
+    EXPECT_EQ(job[1].engine.probe({1, kAny, kAny}), nullptr);
+}
+
+TEST_P(Protocol, AReceiveOutlastsWhatItsSenderWaitsFor) {
+    Job job(2, settings);
+    job[0].send(1, 0, {}, 0, true);
+    job.settle();
+    const Transfer& receive = job[1].receive(0, 0, 0);
+    EXPECT_FALSE(receive.done);
+    job.settle();
+    EXPECT_TRUE(receive.done);
+}
+
+TEST_P(Protocol, BuffersUpToItsMemoryThenFallsBackWithoutDeadlock) {
+    settings.unexpected_memory = kMiB;
+    Job job(2, settings);
+    std::vector<Transfer*> sends(3000);
+    for (std::size_t tag = 0; tag < sends.size(); ++tag)
+        sends[tag] = &job[0].send(1, static_cast<std::int32_t>(tag), noise(kKiB, tag));
+    job.settle();
+    const auto buffered = static_cast<std::size_t>(std::ranges::count_if(sends, &Transfer::done));
+    EXPECT_EQ(buffered, kMiB / credit_cost(kKiB) + kCreditAllowance / credit_cost(kKiB));
+    for (std::size_t tag = sends.size(); tag-- > 0;) {
+        const Transfer& receive = job[1].receive(0, static_cast<std::int32_t>(tag), kKiB);
+        job.settle();
+        ASSERT_TRUE(receive.done && receive.bytes == sends[tag]->bytes);
+    }
+    const Transfer& after = job[0].send(1, 0, noise(kKiB, 1));
+    job.settle();
+    EXPECT_TRUE(after.done) << "the credit did not come back";
+}
+
+TEST_P(Protocol, AStalledReceiverHoldsOneWindowAndStopsNoOneElse) {
+    Job job(3, settings);
+    const Transfer& stalled = job[1].receive(0, 0, 3 * kWindow);
+    job[0].send(1, 0, Buffer(3 * kWindow, 1));
+    for (int poll = 0; poll < 20; ++poll)
+        job[1].engine.progress();
+    const Transfer& other = job[2].receive(0, 0, 4 * kRecord);
+    job[0].send(2, 0, Buffer(4 * kRecord));
+    for (int poll = 0; poll < 2000; ++poll) {
+        job[0].engine.progress();
+        job[2].engine.progress();
+    }
+    EXPECT_TRUE(other.done);
+    EXPECT_NEAR(static_cast<double>(network.bytes_under_way), kWindow, kRecord + kKiB);
+    job.settle();
+    EXPECT_TRUE(stalled.done && stalled.bytes == Buffer(3 * kWindow, 1));
+}
+
+TEST_P(Protocol, ActiveMessagesKeepOrderAndHandlersMayReply) {
+    Job job(2, settings);
+    job[1].on_active = [&](Transfer& message) {
+        job[1].engine.send_active(job[1].engine.peer(0), 2, message.header, message.data(),
+                                  nullptr);
+    };
+    std::vector<Transfer*> sent(60);
+    for (std::size_t i = 0; i < sent.size(); ++i) {
+        sent[i] = &job[0].make(noise(i % 3 * i * 800, i), i % 2 * 8);
+        sent[i]->header = noise(i == 9 ? std::size_t{MPISECURE_MAX_ACTIVE_HEADER} : i, i);
+        job[0].engine.send_active(job[0].engine.peer(1), 1, sent[i]->header, sent[i]->data(),
+                                  sent[i]);
+    }
+    job.settle();
+    ASSERT_EQ(job[0].active_messages.size(), sent.size());
+    for (std::size_t i = 0; i < sent.size(); ++i) {
+        const Transfer& echo = *job[0].active_messages[i];
+        EXPECT_TRUE(sent[i]->done && echo.header == sent[i]->header && echo.bytes == sent[i]->bytes)
+            << i;
+    }
+}
+
+TEST_P(Protocol, ShutdownWaitsForDataOnItsWay) {
+    for (const std::uint32_t size : {1U, 2U, 3U, 6U}) {
+        Job job(size, settings);
+        const Transfer& receive = job[size / 2].receive(kAny, 0, kMiB);
+        const Transfer& send = job[size - 1].send(size / 2, 0, noise(kMiB, size));
+        ASSERT_TRUE(job.shut_down());
+        EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
+    }
+}
+
+TEST_P(Protocol, ShutdownWaitsForEveryRank) {
+    Job job(5, settings);
+    for (int round = 0; round < 500; ++round) {
+        for (std::size_t rank = 0; rank < 5; ++rank) {
+            ASSERT_FALSE(rank != 4 && job[rank].engine.try_shutdown());
+            job[rank].engine.progress();
+        }
+    }
+    EXPECT_TRUE(job.shut_down());
+}
+
+TEST_P(Protocol, AnotherWorldNeedsOnlyOneCardAndPartsCleanly) {
+    Job parent(1, settings, "parent");
+    Job child(1, settings, "child");
+    const Transfer& send = child[0].send(child[0].engine.peer(parent.cards[0]), 0, noise(kMiB, 1));
+    EXPECT_FALSE(child[0].engine.try_shutdown());
+    settle({&parent, &child});
+    const Transfer& receive = parent[0].receive(0, 0, kMiB);
+    settle({&parent, &child});
+    EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
+    EXPECT_TRUE(child.shut_down());
+    EXPECT_EQ(network.connections, 0U);
+    EXPECT_TRUE(fails_with({"MPI_Finalize"},
+                           [&] { parent[0].send(parent[0].engine.peer(child.cards[0]), 0, {}); }));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeded, Protocol, testing::Range(1U, 5U));
+
+TEST(Contact, KeysAndEndpointsAreMadeOnlyForPeersInUse) {
+    const Network network(1);
+    Job job(40, default_settings());
+    job.settle();
+    EXPECT_EQ(network.connections + job.cards_fetched, 0U);
+    job[3].send(17, 0, {});
+    job.settle();
+    EXPECT_EQ(network.connections, 1U);
+    EXPECT_EQ(job.cards_fetched, 2U);
+}
+
+TEST(Contact, TooManyUnexpectedMessagesIsAClearError) {
+    const Network network(1);
+    Settings settings = default_settings();
+    settings.unexpected_messages = 3;
+    Job job(2, settings);
+    for (int i = 0; i < 3; ++i)
+        job[0].send(1, 0, {});
+    job.settle();
+    job[0].send(1, 0, {});
+    EXPECT_TRUE(
+        fails_with({"more than 3", "rank 0", "UNEXPECTED_MESSAGES"}, [&] { job.settle(); }));
+}
+
+} // namespace
+} // namespace mpisecure

@@ -1,0 +1,26 @@
+// Stands in for UCX: a seeded network that delays and reorders records, and is slow
+// to let go of their buffers.
+#pragma once
+
+#include "fabric/fabric.h"
+#include "support.h"
+
+#include <functional>
+
+namespace mpisecure {
+
+// Fabrics that are made while it lives are joined to it.
+struct Network : Pinned {
+    explicit Network(unsigned seed);
+    ~Network();
+
+    std::mt19937 random;
+    unsigned longest_delay = 12; // in polls
+    std::function<void(Buffer& record)> tap;
+    std::vector<Fabric::State*> fabrics;
+    std::size_t connections = 0;
+    std::size_t overtaken = 0;
+    std::size_t bytes_under_way = 0;
+};
+
+} // namespace mpisecure

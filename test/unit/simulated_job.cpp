@@ -1,0 +1,144 @@
+#include "simulated_job.h"
+
+#include <set>
+
+namespace mpisecure {
+namespace {
+
+constexpr int kMostRounds = 200000;
+
+Transfer& transfer_at(void* address) {
+    return *static_cast<Transfer*>(address);
+}
+
+// The part of a piece that is whole elements.
+Bytes next_elements(Transfer& transfer, std::size_t offset, std::size_t size) {
+    EXPECT_EQ(offset, transfer.moved);
+    EXPECT_LE(offset + size, transfer.bytes.size());
+    size -= size % transfer.element;
+    transfer.moved += size;
+    transfer.largest_piece = std::max(transfer.largest_piece, size);
+    return Bytes(transfer.bytes).subspan(offset, size);
+}
+
+} // namespace
+
+Data Transfer::data() {
+    layouts_held += element != 0 ? 1 : 0;
+    return {element != 0 ? nullptr : bytes.data(), bytes.size(), element != 0 ? this : nullptr};
+}
+
+Process::Process(Job& job, const Settings& settings, Byte job_secret, const Placement& placement)
+    : job_(job), engine(settings, *provider_, secret_of(job_secret), placement, *this) {}
+
+Transfer& Process::make(Buffer bytes, std::size_t element) {
+    Transfer& transfer = transfers_.emplace_back();
+    transfer.bytes = std::move(bytes);
+    transfer.element = element;
+    return transfer;
+}
+
+Transfer& Process::send(Peer& to, std::int32_t tag, Buffer bytes, std::size_t element,
+                        bool synchronous) {
+    Transfer& transfer = make(std::move(bytes), element);
+    const Envelope envelope = {1, static_cast<std::int32_t>(engine.card().id().rank), tag, 2};
+    transfer.send = engine.send(to, envelope, transfer.data(), synchronous);
+    transfer.done = transfer.send == nullptr;
+    if (!transfer.done)
+        transfer.send->cookie = &transfer;
+    return transfer;
+}
+
+Transfer& Process::receive(std::int32_t source, std::int32_t tag, std::size_t size,
+                           std::size_t element) {
+    Transfer& transfer = make(Buffer(size, 0xEE), element);
+    transfer.receive = engine.receive({1, source, tag}, transfer.data(), &transfer);
+    return transfer;
+}
+
+std::vector<Byte> Process::fetch_card(std::uint32_t rank) {
+    ++job_.cards_fetched;
+    return job_.cards.at(rank);
+}
+
+std::size_t Process::pack(void* layout, std::size_t offset, Bytes output) {
+    const Bytes piece = next_elements(transfer_at(layout), offset, output.size());
+    copy_bytes(piece, output.data());
+    return piece.size();
+}
+
+std::size_t Process::unpack(void* layout, std::size_t offset, ConstBytes input) {
+    const Bytes piece = next_elements(transfer_at(layout), offset, input.size());
+    copy_bytes(input.first(piece.size()), piece.data());
+    return piece.size();
+}
+
+void Process::release(void* layout) {
+    --transfer_at(layout).layouts_held;
+}
+
+void Process::sent(void* cookie, bool cancelled) {
+    received(cookie, {cancelled ? MPISECURE_CANCELLED : MPISECURE_DONE, {}, 0, 0});
+}
+
+void Process::received(void* cookie, const Status& status) {
+    EXPECT_FALSE(transfer_at(cookie).done);
+    transfer_at(cookie).done = true;
+    transfer_at(cookie).status = status;
+}
+
+void* Process::active_arrived(std::uint16_t /*handler*/, Bytes header, std::size_t size,
+                              Data& destination) {
+    EXPECT_TRUE(active_messages.empty() || active_messages.back()->done);
+    Transfer& transfer = make(Buffer(size, 0xEE));
+    transfer.header = copy_of(header);
+    destination = transfer.data();
+    active_messages.push_back(&transfer);
+    return &transfer;
+}
+
+void Process::active_received(void* cookie, const Status& status) {
+    received(cookie, status);
+    if (on_active)
+        on_active(transfer_at(cookie));
+}
+
+Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, Byte job_secret) {
+    for (std::uint32_t rank = 0; rank < size; ++rank) {
+        const Process& process =
+            processes.emplace_back(*this, settings, job_secret, Placement{name, rank, size});
+        cards.push_back(copy_of(process.engine.card().encoded()));
+    }
+}
+
+void Job::settle() {
+    mpisecure::settle({this});
+}
+
+void settle(std::initializer_list<Job*> jobs) {
+    for (int round = 0, quiet = 0; quiet < 3; ++round, ++quiet) {
+        ASSERT_LT(round, kMostRounds) << "the job never settles";
+        for (Job* job : jobs)
+            for (Process& process : job->processes)
+                quiet = process.engine.progress() ? 0 : quiet;
+    }
+}
+
+bool Job::shut_down() {
+    std::set<const Process*> through;
+    for (int round = 0; round < kMostRounds && through.size() < processes.size(); ++round) {
+        for (Process& process : processes) {
+            if (through.contains(&process) || process.engine.try_shutdown())
+                through.insert(&process);
+            else
+                process.engine.progress();
+        }
+    }
+    return through.size() == processes.size();
+}
+
+Settings default_settings() {
+    return read_settings([](const SettingDefinition& /*any*/) { return nullptr; });
+}
+
+} // namespace mpisecure

@@ -1,0 +1,88 @@
+// Real engines on the simulated network, under a stand-in for MPI.
+#pragma once
+
+#include "protocol/engine.h"
+#include "simulated_fabric.h"
+
+#include <deque>
+
+namespace mpisecure {
+
+// A request and its buffer. With an element size, it is moved through a layout that
+// takes whole elements only.
+struct Transfer {
+    Buffer bytes;
+    std::size_t element = 0;
+    std::size_t moved = 0;
+    std::size_t largest_piece = 0;
+    int layouts_held = 0;
+    bool done = false;
+    Status status{};
+    SendOp* send = nullptr;
+    ReceiveOp* receive = nullptr;
+    Buffer header; // of an active message
+
+    Data data();
+};
+
+class Job;
+
+class Process final : Host {
+  public:
+    Process(Job& job, const Settings& settings, Byte job_secret, const Placement& placement);
+
+    Transfer& send(Peer& to, std::int32_t tag, Buffer bytes, std::size_t element = 0,
+                   bool synchronous = false);
+    Transfer& send(std::uint32_t to, std::int32_t tag, Buffer bytes, std::size_t element = 0,
+                   bool synchronous = false) {
+        return send(engine.peer(to), tag, std::move(bytes), element, synchronous);
+    }
+    Transfer& receive(std::int32_t source, std::int32_t tag, std::size_t size,
+                      std::size_t element = 0);
+    Transfer& make(Buffer bytes, std::size_t element = 0);
+
+  private:
+    std::vector<Byte> fetch_card(std::uint32_t rank) override;
+    void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
+    std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
+    std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
+    void release(void* layout) override;
+    void sent(void* cookie, bool cancelled) override;
+    void active_sent(void* cookie) override { sent(cookie, false); }
+    void received(void* cookie, const Status& status) override;
+    void* active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
+                         Data& destination) override;
+    void active_received(void* cookie, const Status& status) override;
+
+    Job& job_;
+    std::unique_ptr<Provider> provider_ = make_sodium_provider();
+    std::deque<Transfer> transfers_;
+
+  public:
+    Engine engine;
+    std::vector<Transfer*> active_messages; // in order of arrival
+    std::function<void(Transfer&)> on_active;
+};
+
+class Job {
+  public:
+    Job(std::uint32_t size, const Settings& settings, const std::string& name = "job",
+        Byte job_secret = 1);
+
+    Process& operator[](std::size_t rank) { return processes.at(rank); }
+
+    // Until nothing more happens.
+    void settle();
+    // True if every rank got through the barrier. Each stops polling as it does.
+    bool shut_down();
+
+    std::deque<Process> processes;
+    std::vector<Buffer> cards; // the process manager's store
+    std::size_t cards_fetched = 0;
+};
+
+void settle(std::initializer_list<Job*> jobs);
+
+Settings default_settings();
+
+} // namespace mpisecure
