@@ -42,7 +42,7 @@ endif
 
 libfabric_a_SOURCES = %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
 
-libapi_a_SOURCES = %D%/api/core.cpp %D%/api/ports.cpp %D%/api/runtime.cpp %D%/api/setting_texts.cpp
+libapi_a_SOURCES = %D%/api/core.cpp %D%/api/ports.cpp %D%/api/runtime.cpp
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \

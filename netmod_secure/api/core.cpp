@@ -1,5 +1,4 @@
 #include "api/runtime.h"
-#include "api/setting_texts.h"
 
 #include <utility>
 
@@ -36,6 +35,11 @@ const char* kept(std::string_view reason) {
     return text.data();
 }
 
+const char* setting_text(const SettingDefinition& definition) {
+    const char* text = mpisecure_host_setting(definition.name);
+    return text != nullptr ? text : setting_from_environment(definition);
+}
+
 void describe(const Arrival* arrival, Status* status) {
     if (arrival != nullptr)
         *status = {MPISECURE_DONE, arrival->envelope, arrival->size, arrival->size};
@@ -44,6 +48,18 @@ void describe(const Arrival* arrival, Status* status) {
 static_assert(MPISECURE_ANY == kAny && MPISECURE_PORT_ADDRESS_SIZE == Ports::kAddressSize);
 
 } // namespace
+
+bool mpisecure_setting_at(size_t index, mpisecure_setting* setting) try {
+    if (index >= setting_definitions().size())
+        return false;
+    const SettingDefinition& definition = setting_definitions()[index];
+    const char* given = setting_from_environment(definition);
+    *setting = {definition.name, definition.description,
+                given != nullptr ? given : definition.default_value};
+    return true;
+} catch (const std::exception& error) {
+    mpisecure_host_fail(error.what());
+}
 
 const char* mpisecure_start(const mpisecure_placement* placement) {
     try {

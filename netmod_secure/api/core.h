@@ -15,13 +15,11 @@ struct mpisecure_arrival;
 
 struct mpisecure_setting {
     const char* name;
-    const char* default_value;
     const char* description;
-    char* value; /* what the core reads when it starts; MPI_T may write it before */
-    size_t capacity;
+    const char* value; /* from the environment, or the default */
 };
 
-/* Gives each setting, with its value from the environment. False past the last. */
+/* Gives each setting. False past the last. */
 bool mpisecure_setting_at(size_t index, struct mpisecure_setting* setting);
 
 struct mpisecure_placement {

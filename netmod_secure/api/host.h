@@ -10,6 +10,9 @@ extern "C" {
 __attribute__((noreturn)) void mpisecure_host_fail(const char* message);
 void mpisecure_host_note(const char* message);
 
+/* A setting's text as MPI_T now has it, or null. */
+const char* mpisecure_host_setting(const char* name);
+
 /* The process manager's store and barrier. The barrier is called from another thread. */
 bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capacity);
 bool mpisecure_host_put(const char* key, const char* value);

@@ -1,6 +1,7 @@
 # What an installation holds, and how a user reaches it.
 
-load common
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return

@@ -1,6 +1,7 @@
 # MPI's calls through the netmod.
 
-load common
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
 
 @test "every send mode, on both sides of each threshold" { passes 2 messages modes; }
 @test "probes and matched probes" { passes 2 messages probes; }

@@ -1,6 +1,7 @@
 # Large and many, in bounded memory.
 
-load common
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
 
 passes_once() {
     build scale

@@ -1,6 +1,7 @@
 # The job secret, and records that were tampered with.
 
-load common
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
 
 setup() {
     build traffic

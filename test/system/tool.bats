@@ -1,6 +1,7 @@
 # Settings, and mpisecure.
 
-load common
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
 
 @test "a bad value stops MPI_Init with the name, the value and what is allowed" {
     build traffic

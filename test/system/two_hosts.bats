@@ -1,6 +1,7 @@
 # A job across two network namespaces, started over a real sshd, with the link captured.
 
-load common
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
 
 near=secure-near-$BATS_ROOT_PID
 far=secure-far-$BATS_ROOT_PID
