@@ -1,6 +1,6 @@
 /* Preloaded, it stands for a network that changes one bit of one record: FLIP_RECORD
  * counts records of at least FLIP_SIZE bytes, and a negative FLIP_BYTE is from the end. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <ucp/api/ucp.h>

@@ -48,7 +48,7 @@ class Tampering : public testing::Test {
 };
 
 bool contains(const Buffer& bytes, const Buffer& part) {
-    return !std::ranges::search(bytes, part).empty();
+    return std::search(bytes.begin(), bytes.end(), part.begin(), part.end()) != bytes.end();
 }
 
 TEST_F(Tampering, NeitherPayloadNorEnvelopeIsOnTheWire) {
