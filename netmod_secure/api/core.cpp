@@ -72,7 +72,7 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
                               {placement->job_name, placement->rank, placement->size});
         return nullptr;
     } catch (const std::exception& error) {
-        return kept(error.what());
+        return kept(concat("MPI_Init failed: ", error.what()));
     }
 }
 

@@ -9,6 +9,13 @@ source "$BATS_TEST_DIRNAME/common.bash"
     failed 'MPIR_CVAR_CH4_SECURE_EAGER_LIMIT is "lots"' "0 to 64K" Init
 }
 
+@test "a bad value on one host ends the job on all" {
+    build traffic
+    launch mpiexec -launcher fork -hosts 127.0.0.1,127.0.0.2 -localhost 127.0.0.1 \
+        -n 1 "$programs/traffic" all : -n 1 -env MPIR_CVAR_CH4_SECURE_VERBOSE 2 "$programs/traffic" all
+    failed 'VERBOSE is "2"'
+}
+
 @test "a misspelt setting is pointed out" {
     build traffic
     MPIR_CVAR_CH4_SECURE_EAGER=1K launch mpiexec -n 2 "$programs/traffic" all
