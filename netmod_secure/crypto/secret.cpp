@@ -68,12 +68,6 @@ Secret Secret::random() {
     return secret;
 }
 
-Secret Secret::copy() const {
-    Secret twin;
-    copy_bytes(view(), twin.writable().data());
-    return twin;
-}
-
 void Secret::Wipe::operator()(Slot* slot) const {
     sodium_memzero(slot, sizeof *slot);
     arena().give_back(slot);

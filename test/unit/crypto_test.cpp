@@ -1,9 +1,9 @@
 #include "channel/wire.h"
-#include "config.h"
 #include "crypto/providers.h"
 #include "crypto/self_test.h"
 #include "support.h"
 
+#include <fstream>
 #include <sodium.h>
 #include <sys/wait.h>
 #include <thread>
@@ -209,6 +209,27 @@ TEST(Secret, IsZeroAndUnusableInAForkedChild) {
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
     EXPECT_EQ(copy_of(secret.view()), Buffer(kKeySize, 7));
+}
+
+// The kernel marks a mapping that it leaves out of core dumps with "dd".
+bool left_out_of_core_dumps(const void* address) {
+    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
+    std::ifstream mappings("/proc/self/smaps");
+    bool inside = false;
+    for (std::string line; std::getline(mappings, line);) {
+        char* end = nullptr;
+        const std::uintptr_t start = std::strtoul(line.c_str(), &end, 16);
+        if (*end == '-')
+            inside = start <= wanted && wanted < std::strtoul(end + 1, nullptr, 16);
+        else if (inside && line.starts_with("VmFlags:"))
+            return line.find(" dd") != std::string::npos;
+    }
+    return false;
+}
+
+TEST(Secret, IsLeftOutOfCoreDumps) {
+    EXPECT_TRUE(left_out_of_core_dumps(secret_of(7).view().data()));
+    EXPECT_FALSE(left_out_of_core_dumps(Buffer(kKeySize).data()));
 }
 
 TEST(Primitives, DigestSeparatesItsLabelAndParts) {
