@@ -12,6 +12,9 @@ AC_SUBST([USER_CFLAGS], [$CFLAGS])
 AC_SUBST([USER_CXXFLAGS], [$CXXFLAGS])
 AC_SUBST([USER_FCFLAGS], [$FCFLAGS])
 
+# Line numbers only: full debugging information makes every rebuild much slower.
+: "${CXXFLAGS=-O2 -g1}"
+
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
