@@ -16,7 +16,9 @@ struct Link {
     void* endpoint = nullptr;
     std::string transport;
     bool shared_memory = false;
-    std::size_t record_size = 0; // the plaintext size that suits the transport
+    // The plaintext sizes that suit the transport.
+    std::size_t record_size = 0;
+    std::size_t short_record_size = record_size;
 };
 
 class Fabric : Pinned {

@@ -190,8 +190,7 @@ Link Fabric::connect(ConstBytes address) {
     params.address = reinterpret_cast<const ucp_address_t*>(address.data());
     ucp_ep_h endpoint = nullptr;
     check(ucp_ep_create(state_->worker.get(), &params, &endpoint), "connect");
-    const std::string transport = transport_of(endpoint);
-    return {endpoint, transport, is_shared_memory(transport), record_size_for(transport)};
+    return link_for(endpoint);
 }
 
 void Fabric::disconnect(const Link& link) {

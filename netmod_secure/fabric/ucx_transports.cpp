@@ -9,7 +9,8 @@
 namespace mpisecure {
 namespace {
 
-constexpr std::size_t kSharedMemoryRecord = 32 * kKiB;
+constexpr std::size_t kSharedMemoryRecord = 63 * kKiB; // UCX 1.13 needs segments below 64K
+constexpr std::size_t kShortSharedMemoryRecord = 16 * kKiB;
 constexpr std::size_t kTcpRecord = 256 * kKiB;
 constexpr std::size_t kFraming = 128;                     // our header and tag, and UCX's headers
 constexpr std::size_t kVerbsRecord = 8 * kKiB - kFraming; // UCX's default segment
@@ -32,18 +33,6 @@ std::istringstream report_of(void (*print)(Handle, FILE*), Handle handle) {
     return report;
 }
 
-} // namespace
-
-// A line reads "#  resource 1  :  md 1  dev 1  flags -- tcp/eth0".
-std::vector<std::string> transports_of(ucp_context_h context) {
-    std::vector<std::string> transports;
-    auto report = report_of(ucp_context_print_info, context);
-    for (std::string line; std::getline(report, line);)
-        if (line.find(" resource ") != std::string::npos)
-            transports.push_back(line.substr(line.rfind(' ') + 1));
-    return transports;
-}
-
 // A line reads "#  lane[0]:  2:tcp/eth0.0 md[1]  -> md[1]/tcp/sysdev[255] am am_bw#0".
 std::string transport_of(ucp_ep_h endpoint) {
     auto report = report_of(ucp_ep_print_info, endpoint);
@@ -63,16 +52,31 @@ bool is_shared_memory(std::string_view transport) {
            transport.starts_with("xpmem/");
 }
 
-std::size_t record_size_for(std::string_view transport) {
+} // namespace
+
+// A line reads "#  resource 1  :  md 1  dev 1  flags -- tcp/eth0".
+std::vector<std::string> transports_of(ucp_context_h context) {
+    std::vector<std::string> transports;
+    auto report = report_of(ucp_context_print_info, context);
+    for (std::string line; std::getline(report, line);)
+        if (line.find(" resource ") != std::string::npos)
+            transports.push_back(line.substr(line.rfind(' ') + 1));
+    return transports;
+}
+
+Link link_for(ucp_ep_h endpoint) {
+    const std::string transport = transport_of(endpoint);
     if (is_shared_memory(transport))
-        return kSharedMemoryRecord;
-    return is_tcp(transport) ? kTcpRecord : kVerbsRecord;
+        return {endpoint, transport, true, kSharedMemoryRecord, kShortSharedMemoryRecord};
+    return {endpoint, transport, false, is_tcp(transport) ? kTcpRecord : kVerbsRecord};
 }
 
 SegmentSizes::SegmentSizes(const std::vector<std::string>& transports) {
     if (std::ranges::any_of(transports, is_shared_memory)) {
         suggest("UCX_MM_SEG_SIZE", kSharedMemoryRecord + kFraming);
-        suggest("UCX_MM_RX_BUFS_GROW", 128); // as much memory as with UCX's own sizes
+        // Fewer segments than UCX's own, so that they take no more memory, or cache.
+        suggest("UCX_MM_FIFO_SIZE", 32);
+        suggest("UCX_MM_RX_BUFS_GROW", 64);
     }
     // UCX refuses a receive segment that is smaller than the send segment.
     if (std::ranges::any_of(transports, is_tcp) && std::getenv("UCX_TCP_TX_SEG_SIZE") == nullptr &&

@@ -1,7 +1,7 @@
 // What UCX has chosen, and the sizes that suit it.
 #pragma once
 
-#include "base/pinned.h"
+#include "fabric/fabric.h"
 
 #include <string>
 #include <ucp/api/ucp.h>
@@ -11,10 +11,7 @@ namespace mpisecure {
 
 // Each as "transport/device". UCX 1.13 has no query for these, only reports to print.
 std::vector<std::string> transports_of(ucp_context_h context);
-std::string transport_of(ucp_ep_h endpoint);
-
-bool is_shared_memory(std::string_view transport);
-std::size_t record_size_for(std::string_view transport);
+Link link_for(ucp_ep_h endpoint);
 
 // While it lives, a new worker gets segments that hold a whole record, which
 // saves UCX an allocation and a copy for each. A user's own UCX_* settings win.

@@ -28,6 +28,12 @@ std::size_t Outbox::record_size(Peer& peer) {
     return departing_cost_ < kSharedBudget ? size : std::min(size, kLeastCost);
 }
 
+std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
+    constexpr std::size_t kPieces = 16;
+    return std::min(record_size(peer),
+                    std::max(link_to(peer).short_record_size, stream_size / kPieces));
+}
+
 const Link& Outbox::link_to(Peer& peer) {
     if (peer.parted()) [[unlikely]]
         fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
@@ -38,7 +44,7 @@ const Link& Outbox::link_to(Peer& peer) {
             fail("cannot reach ", name_of(peer), ": ", error.what());
         }
         if (record_size_ != 0)
-            peer.link->record_size = record_size_;
+            peer.link->record_size = peer.link->short_record_size = record_size_;
         host_.connected(peer.card.id(), *peer.link);
     }
     return *peer.link;

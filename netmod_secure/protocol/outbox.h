@@ -27,6 +27,9 @@ class Outbox : Pinned {
 
     // How much plaintext the next record should hold.
     std::size_t record_size(Peer& peer);
+    // The same for a piece of a stream. A short stream is cut finer, so that the
+    // receiver opens one piece while the next is sealed.
+    std::size_t piece_size(Peer& peer, std::size_t stream_size);
 
     void post(Peer& peer, RecordKind kind, ConstBytes plaintext);
 

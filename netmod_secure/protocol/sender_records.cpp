@@ -7,6 +7,15 @@ namespace {
 // Few enough that a long message leaves time for receiving, and for other peers.
 constexpr int kRecordsPerTurn = 4;
 
+// A piece of a long message ends on a cache line, so that the next begins on one: the
+// cipher is slower on memory that is both uncached and unaligned.
+ConstBytes next_piece(ConstBytes rest, std::size_t most) {
+    constexpr std::size_t kCacheLine = 64;
+    const bool long_message = rest.size() >= 4 * most;
+    const std::size_t excess = reinterpret_cast<std::uintptr_t>(rest.data() + most) % kCacheLine;
+    return rest.first(long_message ? most - excess : most);
+}
+
 } // namespace
 
 // A record of frames in the making. Whatever is already waiting shares it, and its
@@ -120,11 +129,11 @@ bool Sender::post_bulk(Peer& peer) {
     if (peer.streams.empty() || peer.streams.front().state != SendOp::State::streaming)
         return false;
     SendOp& op = peer.streams.front();
-    const std::size_t wanted = std::min(op.length - op.offset, outbox_.record_size(peer));
+    const std::size_t wanted = std::min(op.length - op.offset, outbox_.piece_size(peer, op.length));
     ConstBytes plaintext;
     if (op.data.layout == nullptr) {
-        plaintext = {static_cast<const Byte*>(op.data.address) + op.offset, wanted};
-        op.offset += wanted;
+        plaintext = next_piece(bytes_at(op.data.address, op.length).subspan(op.offset), wanted);
+        op.offset += plaintext.size();
     } else {
         plaintext = {scratch_.get(), pack(op, {scratch_.get(), wanted + kMaxElementSize}, wanted)};
     }

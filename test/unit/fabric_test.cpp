@@ -90,7 +90,7 @@ TEST_P(Ucx, SizesRecordsByTransportAndLeavesTheEnvironmentAsItWas) {
     const Link link = from.fabric.connect(to.fabric.address());
     const bool tcp = GetParam() == std::string_view("tcp");
     EXPECT_EQ(link.transport, tcp ? "tcp/lo" : "posix/memory");
-    EXPECT_EQ(link.record_size, tcp ? 256 * kKiB : 32 * kKiB);
+    EXPECT_EQ(link.record_size, tcp ? 256 * kKiB : 63 * kKiB);
     EXPECT_STREQ(std::getenv("UCX_MM_RX_BUFS_GROW"), "256");
     EXPECT_EQ(std::getenv(tcp ? "UCX_TCP_TX_SEG_SIZE" : "UCX_MM_SEG_SIZE"), nullptr);
     unsetenv("UCX_MM_RX_BUFS_GROW");
