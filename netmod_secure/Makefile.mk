@@ -42,7 +42,7 @@ endif
 
 libfabric_a_SOURCES = %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
 
-libapi_a_SOURCES = %D%/api/core.cpp %D%/api/ports.cpp %D%/api/runtime.cpp
+libapi_a_SOURCES = %D%/api/core.cpp %D%/api/idler.cpp %D%/api/ports.cpp %D%/api/runtime.cpp
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \
@@ -54,6 +54,7 @@ libglue_a_SOURCES = \
 	%D%/ch4/secure_pmi.c \
 	%D%/ch4/secure_pt2pt.c \
 	%D%/ch4/secure_table.c \
+	%D%/ch4/secure_threads.c \
 	%D%/ch4/secure_worlds.c
 libglue_a_CPPFLAGS = @mpich/glue.flags $(AM_CPPFLAGS) -I$(srcdir)/%D%/ch4
 # ch4 fixes the signatures, whatever a netmod needs of them.

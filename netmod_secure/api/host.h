@@ -10,6 +10,9 @@ extern "C" {
 __attribute__((noreturn)) void mpisecure_host_fail(const char* message);
 void mpisecure_host_note(const char* message);
 
+/* Sleeps, or for zero yields. Other threads may call the core meanwhile. */
+void mpisecure_host_rest(long nanoseconds);
+
 /* A setting's text as MPI_T now has it, or null. */
 const char* mpisecure_host_setting(const char* name);
 

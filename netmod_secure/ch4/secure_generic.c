@@ -12,11 +12,17 @@ int MPIDI_SECURE_mpi_psend_init(const void* buf, int partitions, MPI_Aint count,
 int MPIDI_SECURE_mpi_precv_init(void* buf, int partitions, MPI_Aint count, MPI_Datatype datatype,
                                 int rank, int tag, MPIR_Comm* comm, MPIR_Info* info,
                                 MPIDI_av_entry_t* av, MPIR_Request** req_p) {
-    if (count > INT_MAX) /* ch4 would cut it short */
-        return MPIDI_SECURE_error(MPI_ERR_COUNT,
-                                  "a partition to receive may have at most 2^31 - 1 elements");
-    return MPIDIG_mpi_precv_init(buf, partitions, (int)count, datatype, rank, tag, comm, info,
-                                 req_p);
+    /* ch4 takes the count as an int, so a larger partition becomes one element. */
+    if (count <= INT_MAX)
+        return MPIDIG_mpi_precv_init(buf, partitions, (int)count, datatype, rank, tag, comm, info,
+                                     req_p);
+    MPI_Datatype partition = MPI_DATATYPE_NULL;
+    MPIDI_SECURE_check(MPIR_Type_contiguous_large_impl(count, datatype, &partition));
+    MPIDI_SECURE_check(MPIR_Type_commit_impl(&partition));
+    const int mpi_errno =
+        MPIDIG_mpi_precv_init(buf, partitions, 1, partition, rank, tag, comm, info, req_p);
+    MPIR_Type_free_impl(&partition);
+    return mpi_errno;
 }
 
 void* MPIDI_SECURE_mpi_alloc_mem(MPI_Aint size, MPIR_Info* info) {

@@ -1,0 +1,48 @@
+#include "api/idler.h"
+
+#include "api/host.h"
+
+#include <algorithm>
+
+namespace mpisecure {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kQuickYield = 3us;
+// The scheduler may let a yield return at once although others are waiting.
+constexpr int kQuickYieldsToForget = 64;
+// More than interrupts alone would cause.
+constexpr int kSlowYieldsBeforeSleep = 4;
+// A sleep is this part of the wait so far, so it adds little to it.
+constexpr int kSleepsPerWait = 4;
+constexpr auto kLongestSleep = 500us;
+// With more than this between its polls, a program is computing and must not be held up.
+constexpr auto kBusyWaiting = 20us;
+
+} // namespace
+
+void Idler::rest() {
+    idle_polls_ = 0;
+    const auto start = Clock::now();
+    if (slow_yields_ >= kSlowYieldsBeforeSleep && start - rested_at_ < kBusyWaiting) {
+        const auto sleep =
+            std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait, kLongestSleep);
+        slow_yields_ =
+            kSlowYieldsBeforeSleep - 1; // the next yield shows whether it is still shared
+        mpisecure_host_rest(std::chrono::nanoseconds(sleep).count() + 1);
+        rested_at_ = Clock::now();
+        return;
+    }
+    mpisecure_host_rest(0);
+    rested_at_ = Clock::now();
+    if (rested_at_ - start > kQuickYield) {
+        contention_ = kQuickYieldsToForget;
+        if (slow_yields_++ == 0)
+            waiting_since_ = start;
+    } else if (contention_ > 0 && --contention_ == 0) {
+        slow_yields_ = 0;
+    }
+}
+
+} // namespace mpisecure
