@@ -3,7 +3,8 @@
 # maint/test sets WERROR=-Werror.
 warnings = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla $(WERROR)
 
-AM_CPPFLAGS = -I$(srcdir)/netmod_secure -I$(srcdir)/src
+AM_CPPFLAGS = -I$(srcdir)/netmod_secure -I$(srcdir)/src \
+	-DMPISECURE_POLICY='"$(sysconfdir)/mpich-secure.policy"'
 AM_CFLAGS = -std=gnu11 -fPIC $(warnings) -Wmissing-prototypes -fstack-protector-strong
 AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden $(warnings) -Wpedantic -Wold-style-cast \
 	-Wnon-virtual-dtor -fstack-protector-strong \

@@ -6,18 +6,24 @@ EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h)
 
 libcore_a_SOURCES = \
 	%D%/base/block_pool.cpp \
+	%D%/base/io.cpp \
+	%D%/base/sockets.cpp \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
 	%D%/channel/wire.cpp \
+	%D%/crypto/guarded.cpp \
 	%D%/crypto/primitives.cpp \
 	%D%/crypto/providers.cpp \
 	%D%/crypto/secret.cpp \
 	%D%/crypto/self_test.cpp \
 	%D%/crypto/sodium_provider.cpp \
+	%D%/crypto/traces.cpp \
 	%D%/keys/card.cpp \
 	%D%/keys/card_store.cpp \
 	%D%/keys/job_secret.cpp \
+	%D%/keys/key_file.cpp \
 	%D%/keys/key_schedule.cpp \
+	%D%/keys/scheduler.cpp \
 	%D%/match/keyed_queues.cpp \
 	%D%/match/match_queues.cpp \
 	%D%/protocol/arrivals.cpp \
@@ -31,8 +37,12 @@ libcore_a_SOURCES = \
 	%D%/protocol/sender_records.cpp \
 	%D%/protocol/shutdown.cpp \
 	%D%/protocol/sink.cpp \
+	%D%/protocol/watchdog.cpp \
+	%D%/settings/policy.cpp \
 	%D%/settings/setting_value.cpp \
 	%D%/settings/settings.cpp
+# That file changes with the prefix.
+%D%/settings/policy.$(OBJEXT): mpich/options
 if HAVE_IPSEC_MB
 libcore_a_SOURCES += %D%/crypto/ipsec_mb_provider.cpp
 endif
@@ -40,9 +50,15 @@ if HAVE_OPENSSL
 libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp
 endif
 
-libfabric_a_SOURCES = %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
+libfabric_a_SOURCES = %D%/fabric/tcp_watch.cpp %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
 
-libapi_a_SOURCES = %D%/api/core.cpp %D%/api/idler.cpp %D%/api/ports.cpp %D%/api/runtime.cpp
+libapi_a_SOURCES = \
+	%D%/api/card_desk.cpp \
+	%D%/api/core.cpp \
+	%D%/api/credentials.cpp \
+	%D%/api/idler.cpp \
+	%D%/api/ports.cpp \
+	%D%/api/runtime.cpp
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \

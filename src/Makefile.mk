@@ -1,17 +1,26 @@
 noinst_LIBRARIES += liblauncher.a
-liblauncher_a_SOURCES = %D%/launcher/launcher.cpp %D%/launcher/launcher.h
+liblauncher_a_SOURCES = \
+	%D%/launcher/connections.cpp %D%/launcher/connections.h \
+	%D%/launcher/control_stream.cpp %D%/launcher/control_stream.h \
+	%D%/launcher/environment.cpp %D%/launcher/environment.h \
+	%D%/launcher/handshake.cpp %D%/launcher/handshake.h \
+	%D%/launcher/link_watch.cpp %D%/launcher/link_watch.h \
+	%D%/launcher/lobby.cpp %D%/launcher/lobby.h \
+	%D%/launcher/secret_route.cpp %D%/launcher/secret_route.h \
+	%D%/launcher/launcher.h %D%/launcher/mpiexec.cpp %D%/launcher/proxy.cpp
 
 bin_PROGRAMS = mpisecure
 mpisecure_SOURCES = \
 	%D%/tool/adapters.cpp %D%/tool/adapters.h \
 	%D%/tool/bench.cpp %D%/tool/bench.h \
 	%D%/tool/info.cpp %D%/tool/info.h \
+	%D%/tool/keygen.cpp %D%/tool/keygen.h \
 	%D%/tool/main.cpp \
 	%D%/tool/subprocess.cpp %D%/tool/subprocess.h
 tool_paths = -DMPISECURE_MPIEXEC='"$(bindir)/mpiexec"' \
 	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
-mpisecure_LDADD = libcore.a libfabric.a $(UCX_LIBS) $(IBVERBS_LIBS) $(cipher_libs)
+mpisecure_LDADD = libfabric.a libcore.a $(UCX_LIBS) $(IBVERBS_LIBS) $(cipher_libs)
 # That file changes with the prefix.
 %D%/tool/mpisecure-bench.$(OBJEXT): mpich/options
 
@@ -39,5 +48,6 @@ CLEANFILES += %D%/packaging/modulefile
 
 moduledir = $(datadir)/modulefiles/$(PACKAGE)
 install-data-local: %D%/packaging/modulefile
+	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)' # for the policy file
 	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
 	$(INSTALL_DATA) $< '$(DESTDIR)$(moduledir)/$(VERSION)'

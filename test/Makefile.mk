@@ -27,9 +27,12 @@ $(core_test_OBJECTS) $(fabric_test_OBJECTS): CXXFLAGS += -O1 -g0
 
 core_test_SOURCES = \
 	%D%/unit/adapters_test.cpp \
+	%D%/unit/attack_test.cpp \
 	%D%/unit/channel_test.cpp \
 	%D%/unit/crypto_test.cpp \
+	%D%/unit/key_file_test.cpp \
 	%D%/unit/keys_test.cpp \
+	%D%/unit/launcher_test.cpp \
 	%D%/unit/match_test.cpp \
 	%D%/unit/protocol_test.cpp \
 	%D%/unit/settings_test.cpp \
@@ -37,13 +40,15 @@ core_test_SOURCES = \
 	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \
 	%D%/unit/support.h \
 	%D%/unit/tampering_test.cpp \
+	%D%/unit/threads_test.cpp \
+	%D%/unit/watchdog_test.cpp \
 	src/tool/adapters.cpp
 core_test_CXXFLAGS = $(unit_cxxflags)
-core_test_LDADD = libcore.a $(cipher_libs) $(IBVERBS_LIBS) $(GTEST_LIBS)
+core_test_LDADD = libapi.a liblauncher.a libcore.a $(cipher_libs) $(IBVERBS_LIBS) $(GTEST_LIBS)
 
 fabric_test_SOURCES = %D%/unit/fabric_test.cpp
 fabric_test_CXXFLAGS = $(unit_cxxflags)
-fabric_test_LDADD = libcore.a libfabric.a $(UCX_LIBS) $(cipher_libs) $(GTEST_LIBS)
+fabric_test_LDADD = libfabric.a libcore.a $(UCX_LIBS) $(cipher_libs) $(GTEST_LIBS)
 
 installcheck-local:
 	SECURE_PREFIX='$(prefix)' bats $(srcdir)/%D%/system

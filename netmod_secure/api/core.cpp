@@ -1,4 +1,5 @@
 #include "api/runtime.h"
+#include "settings/policy.h"
 
 #include <utility>
 
@@ -14,6 +15,10 @@ template <class Call>
 auto or_fail(Call call) noexcept {
     try {
         return call(runtime->engine());
+    } catch (const Unreachable& error) {
+        // If the peer has crashed or aborted, the launcher's report is the better one.
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+        mpisecure_host_fail(error.what());
     } catch (const std::exception& error) {
         mpisecure_host_fail(error.what());
     }
@@ -40,12 +45,27 @@ const char* setting_text(const SettingDefinition& definition) {
     return text != nullptr ? text : setting_from_environment(definition);
 }
 
+// A policy that cannot be read stops MPI_Init, and is reported there.
+const char* initial_value(const SettingDefinition& definition) {
+    if (const char* given = setting_from_environment(definition))
+        return given;
+    static const Policy policy = [] {
+        try {
+            return Policy::installed();
+        } catch (const Error&) {
+            return Policy();
+        }
+    }();
+    const char* pinned = policy.pinned(definition);
+    return pinned != nullptr ? pinned : definition.default_value;
+}
+
 void describe(const Arrival* arrival, Status* status) {
     if (arrival != nullptr)
         *status = {MPISECURE_DONE, arrival->envelope, arrival->size, arrival->size};
 }
 
-static_assert(MPISECURE_ANY == kAny && MPISECURE_PORT_ADDRESS_SIZE == Ports::kAddressSize);
+static_assert(MPISECURE_ANY == kAny && MPISECURE_MAX_PORT_ADDRESS == Ports::kMaxAddressSize);
 
 } // namespace
 
@@ -53,9 +73,7 @@ bool mpisecure_setting_at(size_t index, mpisecure_setting* setting) try {
     if (index >= setting_definitions().size())
         return false;
     const SettingDefinition& definition = setting_definitions()[index];
-    const char* given = setting_from_environment(definition);
-    *setting = {definition.name, definition.description,
-                given != nullptr ? given : definition.default_value};
+    *setting = {definition.name, definition.description, initial_value(definition)};
     return true;
 } catch (const std::exception& error) {
     mpisecure_host_fail(error.what());
@@ -68,12 +86,16 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
                 mpisecure_host_note(
                     concat("ignoring ", name, ", which is no setting (see mpisecure info)")
                         .c_str());
-        runtime = new Runtime(read_settings(setting_text),
+        runtime = new Runtime(read_settings(Policy::installed().over(setting_text)),
                               {placement->job_name, placement->rank, placement->size});
         return nullptr;
     } catch (const std::exception& error) {
         return kept(concat("MPI_Init failed: ", error.what()));
     }
+}
+
+void mpisecure_check_agreement(void) {
+    or_fail([](Engine& /*engine*/) { runtime->check_agreement(); });
 }
 
 void mpisecure_stop(void) {
@@ -94,29 +116,33 @@ bool mpisecure_rank_in_our_world(mpisecure_peer* peer, uint32_t* rank) {
     return !peer_of(peer).foreign;
 }
 
-mpisecure_bytes mpisecure_card_of(mpisecure_peer* peer) {
-    const ConstBytes card = peer_of(peer).card.encoded();
-    return {card.data(), card.size()};
-}
-
-mpisecure_peer* mpisecure_peer_of_card(mpisecure_bytes card) {
-    return or_fail(
-        [=](Engine& engine) { return handle_of(engine.peer(bytes_at(card.address, card.size))); });
-}
-
-void mpisecure_open_port(void* address) {
-    or_fail([=](Engine& /*engine*/) {
-        runtime->ports().open({static_cast<Byte*>(address), Ports::kAddressSize});
+size_t mpisecure_introduce(mpisecure_peer* peer, void* output) {
+    return or_fail([=](Engine& engine) {
+        const auto introduction = engine.identity().introduce(peer_of(peer).card);
+        if (output != nullptr)
+            copy_bytes(introduction, static_cast<Byte*>(output));
+        return introduction.size();
     });
 }
 
-mpisecure_peer* mpisecure_peer_of_port(const void* address, const char** failure) {
+mpisecure_peer* mpisecure_peer_of_introduction(mpisecure_bytes introduction) {
+    return or_fail([=](Engine& engine) {
+        return handle_of(engine.peer(bytes_at(introduction.address, introduction.size)));
+    });
+}
+
+size_t mpisecure_open_port(void* address) {
+    return or_fail([=](Engine& /*engine*/) {
+        return runtime->ports().open({static_cast<Byte*>(address), Ports::kMaxAddressSize});
+    });
+}
+
+mpisecure_peer* mpisecure_peer_of_port(mpisecure_bytes address, const char** failure) {
     return or_fail([=](Engine& /*engine*/) -> mpisecure_peer* {
         try {
-            return handle_of(runtime->ports().find(bytes_at(address, Ports::kAddressSize)));
+            return handle_of(runtime->ports().find(bytes_at(address.address, address.size)));
         } catch (const Malformed& reason) {
-            *failure = kept(concat("cannot connect to that port: ", reason.what(),
-                                   ". Both sides must be running under the same mpiexec"));
+            *failure = kept(concat("cannot connect to that port: ", reason.what()));
             return nullptr;
         }
     });

@@ -16,7 +16,7 @@ struct mpisecure_arrival;
 struct mpisecure_setting {
     const char* name;
     const char* description;
-    const char* value; /* from the environment, or the default */
+    const char* value; /* from the environment, the policy or the default */
 };
 
 /* Gives each setting. False past the last. */
@@ -30,6 +30,8 @@ struct mpisecure_placement {
 
 /* Null, or why the core could not start. */
 const char* mpisecure_start(const struct mpisecure_placement* placement);
+/* After the barrier that ends start-up. */
+void mpisecure_check_agreement(void);
 /* Waits for the whole job, then wipes the keys. */
 void mpisecure_stop(void);
 bool mpisecure_in_forked_child(void);
@@ -41,13 +43,16 @@ struct mpisecure_bytes {
 
 struct mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank);
 bool mpisecure_rank_in_our_world(struct mpisecure_peer* peer, uint32_t* rank);
-struct mpisecure_bytes mpisecure_card_of(struct mpisecure_peer* peer);
-struct mpisecure_peer* mpisecure_peer_of_card(struct mpisecure_bytes card);
+/* What another world needs in order to talk to the peer. With a null output, only its size. */
+size_t mpisecure_introduce(struct mpisecure_peer* peer, void* output);
+struct mpisecure_peer* mpisecure_peer_of_introduction(struct mpisecure_bytes introduction);
 
-enum { MPISECURE_PORT_ADDRESS_SIZE = 12 };
-void mpisecure_open_port(void* address);
+/* Every introduction is longer. */
+enum { MPISECURE_MAX_PORT_ADDRESS = 46 };
+/* Gives the address's size. */
+size_t mpisecure_open_port(void* address);
 /* Null, with the reason, if the address leads nowhere. */
-struct mpisecure_peer* mpisecure_peer_of_port(const void* address, const char** failure);
+struct mpisecure_peer* mpisecure_peer_of_port(struct mpisecure_bytes address, const char** failure);
 
 /* Null if the send has finished. Otherwise call mpisecure_await_send next. */
 struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,

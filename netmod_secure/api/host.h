@@ -26,6 +26,9 @@ bool mpisecure_host_publish(const char* key, const char* value);
 bool mpisecure_host_look_up(const char* key, char* value, size_t capacity);
 void mpisecure_host_unpublish(const char* key);
 
+struct mpisecure_peer;
+bool mpisecure_host_is_connected_to(struct mpisecure_peer* peer);
+
 size_t mpisecure_host_pack(void* layout, size_t offset, void* output, size_t size);
 size_t mpisecure_host_unpack(void* layout, size_t offset, const void* input, size_t size);
 void mpisecure_host_release(void* layout);

@@ -3,6 +3,8 @@
 #include "api/host.h"
 #include "keys/card_store.h"
 
+#include <arpa/inet.h>
+
 namespace mpisecure {
 namespace {
 
@@ -12,11 +14,9 @@ std::string name_of(ProcessId id) {
 
 } // namespace
 
-void Ports::open(Bytes address) {
+std::size_t Ports::open(Bytes address) {
     const Card& card = engine_.card();
-    Writer out(address);
-    out.put(card.id().world);
-    out.put(card.id().rank);
+    Identity& identity = engine_.identity();
     auto publish = [this](const std::string& key, const std::string& value) {
         if (!mpisecure_host_publish(key.c_str(), value.c_str()))
             return false;
@@ -25,13 +25,27 @@ void Ports::open(Bytes address) {
     };
     // Without a name service the port still serves this world, and others are told why not.
     if (published_.empty())
-        (void)store_card(publish, name_of(card.id()), card.encoded());
+        (void)store_card(publish, name_of(card.id()), identity.introduce(card));
+
+    Writer out(address);
+    out.put(card.id().world);
+    out.put(card.id().rank);
+    if (identity.user_key() == nullptr)
+        return out.size();
+    if (!desk_)
+        desk_.emplace(identity.introduce(card));
+    out.put(desk_->tcp_port());
+    for (const in_addr& host : own_addresses(engine_.transports()))
+        if (out.spare().size() >= sizeof host)
+            out.put(bytes_at(&host, sizeof host));
+    return out.size();
 }
 
 void Ports::close() {
     for (const std::string& key : published_)
         mpisecure_host_unpublish(key.c_str());
     published_.clear();
+    desk_.reset();
 }
 
 Peer& Ports::find(ConstBytes address) {
@@ -39,13 +53,47 @@ Peer& Ports::find(ConstBytes address) {
     const ProcessId id{in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     if (id.world == engine_.card().id().world && id.rank < engine_.card().world_size())
         return engine_.peer(id.rank);
-    auto look_up = [](const std::string& key, StoredValue& value) {
-        return mpisecure_host_look_up(key.c_str(), value.data(), value.size());
-    };
-    Peer& peer = engine_.peer(load_card(look_up, name_of(id)));
-    expect(peer.card.id() == id, "the name service gave another process's card");
+    Peer& peer = engine_.peer(engine_.identity().introduce(look_up(id, in)));
     expect(!peer.heard_farewell, "its process has called MPI_Finalize");
     return peer;
+}
+
+Card Ports::look_up(ProcessId id, Reader desk) {
+    auto get = [](const std::string& key, StoredValue& value) {
+        return mpisecure_host_look_up(key.c_str(), value.data(), value.size());
+    };
+    std::vector<Byte> introduction;
+    try {
+        introduction = load_card(get, name_of(id));
+    } catch (const Malformed&) {
+        return ask_desk(id, desk);
+    }
+    return verify(id, introduction);
+}
+
+Card Ports::ask_desk(ProcessId id, Reader desk) {
+    expect(desk.remaining() != 0, "its process has ended, or is of another job and has no usable "
+                                  "key file (see mpisecure info)");
+    if (engine_.identity().user_key() == nullptr)
+        throw Malformed("it is of another job, and we " + engine_.identity().why_no_user_key());
+    const auto tcp_port = desk.get<std::uint16_t>();
+    std::string attempts = "no address gave its card";
+    while (desk.remaining() != 0) {
+        in_addr host{};
+        copy_bytes(desk.take(sizeof host), reinterpret_cast<Byte*>(&host));
+        try {
+            return verify(id, fetch_introduction(host, tcp_port));
+        } catch (const Error& error) {
+            attempts += concat("; ", inet_ntoa(host), ":", tcp_port, ": ", error.what());
+        }
+    }
+    throw Malformed(attempts);
+}
+
+Card Ports::verify(ProcessId id, ConstBytes introduction) {
+    Card card = engine_.identity().verify_introduction(introduction);
+    expect(card.id() == id, "it is another process's card");
+    return card;
 }
 
 } // namespace mpisecure

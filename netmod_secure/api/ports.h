@@ -1,27 +1,37 @@
 #pragma once
 
+#include "api/card_desk.h"
 #include "protocol/engine.h"
 
 namespace mpisecure {
 
-// A port's name has no room for a card. It holds the process's id, and the card goes
-// to the process manager's name service, which is trusted no more than its store.
+// A port's name has no room for a card. It holds the process's id, and says where to get
+// the card: from the process manager's name service, or else from the process's desk.
+// Neither is trusted.
 class Ports : Pinned {
   public:
-    static constexpr std::size_t kAddressSize = 12;
+    static constexpr std::size_t kMostHosts = 8;
+    // world 8, rank 4, and for a process with a key file: TCP port 2, IPv4 addresses
+    static constexpr std::size_t kMaxAddressSize = 14 + kMostHosts * sizeof(in_addr);
 
     explicit Ports(Engine& engine) : engine_(engine) {}
 
-    void open(Bytes address);
+    // Gives the address's size.
+    std::size_t open(Bytes address);
     // So that a late attempt to connect is refused, and not left waiting.
     void close();
 
-    // Throws Malformed if there is no such process.
+    // Throws Malformed if there is no such process, or we cannot talk to it.
     Peer& find(ConstBytes address);
 
   private:
+    Card look_up(ProcessId id, Reader desk);
+    Card ask_desk(ProcessId id, Reader desk);
+    Card verify(ProcessId id, ConstBytes introduction);
+
     Engine& engine_;
     std::vector<std::string> published_;
+    std::optional<CardDesk> desk_;
 };
 
 } // namespace mpisecure

@@ -1,22 +1,39 @@
 #include "api/runtime.h"
 
+#include "api/credentials.h"
 #include "crypto/providers.h"
 #include "keys/card_store.h"
-#include "keys/job_secret.h"
 
 #include <future>
 
 namespace mpisecure {
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
-    : verbose_(settings.verbose), provider_(choose_provider(settings.provider)),
-      engine_(settings, *provider_, claim_job_secret(placement.size), placement, *this) {
+    : verbose_(settings.verbose),
+      check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
+      provider_(choose_provider(settings.provider, settings.cipher)),
+      engine_(settings, *provider_, claim_credentials(placement, settings.key_file, lifeline_),
+              placement, *this) {
     // MPICH's start-up ends with a barrier, after which every card can be fetched.
     auto put = [](const std::string& key, const std::string& value) {
         return mpisecure_host_put(key.c_str(), value.c_str());
     };
     if (placement.size > 1 && !store_card(put, concat(placement.rank), engine_.card().encoded()))
         fail("the process manager refused this rank's card");
+}
+
+// If any two ranks disagree on the secret, the cipher or the version, so do two neighbours
+// in a tree. Without this, they would learn of it only on first talking.
+void Runtime::check_agreement() {
+    if (const std::uint32_t rank = engine_.card().id().rank; rank != 0)
+        engine_.peer((rank - 1) / 2);
+}
+
+void Runtime::check_peers_if_due() {
+    if (std::chrono::steady_clock::now() < next_check_)
+        return;
+    next_check_ = deadline_in(check_interval_);
+    engine_.check_peers();
 }
 
 // The sealed barrier's own last records may still need their senders, for a
@@ -44,9 +61,14 @@ std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
 
 void Runtime::connected(ProcessId peer, const Link& link) {
     if (verbose_)
-        mpisecure_host_note(concat("sending to rank ", peer.rank, " with ", kCipherName, " (",
-                                   provider_->name(), ") over ", link.transport)
+        mpisecure_host_note(concat("sending to rank ", peer.rank, " with ",
+                                   name_of(provider_->cipher()), " (", provider_->name(), ") over ",
+                                   link.transport)
                                 .c_str());
+}
+
+bool Runtime::is_connected_to(Peer& peer) {
+    return mpisecure_host_is_connected_to(reinterpret_cast<mpisecure_peer*>(&peer));
 }
 
 std::size_t Runtime::pack(void* layout, std::size_t offset, Bytes output) {

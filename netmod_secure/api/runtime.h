@@ -3,6 +3,7 @@
 #include "api/core.h"
 #include "api/host.h"
 #include "api/idler.h"
+#include "api/lifeline.h"
 #include "api/ports.h"
 
 namespace mpisecure {
@@ -14,12 +15,24 @@ class Runtime final : Pinned, Host {
 
     Engine& engine() { return engine_; }
     Ports& ports() { return ports_; }
-    void progress() { idler_.after_poll(engine_.progress()); }
+    void progress() {
+        const bool happened = engine_.progress();
+        if (++polls_ % kPollsPerLookAtClock == 0) [[unlikely]]
+            check_peers_if_due();
+        idler_.after_poll(happened);
+    }
+    // Once every rank has published its card.
+    void check_agreement();
     void stop();
 
   private:
+    static constexpr unsigned kPollsPerLookAtClock = 64;
+
+    void check_peers_if_due();
+
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
     void connected(ProcessId peer, const Link& link) override;
+    bool is_connected_to(Peer& peer) override;
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
@@ -31,6 +44,10 @@ class Runtime final : Pinned, Host {
     void active_received(void* cookie, const Status& status) override;
 
     bool verbose_;
+    std::chrono::milliseconds check_interval_;
+    Deadline next_check_ = deadline_in(check_interval_);
+    unsigned polls_ = 0;
+    std::optional<Lifeline> lifeline_;
     std::unique_ptr<Provider> provider_;
     Engine engine_;
     Ports ports_{engine_};

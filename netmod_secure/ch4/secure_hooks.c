@@ -3,10 +3,6 @@
 
 #include <secure_noinline.h>
 
-int MPIDI_SECURE_init_world(void) {
-    return MPI_SUCCESS;
-}
-
 int MPIDI_SECURE_post_init(void) {
     return MPI_SUCCESS;
 }

@@ -41,6 +41,11 @@ int MPIDI_SECURE_init_local(int* tag_bits) {
     return MPIDI_SECURE_error(MPI_ERR_OTHER, failure);
 }
 
+int MPIDI_SECURE_init_world(void) {
+    mpisecure_check_agreement();
+    return MPI_SUCCESS;
+}
+
 int MPIDI_SECURE_mpi_finalize_hook(void) {
     mpisecure_stop();
     return MPI_SUCCESS;

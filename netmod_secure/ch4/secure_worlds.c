@@ -6,6 +6,8 @@
 
 #define FOREIGN_PEER(table, index) (MPIDIU_get_av(table, index).netmod.secure.peer)
 
+enum { MOST_OF_AN_ERROR = 200 };
+
 /* The first messages between two worlds precede any communicator. */
 static const uint32_t no_communicator = UINT32_MAX;
 
@@ -27,27 +29,25 @@ static void* allocate(size_t size) {
     return memory;
 }
 
-/* A process's name in another world is its card. */
+/* A process's name in another world is its introduction. */
 int MPIDI_SECURE_get_local_upids(MPIR_Comm* comm, int** local_upid_size, char** local_upids) {
     int* sizes = allocate((size_t)comm->local_size * sizeof *sizes);
     size_t total = 0;
     for (int rank = 0; rank < comm->local_size; rank++) {
-        sizes[rank] = (int)mpisecure_card_of(MPIDI_SECURE_peer_of(comm, rank)).size;
+        sizes[rank] = (int)mpisecure_introduce(MPIDI_SECURE_peer_of(comm, rank), NULL);
         total += (size_t)sizes[rank];
     }
     char* next = *local_upids = allocate(total);
     for (int rank = 0; rank < comm->local_size; next += sizes[rank++])
-        memcpy(next, mpisecure_card_of(MPIDI_SECURE_peer_of(comm, rank)).address,
-               (size_t)sizes[rank]);
+        mpisecure_introduce(MPIDI_SECURE_peer_of(comm, rank), next);
     *local_upid_size = sizes;
     return MPI_SUCCESS;
 }
 
 int MPIDI_SECURE_get_port_address(int** size, char** address) {
     *size = allocate(sizeof **size);
-    **size = MPISECURE_PORT_ADDRESS_SIZE;
-    *address = allocate(MPISECURE_PORT_ADDRESS_SIZE);
-    mpisecure_open_port(*address);
+    *address = allocate(MPISECURE_MAX_PORT_ADDRESS);
+    **size = (int)mpisecure_open_port(*address);
     return MPI_SUCCESS;
 }
 
@@ -67,20 +67,28 @@ static bool find_gpid(struct mpisecure_peer* peer, uint64_t* gpid) {
     return false;
 }
 
-/* Each name is a card, or else the only name is a port's address. */
+/* ch4 frees a table with the last communicator that uses it. */
+bool mpisecure_host_is_connected_to(struct mpisecure_peer* peer) {
+    uint64_t unused = 0;
+    return find_gpid(peer, &unused);
+}
+
+/* Each name is an introduction, or else the only name is a port's address. */
 int MPIDI_SECURE_upids_to_gpids(int size, int* remote_upid_size, char* remote_upids,
                                 uint64_t* remote_gpids) {
     int new_table = 0;
     for (int i = 0; i < size; remote_upids += remote_upid_size[i++]) {
         const struct mpisecure_bytes name = {remote_upids, (size_t)remote_upid_size[i]};
-        const char* failure = "that is not the name of a port";
-        struct mpisecure_peer* peer = NULL;
-        if (name.size == MPISECURE_PORT_ADDRESS_SIZE)
-            peer = mpisecure_peer_of_port(name.address, &failure);
-        else if (name.size > MPISECURE_PORT_ADDRESS_SIZE)
-            peer = mpisecure_peer_of_card(name);
-        if (peer == NULL)
+        const char* failure = NULL;
+        struct mpisecure_peer* peer = name.size <= MPISECURE_MAX_PORT_ADDRESS
+                                          ? mpisecure_peer_of_port(name, &failure)
+                                          : mpisecure_peer_of_introduction(name);
+        if (peer == NULL) {
+            /* MPICH cuts the text of an error short, and the remedy is at its end. */
+            if (strlen(failure) > MOST_OF_AN_ERROR)
+                mpisecure_host_note(failure);
             return MPIDI_SECURE_error(MPI_ERR_PORT, failure);
+        }
         if (find_gpid(peer, &remote_gpids[i]))
             continue;
         if (new_table == 0)

@@ -1,7 +1,5 @@
 #include "channel/opener.h"
 
-#include "keys/key_schedule.h"
-
 #include <utility>
 
 namespace mpisecure {
@@ -41,13 +39,13 @@ void Opener::authenticate(const Record& record, Bytes output, bool advance) {
     // A sender replaces its key at most once for each record.
     const auto steps = static_cast<std::uint16_t>(header.epoch - epoch_);
     expect(steps <= header.sequence - sequence_ + 1, "its key epoch is impossible");
-    std::optional<Secret> later;
+    std::optional<TrafficKey> later;
     for (unsigned step = 0; step < steps; ++step)
-        later = next_key(later ? *later : key_);
+        later = (later ? *later : key_).next();
 
     const AeadInput input{(later ? *later : key_).view(), nonce_of(header.sequence),
                           record.associated, record.ciphertext};
-    expect(provider_.open(input, record.tag(), output.data()), "its tag is wrong");
+    expect(key_.provider().open(input, record.tag(), output.data()), "its tag is wrong");
     if (advance && later) {
         key_ = std::move(*later);
         epoch_ = header.epoch;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "channel/traffic_key.h"
 #include "channel/wire.h"
 
 #include <map>
@@ -11,9 +12,11 @@ namespace mpisecure {
 // A record that is refused throws Malformed, and so does every later one.
 class Opener : Pinned {
   public:
-    Opener(Provider& provider, Secret key) : provider_(provider), key_(std::move(key)) {}
+    Opener(Provider& provider, Secret key) : key_(provider, std::move(key)) {}
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
+    // Later records have come, and the next has not.
+    [[nodiscard]] bool has_gap() const { return !held_.empty(); }
 
     // Opens the next record into `output`, which holds zeros if it is refused.
     void open(const Record& record, Bytes output);
@@ -28,8 +31,7 @@ class Opener : Pinned {
   private:
     void authenticate(const Record& record, Bytes output, bool advance);
 
-    Provider& provider_;
-    Secret key_;
+    TrafficKey key_;
     std::uint64_t sequence_ = 0;
     std::uint16_t epoch_ = 0;
     bool ended_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "channel/traffic_key.h"
 #include "channel/wire.h"
 #include "fabric/sealed_record.h"
 
@@ -29,8 +30,7 @@ class Sealer : Pinned {
         bool written_ = false;
     };
 
-    Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits limits)
-        : provider_(provider), key_(std::move(key)), sender_(sender), limits_(limits) {}
+    Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits limits);
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
@@ -38,8 +38,7 @@ class Sealer : Pinned {
     Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
 
   private:
-    Provider& provider_;
-    Secret key_;
+    TrafficKey key_;
     ProcessId sender_;
     RekeyLimits limits_;
     RekeyLimits used_{};

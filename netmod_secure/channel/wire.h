@@ -34,7 +34,7 @@ constexpr std::size_t kMaxEarlyRecords = 8 * (kWindow / kLeastWindowCost);
 constexpr std::size_t kMaxEarlyBytes = 2 * kWindow;
 
 static_assert(kMaxEarlyRecords < UINT16_MAX, "the epoch must not wrap within early records");
-static_assert(kMaxCardSize <= UINT16_MAX);
+static_assert(kMaxIntroductionSize <= UINT16_MAX);
 static_assert(kMaxEagerSize < kMaxPlaintextSize / 2);
 
 struct RecordHeader {
@@ -42,7 +42,7 @@ struct RecordHeader {
     RecordKind kind = RecordKind::frames;
     std::uint16_t epoch = 0; // how often the key has been replaced, modulo 65536
     std::uint64_t sequence = 0;
-    ConstBytes card; // the sender's, for a receiver that may not have it
+    ConstBytes card; // the sender's introduction, for a receiver that may not have it
 };
 
 // The parts of some bytes from the network. Nothing in it is authentic yet.

@@ -1,3 +1,4 @@
+#include "crypto/guarded.h"
 #include "crypto/provider.h"
 
 #include <intel-ipsec-mb.h>
@@ -7,14 +8,16 @@ namespace {
 
 using Manager = std::unique_ptr<IMB_MGR, decltype(&free_mb_mgr)>;
 
-// Uses the job interface, which is faster than init/update/finalize for short
-// records. A ChaCha20-Poly1305 job completes within its submission.
-class IpsecMbProvider final : public Provider {
+class IpsecMbProvider : public Provider {
   public:
-    explicit IpsecMbProvider(Manager manager) : manager_(std::move(manager)) {}
+    IpsecMbProvider(Cipher cipher, Manager manager)
+        : Provider(cipher), manager_(std::move(manager)) {}
 
     [[nodiscard]] std::string_view name() const override { return "ipsec-mb"; }
     [[nodiscard]] std::string version() const override { return imb_get_version_str(); }
+
+  protected:
+    IMB_MGR* manager() { return manager_.get(); }
 
   private:
     void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
@@ -31,10 +34,23 @@ class IpsecMbProvider final : public Provider {
                equal_in_constant_time(computed, tag);
     }
 
+    virtual bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
+                     std::span<Byte, kTagSize> tag) = 0;
+
+    Manager manager_;
+};
+
+// Uses the job interface, which is faster than init/update/finalize for short
+// records. A ChaCha20-Poly1305 job completes within its submission.
+class IpsecMbChaCha final : public IpsecMbProvider {
+  public:
+    explicit IpsecMbChaCha(Manager manager)
+        : IpsecMbProvider(Cipher::chacha20poly1305, std::move(manager)) {}
+
+  private:
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
-             std::span<Byte, kTagSize> tag) {
-        IMB_MGR* manager = manager_.get();
-        IMB_JOB* job = IMB_GET_NEXT_JOB(manager);
+             std::span<Byte, kTagSize> tag) override {
+        IMB_JOB* job = IMB_GET_NEXT_JOB(manager());
         job->cipher_mode = IMB_CIPHER_CHACHA20_POLY1305;
         job->hash_alg = IMB_AUTH_CHACHA20_POLY1305;
         job->chain_order = IMB_ORDER_HASH_CIPHER;
@@ -51,15 +67,61 @@ class IpsecMbProvider final : public Provider {
         job->msg_len_to_cipher_in_bytes = job->msg_len_to_hash_in_bytes = input.text.size();
         job->auth_tag_output = tag.data();
         job->auth_tag_output_len_in_bytes = tag.size();
-        return IMB_SUBMIT_JOB(manager) == job && job->status == IMB_STATUS_COMPLETED;
+        return IMB_SUBMIT_JOB(manager()) == job && job->status == IMB_STATUS_COMPLETED;
+    }
+};
+
+// Expanding a key takes longer than sealing a small record, so recent ones are kept.
+class IpsecMbGcm final : public IpsecMbProvider {
+  public:
+    explicit IpsecMbGcm(Manager manager) : IpsecMbProvider(Cipher::aes256gcm, std::move(manager)) {}
+
+    void forget(KeyView key) override {
+        if (ExpandedKey& kept = place_of(key); kept.is(key))
+            wipe({reinterpret_cast<Byte*>(&kept), sizeof kept});
+        wipe_traces(kCipherStack);
     }
 
-    Manager manager_;
+  private:
+    struct alignas(64) ExpandedKey { // the header aligns it only if LINUX is defined
+        gcm_key_data rounds;
+        std::array<Byte, kKeySize> key;
+        bool filled;
+
+        [[nodiscard]] bool is(KeyView other) const { return filled && same_key(key, other); }
+    };
+    struct State {
+        std::array<ExpandedKey, 32> keys;
+        gcm_context_data context;
+    };
+
+    ExpandedKey& place_of(KeyView key) {
+        const auto slot = reinterpret_cast<std::uintptr_t>(key.data()) / sizeof(Secret::Slot);
+        return state_->keys[slot % state_->keys.size()];
+    }
+
+    bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
+             std::span<Byte, kTagSize> tag) override {
+        ExpandedKey& kept = place_of(input.key);
+        if (!kept.is(input.key)) {
+            IMB_AES256_GCM_PRE(manager(), input.key.data(), &kept.rounds);
+            copy_bytes(input.key, kept.key.data());
+            kept.filled = true;
+        }
+        const auto crypt =
+            direction == IMB_DIR_ENCRYPT ? manager()->gcm256_enc : manager()->gcm256_dec;
+        crypt(&kept.rounds, &state_->context, output, input.text.data(), input.text.size(),
+              input.nonce.data(), input.associated.data(), input.associated.size(), tag.data(),
+              tag.size());
+        return imb_get_errno(manager()) == 0;
+    }
+
+    Guarded<State> state_ = make_guarded<State>();
 };
 
 } // namespace
 
-std::unique_ptr<Provider> make_ipsec_mb_provider() {
+std::unique_ptr<Provider> make_ipsec_mb_provider(Cipher cipher) {
     Manager manager(alloc_mb_mgr(0), free_mb_mgr);
     if (!manager)
         return nullptr;
@@ -67,7 +129,9 @@ std::unique_ptr<Provider> make_ipsec_mb_provider() {
     init_mb_mgr_auto(manager.get(), &architecture);
     if (architecture == IMB_ARCH_NONE || imb_get_errno(manager.get()) != 0)
         return nullptr;
-    return std::make_unique<IpsecMbProvider>(std::move(manager));
+    if (cipher == Cipher::aes256gcm)
+        return std::make_unique<IpsecMbGcm>(std::move(manager));
+    return std::make_unique<IpsecMbChaCha>(std::move(manager));
 }
 
 } // namespace mpisecure

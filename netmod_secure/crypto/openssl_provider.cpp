@@ -11,7 +11,8 @@ using Context = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
 
 class OpensslProvider final : public Provider {
   public:
-    explicit OpensslProvider(Context context) : context_(std::move(context)) {}
+    OpensslProvider(Cipher cipher, Context context)
+        : Provider(cipher), context_(std::move(context)) {}
 
     [[nodiscard]] std::string_view name() const override { return "openssl"; }
     [[nodiscard]] std::string version() const override {
@@ -69,17 +70,17 @@ class OpensslProvider final : public Provider {
 
 } // namespace
 
-std::unique_ptr<Provider> make_openssl_provider() {
+std::unique_ptr<Provider> make_openssl_provider(Cipher wanted) {
     // A FIPS configuration has no ChaCha20. The program's error queue is left as it was.
     ERR_set_mark();
     const std::unique_ptr<EVP_CIPHER, decltype(&EVP_CIPHER_free)> cipher(
-        EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr), EVP_CIPHER_free);
+        EVP_CIPHER_fetch(nullptr, std::string(name_of(wanted)).c_str(), nullptr), EVP_CIPHER_free);
     Context context(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
     const bool usable =
         cipher && context &&
         EVP_CipherInit_ex(context.get(), cipher.get(), nullptr, nullptr, nullptr, 1) == 1;
     ERR_pop_to_mark();
-    return usable ? std::make_unique<OpensslProvider>(std::move(context)) : nullptr;
+    return usable ? std::make_unique<OpensslProvider>(wanted, std::move(context)) : nullptr;
 }
 
 } // namespace mpisecure

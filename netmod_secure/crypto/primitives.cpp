@@ -1,6 +1,9 @@
 #include "crypto/primitives.h"
 
+#include "crypto/traces.h"
+
 #include <sodium.h>
+#include <vector>
 
 namespace mpisecure {
 namespace {
@@ -19,7 +22,7 @@ void hash_into(std::span<Byte, 32> output, const Secret& key, std::string_view l
     std::ranges::for_each(parts, absorb);
     crypto_generichash_blake2b_final(&state, output.data(), output.size());
     sodium_memzero(&state, sizeof state);
-    wipe_stack();
+    wipe_traces(kDerivationStack);
 }
 
 } // namespace
@@ -34,13 +37,38 @@ void wipe(Bytes bytes) {
         sodium_memzero(bytes.data(), bytes.size());
 }
 
-void wipe_stack() {
-    sodium_stackzero(4 * kKiB);
-}
-
 bool equal_in_constant_time(ConstBytes left, ConstBytes right) {
     return left.size() == right.size() &&
            sodium_memcmp(left.data(), right.data(), left.size()) == 0;
+}
+
+bool same_key(KeyView left, KeyView right) {
+    return crypto_verify_32(left.data(), right.data()) == 0;
+}
+
+void fill_randomly(Bytes output) {
+    start_libsodium();
+    randombytes_buf(output.data(), output.size());
+}
+
+void write_hex(Writer& out, ConstBytes bytes) {
+    // libsodium ends it with a zero, which is not kept.
+    const Bytes room = Writer(out.spare()).reserve(2 * bytes.size() + 1);
+    sodium_bin2hex(reinterpret_cast<char*>(room.data()), room.size(), bytes.data(), bytes.size());
+    out.reserve(2 * bytes.size());
+}
+
+std::string hex_of(ConstBytes bytes) {
+    std::vector<Byte> text(2 * bytes.size() + 1);
+    Writer out(text);
+    write_hex(out, bytes);
+    return {text.begin(), text.end() - 1};
+}
+
+bool read_hex(std::string_view text, Bytes output) {
+    return text.size() == 2 * output.size() &&
+           (text.empty() || sodium_hex2bin(output.data(), output.size(), text.data(), text.size(),
+                                           nullptr, nullptr, nullptr) == 0);
 }
 
 Digest keyed_digest(const Secret& key, std::string_view label,
@@ -60,7 +88,7 @@ Secret derive_key(const Secret& key, std::string_view label,
 PublicKey public_key_of(const Secret& private_key) {
     PublicKey key{};
     const int status = crypto_scalarmult_curve25519_base(key.data(), private_key.view().data());
-    wipe_stack();
+    wipe_traces(kDerivationStack);
     if (status != 0)
         fail("cannot make an X25519 public key");
     return key;
@@ -70,7 +98,7 @@ Secret agree(const Secret& private_key, const PublicKey& peer) {
     Secret shared;
     const int status = crypto_scalarmult_curve25519(shared.writable().data(),
                                                     private_key.view().data(), peer.data());
-    wipe_stack();
+    wipe_traces(kDerivationStack);
     if (status != 0)
         fail("a peer's X25519 public key is of low order");
     return shared;

@@ -4,6 +4,7 @@
 #include "crypto/secret.h"
 
 #include <initializer_list>
+#include <string>
 
 namespace mpisecure {
 
@@ -13,9 +14,14 @@ using PublicKey = std::array<Byte, 32>;
 void start_libsodium();
 
 void wipe(Bytes bytes);
-// The libraries leave working copies of keys, and keystream, in their dead stack frames.
-void wipe_stack();
 [[nodiscard]] bool equal_in_constant_time(ConstBytes left, ConstBytes right);
+[[nodiscard]] bool same_key(KeyView left, KeyView right);
+void fill_randomly(Bytes output);
+
+// Lower-case hexadecimal, in constant time. Reading fails unless it fills the output exactly.
+void write_hex(Writer& out, ConstBytes bytes);
+std::string hex_of(ConstBytes bytes);
+[[nodiscard]] bool read_hex(std::string_view text, Bytes output);
 
 // Keyed BLAKE2b-256 over the label and the parts, each preceded by its length.
 Digest keyed_digest(const Secret& key, std::string_view label,

@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 
 struct Library {
     std::string_view name;
-    std::unique_ptr<Provider> (*make)();
+    std::unique_ptr<Provider> (*make)(Cipher);
 };
 
 constexpr std::array kLibraries = {
@@ -25,8 +25,8 @@ constexpr std::array kLibraries = {
     Library{"libsodium", make_sodium_provider},
 };
 
-std::unique_ptr<Provider> make_tested(const Library& library) {
-    auto provider = library.make();
+std::unique_ptr<Provider> make_tested(const Library& library, Cipher cipher) {
+    auto provider = library.make(cipher);
     if (provider)
         run_self_test(*provider);
     return provider;
@@ -45,10 +45,10 @@ Clock::duration time_sealing(Provider& provider, ConstBytes text, Byte* output) 
 
 } // namespace
 
-Providers usable_providers() {
+Providers usable_providers(Cipher cipher) {
     Providers providers;
     for (const Library& library : kLibraries)
-        if (auto provider = make_tested(library))
+        if (auto provider = make_tested(library, cipher))
             providers.push_back(std::move(provider));
     return providers;
 }
@@ -71,15 +71,19 @@ std::unique_ptr<Provider> fastest_of(Providers providers) {
     return std::move(*fastest);
 }
 
-std::unique_ptr<Provider> choose_provider(std::string_view name) {
-    if (name == "auto")
-        return fastest_of(usable_providers());
+std::unique_ptr<Provider> choose_provider(std::string_view name, Cipher cipher) {
+    if (name == "auto") {
+        Providers usable = usable_providers(cipher);
+        if (usable.empty())
+            fail("no library here can run ", name_of(cipher), " on this CPU");
+        return fastest_of(std::move(usable));
+    }
     const auto* library = std::ranges::find(kLibraries, name, &Library::name);
     if (library != kLibraries.end())
-        if (auto provider = make_tested(*library))
+        if (auto provider = make_tested(*library, cipher))
             return provider;
     std::string allowed = "auto";
-    for (const auto& provider : usable_providers())
+    for (const auto& provider : usable_providers(cipher))
         allowed += concat(", ", provider->name());
     fail("MPIR_CVAR_CH4_SECURE_PROVIDER is \"", name, "\", which ",
          library == kLibraries.end() ? "this build lacks" : "cannot run on this host",

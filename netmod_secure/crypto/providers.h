@@ -10,12 +10,12 @@ namespace mpisecure {
 using Providers = std::vector<std::unique_ptr<Provider>>;
 
 // Those of this build that can run here, each past its self-test.
-Providers usable_providers();
+Providers usable_providers(Cipher cipher);
 
 // Times each for under a millisecond: their order depends on the CPU and the versions.
 std::unique_ptr<Provider> fastest_of(Providers providers);
 
 // By name, or the fastest for "auto".
-std::unique_ptr<Provider> choose_provider(std::string_view name);
+std::unique_ptr<Provider> choose_provider(std::string_view name, Cipher cipher);
 
 } // namespace mpisecure

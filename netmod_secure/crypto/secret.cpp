@@ -1,12 +1,9 @@
 #include "crypto/secret.h"
 
-#include "crypto/primitives.h"
+#include "crypto/guarded.h"
 
-#include <cerrno>
 #include <mutex>
 #include <sodium.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <vector>
 
 namespace mpisecure {
@@ -31,18 +28,8 @@ class Arena {
 
   private:
     void grow() {
-        start_libsodium();
-        // With whole pages, the block is page-aligned and libsodium's canary lies outside it.
-        const std::size_t size = std::max(16 * kKiB, static_cast<std::size_t>(getpagesize()));
-        void* pages = sodium_malloc(size);
-        if (pages == nullptr)
-            fail("cannot allocate guarded memory for keys: ", std::strerror(errno));
-        if (madvise(pages, size, MADV_WIPEONFORK) != 0 || madvise(pages, size, MADV_DONTDUMP) != 0)
-            fail("cannot keep keys out of child processes and core dumps (Linux 4.14 or later is "
-                 "needed): ",
-                 std::strerror(errno));
-        sodium_memzero(pages, size);
-        for (auto& slot : std::span(static_cast<Secret::Slot*>(pages), size / sizeof(Secret::Slot)))
+        using Slots = std::array<Secret::Slot, 16 * kKiB / sizeof(Secret::Slot)>;
+        for (auto& slot : *make_guarded<Slots>().release())
             free_.push_back(&slot);
     }
 

@@ -10,9 +10,7 @@ namespace mpisecure {
 constexpr std::size_t kKeySize = 32;
 using KeyView = std::span<const Byte, kKeySize>;
 
-// 32 secret bytes, wiped when dropped. They lie between guard pages, out of swap
-// where the locked-memory limit allows, out of core dumps, and read as zeros in
-// a forked child.
+// 32 secret bytes in guarded memory, wiped when dropped.
 class Secret {
   public:
     Secret(); // all zeros

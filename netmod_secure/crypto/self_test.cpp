@@ -17,6 +17,9 @@ constexpr std::string_view kText = "Ladies and Gentlemen of the class of '99: If
                                    "only one tip for the future, sunscreen would be it.";
 constexpr Tag kTag = {0x1a, 0xe1, 0x0b, 0x59, 0x4f, 0x09, 0xe2, 0x6a,
                       0x7e, 0x90, 0x2e, 0xcb, 0xd0, 0x60, 0x06, 0x91};
+// What libsodium and OpenSSL both make of the same input with AES-256-GCM.
+constexpr Tag kGcmTag = {0x02, 0x9f, 0x36, 0xe3, 0x4e, 0x07, 0x30, 0x2f,
+                         0xbf, 0x98, 0x55, 0x97, 0xbc, 0xa5, 0x8e, 0x5f};
 
 struct Sealed {
     std::vector<Byte> ciphertext;
@@ -55,9 +58,12 @@ bool agrees(Provider& provider, Provider& reference, ConstBytes text) {
 void run_self_test(Provider& provider) {
     std::vector<Byte> long_text(4 * kKiB + 37);
     std::iota(long_text.begin(), long_text.end(), Byte{0});
-    const auto reference = make_sodium_provider();
-    if (seal_with(provider, bytes_of(kText)).tag != kTag ||
-        !agrees(provider, *reference, bytes_of(kText)) || !agrees(provider, *reference, long_text))
+    // libsodium has AES on some CPUs only.
+    const auto sodium = make_sodium_provider(provider.cipher());
+    Provider& reference = sodium ? *sodium : provider;
+    if (seal_with(provider, bytes_of(kText)).tag !=
+            (provider.cipher() == Cipher::aes256gcm ? kGcmTag : kTag) ||
+        !agrees(provider, reference, bytes_of(kText)) || !agrees(provider, reference, long_text))
         fail("the cipher provider ", provider.name(), " ", provider.version(),
              " failed its known-answer test: reinstall that library, or name another in "
              "MPIR_CVAR_CH4_SECURE_PROVIDER");

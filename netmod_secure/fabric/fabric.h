@@ -5,6 +5,7 @@
 #include "base/pinned.h"
 #include "fabric/sealed_record.h"
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,26 +35,30 @@ class Fabric : Pinned {
         bool buffered = false;
     };
 
-    // Called only from within progress(), which passes on any exception. It does not send.
+    // Called only from within progress() and check_links(), which pass on any exception. It does
+    // not send.
     class Listener {
       public:
         // The bytes are as the network gave them, and last until the call returns.
         virtual void record_arrived(ConstBytes record) = 0;
         // `failure` is null if the record left.
         virtual void record_left(Ticket& ticket, const char* failure) = 0;
+        // `owner` is what connect() was given.
+        virtual void link_failed(void* owner, const std::string& cause) = 0;
 
       protected:
         ~Listener() = default;
     };
 
-    Fabric(Listener& listener, std::size_t job_size);
+    // A link that has been dead for `timeout` fails.
+    Fabric(Listener& listener, std::size_t job_size, std::chrono::seconds timeout);
     ~Fabric();
 
     [[nodiscard]] ConstBytes address() const;
     [[nodiscard]] std::vector<std::string> transports() const;
     static std::string version();
 
-    Link connect(ConstBytes address);
+    Link connect(ConstBytes address, void* owner);
     // When nothing on the link has yet to leave.
     void disconnect(const Link& link);
 
@@ -63,6 +68,8 @@ class Fabric : Pinned {
 
     // True if anything happened.
     bool progress();
+    // Call six times in each timeout. It takes system calls.
+    void check_links();
 
   private:
     std::unique_ptr<State> state_;

@@ -1,7 +1,11 @@
 #include "fabric/fabric.h"
+#include "fabric/fabric_address.h"
+#include "fabric/process_name.h"
+#include "fabric/tcp_watch.h"
 #include "fabric/ucx_transports.h"
 
 #include <exception>
+#include <unordered_map>
 #include <utility>
 
 namespace mpisecure {
@@ -32,7 +36,7 @@ Owned<ucp_context_h> make_context(std::size_t job_size) {
 }
 
 Owned<ucp_worker_h> make_worker(ucp_context_h context) {
-    const SegmentSizes sizes(transports_of(context));
+    const TransportTuning tuning(transports_of(context));
     ucp_worker_params_t params{};
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT;
     params.am_alignment = 64; // a cache line, and the cipher's widest load
@@ -42,14 +46,16 @@ Owned<ucp_worker_h> make_worker(ucp_context_h context) {
     return {worker, ucp_worker_destroy};
 }
 
-std::vector<Byte> address_of(ucp_worker_h worker) {
+std::vector<Byte> address_of(ucp_context_h context, ucp_worker_h worker, TcpWatch& tcp) {
+    tcp.find_listeners();
     ucp_address_t* address = nullptr;
     std::size_t size = 0;
     check(ucp_worker_get_address(worker, &address, &size), "give its address");
-    const ConstBytes bytes = bytes_at(address, size);
-    std::vector<Byte> copy(bytes.begin(), bytes.end());
+    auto encoded = FabricAddress{memory_domain_of(context), process_name(), tcp.listeners(),
+                                 bytes_at(address, size)}
+                       .encode();
     ucp_worker_release_address(worker, address);
-    return copy;
+    return encoded;
 }
 
 void write_to_buffer(Fabric::Ticket& ticket) {
@@ -96,9 +102,10 @@ class TicketType : Pinned {
 } // namespace
 
 struct Fabric::State {
-    State(Listener& records, std::size_t job_size)
-        : listener(&records), context(make_context(job_size)), worker(make_worker(context.get())),
-          address(address_of(worker.get())) {}
+    State(Listener& records, std::size_t job_size, std::chrono::seconds link_timeout)
+        : listener(&records), timeout(link_timeout), context(make_context(job_size)),
+          worker(make_worker(context.get())),
+          address(address_of(context.get(), worker.get(), tcp)) {}
 
     // An exception must not cross UCX's frames. After one, nothing more is delivered.
     template <class Call>
@@ -143,7 +150,22 @@ struct Fabric::State {
         });
     }
 
+    static void on_link_error(void* state, ucp_ep_h endpoint, ucs_status_t status) {
+        auto& self = *static_cast<State*>(state);
+        if (const auto link = self.remotes.find(endpoint); link != self.remotes.end())
+            self.notify([&](Listener& to) {
+                to.link_failed(link->second.owner, ucs_status_string(status));
+            });
+    }
+
     Listener* listener;
+    std::chrono::seconds timeout;
+    TcpWatch tcp;
+    struct Remote {
+        void* owner;
+        pid_t process; // on this host
+    };
+    std::unordered_map<void*, Remote> remotes; // by endpoint
     std::exception_ptr failure;
     Owned<ucp_context_h> context;
     Owned<ucp_worker_h> worker;
@@ -153,8 +175,8 @@ struct Fabric::State {
     std::vector<Ticket*> looped;
 };
 
-Fabric::Fabric(Listener& listener, std::size_t job_size)
-    : state_(std::make_unique<State>(listener, job_size)) {
+Fabric::Fabric(Listener& listener, std::size_t job_size, std::chrono::seconds timeout)
+    : state_(std::make_unique<State>(listener, job_size, timeout)) {
     ucp_am_handler_param_t params{};
     params.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                         UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
@@ -182,18 +204,32 @@ std::string Fabric::version() {
     return ucp_get_version_string();
 }
 
-Link Fabric::connect(ConstBytes address) {
+Link Fabric::connect(ConstBytes address, void* owner) {
     if (std::ranges::equal(address, state_->address))
         return {nullptr, "self", false, kLoopbackRecord};
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-    params.address = reinterpret_cast<const ucp_address_t*>(address.data());
+    const FabricAddress remote = FabricAddress::parse(address);
+    params.address = reinterpret_cast<const ucp_address_t*>(remote.worker.data());
+    // Asking for errors would rule out shared memory.
+    const FabricAddress own = FabricAddress::parse(state_->address);
+    const bool distant = !remote.shares_memory_with(own);
+    if (distant) {
+        params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+        params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+        params.err_handler = {State::on_link_error, state_.get()};
+    }
     ucp_ep_h endpoint = nullptr;
     check(ucp_ep_create(state_->worker.get(), &params, &endpoint), "connect");
+    state_->remotes[endpoint] = {owner, distant ? 0 : process_id(remote.process, own.process)};
+    if (distant)
+        state_->tcp.add_link(remote.tcp_listeners, owner);
     return link_for(endpoint);
 }
 
 void Fabric::disconnect(const Link& link) {
+    if (const auto remote = state_->remotes.extract(link.endpoint))
+        state_->tcp.remove_link(remote.mapped().owner);
     const ucp_request_param_t params{};
     void* request = ucp_ep_close_nbx(static_cast<ucp_ep_h>(link.endpoint), &params);
     if (UCS_PTR_IS_PTR(request))
@@ -245,6 +281,15 @@ bool Fabric::progress() {
     state_->looped.clear();
     state_->pass_on_failure();
     return happened;
+}
+
+void Fabric::check_links() {
+    for (const auto& [endpoint, remote] : state_->remotes)
+        if (has_ended(remote.process))
+            state_->listener->link_failed(remote.owner, "its process has ended");
+    if (const auto silence = state_->tcp.find_silence(state_->timeout))
+        state_->listener->link_failed(silence->owner,
+                                      concat(silence->host, " has stopped answering"));
 }
 
 } // namespace mpisecure

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 
 namespace mpisecure {
@@ -64,6 +65,13 @@ std::vector<std::string> transports_of(ucp_context_h context) {
     return transports;
 }
 
+std::string memory_domain_of(ucp_context_h context) {
+    std::string boot_id;
+    if (std::ranges::any_of(transports_of(context), is_shared_memory))
+        std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
+    return boot_id.substr(0, 18); // 60 random bits are enough
+}
+
 Link link_for(ucp_ep_h endpoint) {
     const std::string transport = transport_of(endpoint);
     if (is_shared_memory(transport))
@@ -71,13 +79,16 @@ Link link_for(ucp_ep_h endpoint) {
     return {endpoint, transport, false, is_tcp(transport) ? kTcpRecord : kVerbsRecord};
 }
 
-SegmentSizes::SegmentSizes(const std::vector<std::string>& transports) {
+TransportTuning::TransportTuning(const std::vector<std::string>& transports) {
     if (std::ranges::any_of(transports, is_shared_memory)) {
         suggest("UCX_MM_SEG_SIZE", kSharedMemoryRecord + kFraming);
         // Fewer segments than UCX's own, so that they take no more memory, or cache.
         suggest("UCX_MM_FIFO_SIZE", 32);
         suggest("UCX_MM_RX_BUFS_GROW", 64);
     }
+    // Else a cut link would block a first send for minutes, out of TcpWatch's sight.
+    if (std::ranges::any_of(transports, is_tcp))
+        suggest("UCX_TCP_CONN_NB", 1);
     // UCX refuses a receive segment that is smaller than the send segment.
     if (std::ranges::any_of(transports, is_tcp) && std::getenv("UCX_TCP_TX_SEG_SIZE") == nullptr &&
         std::getenv("UCX_TCP_RX_SEG_SIZE") == nullptr) {
@@ -86,12 +97,12 @@ SegmentSizes::SegmentSizes(const std::vector<std::string>& transports) {
     }
 }
 
-SegmentSizes::~SegmentSizes() {
+TransportTuning::~TransportTuning() {
     for (const char* variable : added_)
         unsetenv(variable);
 }
 
-void SegmentSizes::suggest(const char* variable, std::size_t value) {
+void TransportTuning::suggest(const char* variable, std::size_t value) {
     if (std::getenv(variable) == nullptr && setenv(variable, std::to_string(value).c_str(), 0) == 0)
         added_.push_back(variable);
 }

@@ -11,17 +11,20 @@ namespace mpisecure {
 
 // Each as "transport/device". UCX 1.13 has no query for these, only reports to print.
 std::vector<std::string> transports_of(ucp_context_h context);
+// See FabricAddress.
+std::string memory_domain_of(ucp_context_h context);
+
 Link link_for(ucp_ep_h endpoint);
 
-// While it lives, a new worker gets segments that hold a whole record, which
-// saves UCX an allocation and a copy for each. A user's own UCX_* settings win.
+// While it lives, a new worker gets our settings: above all, segments that hold a whole record,
+// which saves UCX an allocation and a copy for each. A user's own UCX_* settings win.
 //
 // It works through the environment because the names that ucp_config_modify takes
 // differ between UCX releases, and it warns about those of transports not in use.
-class SegmentSizes : Pinned {
+class TransportTuning : Pinned {
   public:
-    explicit SegmentSizes(const std::vector<std::string>& transports);
-    ~SegmentSizes();
+    explicit TransportTuning(const std::vector<std::string>& transports);
+    ~TransportTuning();
 
   private:
     void suggest(const char* variable, std::size_t value);

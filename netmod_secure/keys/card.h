@@ -1,6 +1,7 @@
 // What a process publishes about itself. See doc/protocol.md.
 #pragma once
 
+#include "crypto/cipher.h"
 #include "crypto/primitives.h"
 
 #include <compare>
@@ -9,7 +10,10 @@
 namespace mpisecure {
 
 constexpr std::uint16_t kWireVersion = 1;
-constexpr std::size_t kMaxCardSize = 16 * kKiB;
+
+// An introduction is a card and its voucher, for another world.
+constexpr std::size_t kMaxIntroductionSize = 16 * kKiB;
+constexpr std::size_t kMaxCardSize = kMaxIntroductionSize - sizeof(Digest);
 
 struct ProcessId {
     std::uint64_t world = 0;
@@ -17,27 +21,39 @@ struct ProcessId {
     auto operator<=>(const ProcessId&) const = default;
 };
 
-// A card that we made, or one whose authenticator has been checked.
+struct CardFields {
+    Cipher cipher = Cipher::chacha20poly1305;
+    ProcessId id;
+    std::uint32_t world_size = 0;
+    PublicKey public_key{};
+};
+
+// A card that we made, or that we have found authentic.
 class Card {
   public:
-    static Card issue(const Secret& job_secret, ProcessId id, std::uint32_t world_size,
-                      const PublicKey& public_key, ConstBytes address);
+    static Card issue(const Secret& job_secret, const CardFields& fields, ConstBytes address);
 
-    // Throws Malformed, with the reason, unless a holder of the job secret issued it.
+    // These three throw Malformed if it is no card of our wire version.
+    static bool is_of_job(const Secret& job_secret, ConstBytes encoded);
+    // They also throw unless it is of that job, or a holder of that key vouches for it.
     static Card verify(const Secret& job_secret, ConstBytes encoded);
+    static Card verify_vouched(const Secret& user_key, ConstBytes encoded, ConstBytes voucher);
 
-    [[nodiscard]] ProcessId id() const { return id_; }
-    [[nodiscard]] std::uint32_t world_size() const { return world_size_; }
-    [[nodiscard]] PublicKey public_key() const;
+    [[nodiscard]] Digest voucher(const Secret& user_key) const;
+
+    [[nodiscard]] Cipher cipher() const { return fields_.cipher; }
+    [[nodiscard]] ProcessId id() const { return fields_.id; }
+    [[nodiscard]] std::uint32_t world_size() const { return fields_.world_size; }
+    [[nodiscard]] const PublicKey& public_key() const { return fields_.public_key; }
+    [[nodiscard]] bool of_another_job() const { return of_another_job_; }
     [[nodiscard]] ConstBytes address() const;
     [[nodiscard]] ConstBytes encoded() const { return encoded_; }
 
   private:
-    Card(ProcessId id, std::uint32_t world_size, std::vector<Byte> encoded)
-        : id_(id), world_size_(world_size), encoded_(std::move(encoded)) {}
+    Card(ConstBytes authentic, bool of_another_job);
 
-    ProcessId id_;
-    std::uint32_t world_size_;
+    CardFields fields_;
+    bool of_another_job_;
     std::vector<Byte> encoded_;
 };
 

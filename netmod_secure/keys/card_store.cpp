@@ -2,8 +2,6 @@
 
 #include "keys/card.h"
 
-#include <charconv>
-
 namespace mpisecure {
 namespace {
 
@@ -18,12 +16,9 @@ std::string key_of(const std::string& name, std::size_t piece) {
 } // namespace
 
 bool store_card(const StorePut& put, const std::string& name, ConstBytes card) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
     Reader in(card);
     for (std::size_t piece = 0; in.remaining() != 0; ++piece) {
-        std::string text;
-        for (const Byte byte : in.take(std::min(kPieceSize, in.remaining())))
-            text += {kDigits[byte / 16], kDigits[byte % 16]};
+        std::string text = hex_of(in.take(std::min(kPieceSize, in.remaining())));
         if (in.remaining() != 0)
             text += kMore;
         if (!put(key_of(name, piece), text))
@@ -44,9 +39,8 @@ std::vector<Byte> load_card(const StoreGet& get, const std::string& name) {
         expect(text.size() % 2 == 0 && (!more || text.size() == 2 * kPieceSize) &&
                    card.size() + text.size() / 2 <= kMaxCardSize,
                "it is garbled");
-        for (const char* digits = text.data(); digits != text.data() + text.size(); digits += 2)
-            expect(std::from_chars(digits, digits + 2, card.emplace_back(), 16).ptr == digits + 2,
-                   "it is garbled");
+        card.resize(card.size() + text.size() / 2);
+        expect(read_hex(text, Bytes(card).last(text.size() / 2)), "it is garbled");
         if (!more)
             return card;
     }

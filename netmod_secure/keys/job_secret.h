@@ -1,6 +1,7 @@
 // How the job secret passes from one process to the next.
 #pragma once
 
+#include "base/descriptor.h"
 #include "crypto/secret.h"
 
 #include <chrono>
@@ -16,10 +17,13 @@ void write_job_secret(int descriptor, const Secret& secret);
 // Fails, with the reason, unless a whole secret arrives in time.
 Secret read_job_secret(int descriptor, std::chrono::milliseconds patience);
 
-// A descriptor, inheritable, that yields the secret once.
-int offer_job_secret(const Secret& secret);
+struct SecretOffer {
+    Descriptor for_rank; // inheritable; it yields the secret once
+    Descriptor kept;     // its closing tells the rank that the proxy has gone
+};
+SecretOffer offer_job_secret(const Secret& secret);
 
-// What the launcher offered. A process that is alone in its job needs no offer.
-Secret claim_job_secret(std::uint32_t job_size);
+// The descriptor that the variable names, if it holds an offer.
+Descriptor find_offered_secret();
 
 } // namespace mpisecure

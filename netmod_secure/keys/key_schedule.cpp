@@ -10,16 +10,67 @@ std::uint64_t world_of(const Secret& job_secret, std::string_view job_name) {
 
 } // namespace
 
-Identity::Identity(Secret job_secret, const Placement& placement, ConstBytes address,
-                   Secret private_key)
-    : job_secret_(std::move(job_secret)), private_key_(std::move(private_key)),
-      card_(Card::issue(job_secret_, {world_of(job_secret_, placement.job_name), placement.rank},
-                        placement.size, public_key_of(private_key_), address)) {}
+Identity::Identity(Credentials credentials, const Placement& placement, Cipher cipher,
+                   ConstBytes address, Secret private_key)
+    : credentials_(std::move(credentials)), private_key_(std::move(private_key)),
+      card_(Card::issue(credentials_.job_secret,
+                        {cipher,
+                         {world_of(credentials_.job_secret, placement.job_name), placement.rank},
+                         placement.size,
+                         public_key_of(private_key_)},
+                        address)) {}
+
+const Secret* Identity::user_key() {
+    if (!user_key_ && why_no_user_key_.empty()) {
+        try {
+            user_key_ = credentials_.read_user_key();
+        } catch (const Error& error) {
+            why_no_user_key_ = error.what();
+        }
+    }
+    return user_key_ ? &*user_key_ : nullptr;
+}
+
+std::vector<Byte> Identity::introduce(const Card& card) {
+    const Secret* key = user_key();
+    std::vector<Byte> introduction(card.encoded().size() + sizeof(Digest));
+    Writer out(introduction);
+    out.put(card.encoded());
+    out.put(key != nullptr ? card.voucher(*key) : Digest{});
+    return introduction;
+}
+
+Card Identity::verify(ConstBytes encoded) const {
+    return with_our_cipher(Card::verify(credentials_.job_secret, encoded));
+}
+
+Card Identity::verify_introduction(ConstBytes introduction) {
+    Reader in(introduction);
+    const ConstBytes voucher = in.take_last(sizeof(Digest));
+    const ConstBytes encoded = in.take(in.remaining());
+    if (Card::is_of_job(credentials_.job_secret, encoded))
+        return verify(encoded);
+    const Secret* key = user_key();
+    if (key == nullptr)
+        throw Malformed("it was altered, or is of another job, and we " + why_no_user_key_);
+    Card card = Card::verify_vouched(*key, encoded, voucher);
+    expect(card.id().world != card_.id().world, "it is of another job, but names our world");
+    return with_our_cipher(std::move(card));
+}
+
+Card Identity::with_our_cipher(Card card) const {
+    if (card.cipher() != card_.cipher())
+        throw Malformed(concat("its cipher is ", name_of(card.cipher()), ", and ours is ",
+                               name_of(card_.cipher()),
+                               "; give every rank the same MPIR_CVAR_CH4_SECURE_CIPHER"));
+    return card;
+}
 
 PairKeys Identity::keys_for(const Card& peer) const {
+    const Secret& root = peer.of_another_job() ? user_key_.value() : credentials_.job_secret;
     const Secret shared = agree(private_key_, peer.public_key());
     auto key_from = [&](const Card& sender, const Card& receiver) {
-        return derive_key(job_secret_, "mpich-secure 1 pair",
+        return derive_key(root, "mpich-secure 1 pair",
                           {shared.view(), sender.encoded(), receiver.encoded()});
     };
     return {key_from(card_, peer), key_from(peer, card_)};

@@ -3,6 +3,8 @@
 
 #include "keys/card.h"
 
+#include <functional>
+#include <optional>
 #include <string>
 
 namespace mpisecure {
@@ -14,6 +16,12 @@ struct Placement {
     std::uint32_t size = 1;
 };
 
+struct Credentials {
+    Secret job_secret;
+    // Reads the key file, or fails. Only a process that meets another world calls it.
+    std::function<Secret()> read_user_key;
+};
+
 struct PairKeys {
     Secret sending;
     Secret receiving;
@@ -22,23 +30,34 @@ struct PairKeys {
 // This process's secrets, and the card that goes with them.
 class Identity {
   public:
-    Identity(Secret job_secret, const Placement& placement, ConstBytes address,
+    Identity(Credentials credentials, const Placement& placement, Cipher cipher, ConstBytes address,
              Secret private_key = Secret::random());
 
     [[nodiscard]] const Card& card() const { return card_; }
     [[nodiscard]] bool in_forked_child() const { return !private_key_.alive(); }
 
-    [[nodiscard]] Card verify(ConstBytes encoded) const {
-        return Card::verify(job_secret_, encoded);
-    }
+    // Null, and `why_no_user_key` says why, if there is no usable key file.
+    const Secret* user_key();
+    [[nodiscard]] const std::string& why_no_user_key() const { return why_no_user_key_; }
+
+    // The card, and our voucher for it: zeros without a key file, which only its own job accepts.
+    std::vector<Byte> introduce(const Card& card);
+
+    // Both throw Malformed, with the reason, unless we can talk to that process.
+    [[nodiscard]] Card verify(ConstBytes encoded) const;
+    Card verify_introduction(ConstBytes introduction);
 
     // Once for each card: the same card gives the same keys, and nonces start at zero.
     [[nodiscard]] PairKeys keys_for(const Card& peer) const;
 
   private:
-    Secret job_secret_;
+    [[nodiscard]] Card with_our_cipher(Card card) const;
+
+    Credentials credentials_;
     Secret private_key_;
     Card card_;
+    std::optional<Secret> user_key_;
+    std::string why_no_user_key_;
 };
 
 // One step of the ratchet. The result does not reveal the key that it came from.

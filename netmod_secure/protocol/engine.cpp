@@ -4,17 +4,19 @@
 
 namespace mpisecure {
 
-Engine::Engine(const Settings& settings, Provider& provider, Secret job_secret,
+Engine::Engine(const Settings& settings, Provider& provider, Credentials credentials,
                const Placement& placement, Host& host)
-    : fabric_(std::make_unique<Fabric>(static_cast<Listener&>(*this), placement.size)),
-      identity_(std::move(job_secret), placement, fabric_->address()),
+    : fabric_(std::make_unique<Fabric>(static_cast<Listener&>(*this), placement.size,
+                                       settings.timeout)),
+      identity_(std::move(credentials), placement, provider.cipher(), fabric_->address()),
       peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host),
-      outbox_(*fabric_, host, identity_.card(), settings.record_size),
+      outbox_(*fabric_, host, identity_, settings.record_size),
       sender_(outbox_, host, settings.eager_limit),
       arrivals_(settings.unexpected_memory, settings.unexpected_messages),
       receiver_(arrivals_, sender_, host),
-      shutdown_(outbox_, peers_, placement.rank, placement.size), farewells_(outbox_),
-      inbox_(peers_, sender_, receiver_, shutdown_, farewells_, placement.rank) {}
+      shutdown_(outbox_, peers_, placement.rank, placement.size), farewells_(outbox_, host),
+      inbox_(peers_, sender_, receiver_, shutdown_, farewells_, placement.rank),
+      watchdog_(outbox_, peers_, host, placement.rank) {}
 
 // Does the work, then sends what it queued. Inside a handler, the sending is left
 // to the outer call, so that nothing recurses and UCX is not re-entered.
@@ -51,11 +53,11 @@ Peer& Engine::peer(std::uint32_t rank) {
     return *found;
 }
 
-Peer& Engine::peer(ConstBytes card) {
+Peer& Engine::peer(ConstBytes introduction) {
     Peer* found = nullptr;
     guarded([&] {
         try {
-            found = &peers_.of_card(card);
+            found = &peers_.of_introduction(introduction);
         } catch (const Malformed& reason) {
             fail("authentication failed for the card of another job's process: ", reason.what());
         }
@@ -123,6 +125,15 @@ bool Engine::progress() {
     return report_finished() || happened;
 }
 
+void Engine::check_peers() {
+    if (busy_)
+        return;
+    guarded([&] {
+        fabric_->check_links();
+        watchdog_.make_round();
+    });
+}
+
 bool Engine::try_shutdown() {
     bool finished = false;
     guarded([&] {
@@ -141,7 +152,16 @@ void Engine::record_arrived(ConstBytes record) {
 }
 
 void Engine::record_left(Fabric::Ticket& ticket, const char* failure) {
-    sender_.on_record_left(outbox_.reclaim(ticket, failure));
+    Peer& peer = outbox_.reclaim(ticket);
+    if (failure != nullptr)
+        link_failed(&peer, failure);
+    sender_.on_record_left(peer);
+}
+
+void Engine::link_failed(void* owner, const std::string& cause) {
+    auto& peer = *static_cast<Peer*>(owner);
+    if (!farewells_.excuse_loss(peer))
+        throw Unreachable(concat("lost contact with ", name_of(peer), ": ", cause));
 }
 
 } // namespace mpisecure

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/inbox.h"
+#include "protocol/watchdog.h"
 #include "settings/settings.h"
 
 #include <exception>
@@ -11,16 +12,18 @@ namespace mpisecure {
 // every call fails with it again, and nothing more is sent or delivered.
 class Engine final : Pinned, Fabric::Listener {
   public:
-    Engine(const Settings& settings, Provider& provider, Secret job_secret,
+    Engine(const Settings& settings, Provider& provider, Credentials credentials,
            const Placement& placement, Host& host);
     // The fabric goes first, because it may still touch the outbox's buffers.
     ~Engine() { fabric_.reset(); }
 
     [[nodiscard]] const Card& card() const { return identity_.card(); }
+    Identity& identity() { return identity_; }
+    [[nodiscard]] std::vector<std::string> transports() const { return fabric_->transports(); }
     [[nodiscard]] bool in_forked_child() const { return identity_.in_forked_child(); }
 
     Peer& peer(std::uint32_t rank);
-    Peer& peer(ConstBytes card);
+    Peer& peer(ConstBytes introduction);
 
     // Null if the send has finished. Otherwise the caller sets its cookie, for
     // Host::sent, before it next calls the engine.
@@ -41,6 +44,8 @@ class Engine final : Pinned, Fabric::Listener {
     // True if anything happened. Does nothing inside an active message's handler.
     bool progress();
     [[nodiscard]] bool in_handler() const { return busy_; }
+    // Fails if a link is dead or a record is lost. See Watchdog for how often.
+    void check_peers();
 
     // Call between rounds of progress, when this rank will start nothing new. True once
     // every rank has done so, and all that they sent has been opened.
@@ -53,6 +58,7 @@ class Engine final : Pinned, Fabric::Listener {
 
     void record_arrived(ConstBytes record) override;
     void record_left(Fabric::Ticket& ticket, const char* failure) override;
+    void link_failed(void* owner, const std::string& cause) override;
 
     std::unique_ptr<Fabric> fabric_;
     Identity identity_;
@@ -64,6 +70,7 @@ class Engine final : Pinned, Fabric::Listener {
     Shutdown shutdown_;
     Farewells farewells_;
     Inbox inbox_;
+    Watchdog watchdog_;
     std::exception_ptr failure_;
     bool busy_ = false;
 };

@@ -12,9 +12,20 @@ void Farewells::part_from(Peer& peer) {
 }
 
 void Farewells::on_farewell(Peer& peer) {
-    expect(peer.foreign && !peer.heard_farewell, "a farewell is out of turn");
+    expect(peer.foreign && (!peer.heard_farewell || peer.said_farewell),
+           "a farewell is out of turn");
     peer.heard_farewell = true;
     part_from(peer);
+}
+
+// One that has our farewell may go, and its going can overtake its answer. One that the
+// program has disconnected from may end in any way.
+bool Farewells::excuse_loss(Peer& peer) {
+    if (!peer.foreign || (!peer.said_farewell && (peer.queued != 0 || host_.is_connected_to(peer))))
+        return false;
+    peer.said_farewell = peer.heard_farewell = true;
+    parting_.push_back(&peer); // again, perhaps, which does no harm
+    return true;
 }
 
 void Farewells::step() {

@@ -9,10 +9,12 @@ namespace mpisecure {
 // other has answered in kind, which that one does in any MPI call.
 class Farewells : Pinned {
   public:
-    explicit Farewells(Outbox& outbox) : outbox_(outbox) {}
+    Farewells(Outbox& outbox, Host& host) : outbox_(outbox), host_(host) {}
 
     void part_from(Peer& peer);
     void on_farewell(Peer& peer);
+    // True if the link to this peer may fail without harm. It then counts as parted.
+    [[nodiscard]] bool excuse_loss(Peer& peer);
 
     [[nodiscard]] bool done() const { return parting_.empty(); }
     // Call between rounds of progress.
@@ -22,6 +24,7 @@ class Farewells : Pinned {
     bool try_part(Peer& peer);
 
     Outbox& outbox_;
+    Host& host_;
     std::vector<Peer*> parting_;
 };
 

@@ -10,6 +10,8 @@ using Envelope = mpisecure_envelope;
 using Data = mpisecure_data;
 using Status = mpisecure_status;
 
+struct Peer;
+
 // No element of a layout is larger.
 constexpr std::size_t kMaxElementSize = 64;
 
@@ -19,6 +21,8 @@ class Host {
     // As the process manager gives it, unchecked.
     virtual std::vector<Byte> fetch_card(std::uint32_t rank) = 0;
     virtual void connected(ProcessId peer, const Link& link) = 0;
+    // Whether a communicator still has this process of another world.
+    virtual bool is_connected_to(Peer& peer) = 0;
 
     // Both move whole elements only, in order, and return how many bytes that was.
     virtual std::size_t pack(void* layout, std::size_t offset, Bytes output) = 0;

@@ -39,15 +39,21 @@ const Link& Outbox::link_to(Peer& peer) {
         fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
     if (!peer.link) [[unlikely]] {
         try {
-            peer.link = fabric_.connect(peer.card.address());
+            peer.link = fabric_.connect(peer.card.address(), &peer);
         } catch (const Error& error) {
-            fail("cannot reach ", name_of(peer), ": ", error.what());
+            throw Unreachable(concat("cannot reach ", name_of(peer), ": ", error.what()));
         }
         if (record_size_ != 0)
             peer.link->record_size = peer.link->short_record_size = record_size_;
         host_.connected(peer.card.id(), *peer.link);
     }
     return *peer.link;
+}
+
+ConstBytes Outbox::introduction() {
+    if (introduction_.empty())
+        introduction_ = identity_.introduce(identity_.card());
+    return introduction_;
 }
 
 void Outbox::disconnect(Peer& peer) {
@@ -65,7 +71,7 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
     const Link& link = link_to(peer);
     // Another world's process may not know us until it has answered.
     const ConstBytes card =
-        peer.foreign && peer.opener.next_sequence() == 0 ? own_card_.encoded() : ConstBytes();
+        peer.foreign && peer.opener.next_sequence() == 0 ? introduction() : ConstBytes();
     Departure& departure = departures_.acquire();
     departure.peer = &peer;
     departure.sequence = peer.sealer.next_sequence();
@@ -79,7 +85,7 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
             return size;
         }
     } catch (const Error& error) {
-        fail("cannot send to ", name_of(peer), ": ", error.what());
+        throw Unreachable(concat("cannot send to ", name_of(peer), ": ", error.what()));
     }
     departure.cost = std::max(size, kLeastCost);
     peer.departures.push_back(departure);
@@ -88,11 +94,9 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
     return size;
 }
 
-Peer& Outbox::reclaim(Fabric::Ticket& ticket, const char* failure) {
+Peer& Outbox::reclaim(Fabric::Ticket& ticket) {
     auto& departure = static_cast<Departure&>(ticket);
     Peer& peer = *departure.peer;
-    if (failure != nullptr)
-        fail("cannot send to ", name_of(peer), ": ", failure);
     peer.departing_cost -= departure.cost;
     departing_cost_ -= departure.cost;
     departure.unlink();

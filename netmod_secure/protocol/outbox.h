@@ -19,8 +19,8 @@ struct Departure : ListNode, Fabric::Ticket {
 // Seals records into buffers that all peers share, and hands them to the fabric.
 class Outbox : Pinned {
   public:
-    Outbox(Fabric& fabric, Host& host, const Card& own_card, std::size_t record_size)
-        : fabric_(fabric), host_(host), own_card_(own_card), record_size_(record_size) {}
+    Outbox(Fabric& fabric, Host& host, Identity& identity, std::size_t record_size)
+        : fabric_(fabric), host_(host), identity_(identity), record_size_(record_size) {}
 
     // Whether a record that needs the window may be posted now.
     [[nodiscard]] bool has_room(const Peer& peer) const;
@@ -44,7 +44,7 @@ class Outbox : Pinned {
     }
 
     // Takes back what the fabric has finished with, and says whose it was.
-    Peer& reclaim(Fabric::Ticket& ticket, const char* failure);
+    Peer& reclaim(Fabric::Ticket& ticket);
 
     void disconnect(Peer& peer);
 
@@ -53,12 +53,14 @@ class Outbox : Pinned {
     [[nodiscard]] std::uint64_t posted() const { return posted_; }
 
   private:
+    ConstBytes introduction();
     const Link& link_to(Peer& peer);
     std::size_t seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaintext);
 
     Fabric& fabric_;
     Host& host_;
-    const Card& own_card_;
+    Identity& identity_;
+    std::vector<Byte> introduction_;
     std::size_t record_size_;
     // Whole pages, so that memory which UCX registers holds ciphertext alone.
     BlockPool buffers_{page_size()};

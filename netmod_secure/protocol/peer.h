@@ -44,6 +44,11 @@ struct Peer : ListNode {
     // The receiver's: where bulk records go.
     ReceiveOp* inbound = nullptr;
 
+    // The watchdog's.
+    std::uint64_t awaited_last_round = 0;
+    std::uint64_t followed_up_to = 0;
+    int rounds_with_gap = 0;
+
     // See Farewells.
     bool parting = false;
     bool said_farewell = false;
@@ -54,5 +59,11 @@ struct Peer : ListNode {
 inline std::string name_of(const Peer& peer) {
     return concat("rank ", peer.card.id().rank, peer.foreign ? " of a connected job" : "");
 }
+
+// The transport to a peer has failed, which is often the mere result of another fault.
+class Unreachable : public Error {
+  public:
+    using Error::Error;
+};
 
 } // namespace mpisecure

@@ -2,8 +2,8 @@
 
 namespace mpisecure {
 
-Peer& PeerTable::of_card(ConstBytes encoded) {
-    return admit(identity_.verify(encoded));
+Peer& PeerTable::of_introduction(ConstBytes introduction) {
+    return admit(identity_.verify_introduction(introduction));
 }
 
 Peer& PeerTable::sender_of(const RecordHeader& header) {
@@ -15,7 +15,7 @@ Peer& PeerTable::sender_of(const RecordHeader& header) {
     if (Peer* known = find_foreign(header.sender))
         return *known;
     expect(!header.card.empty(), "it names an unknown job");
-    Card card = identity_.verify(header.card);
+    Card card = identity_.verify_introduction(header.card);
     expect(card.id() == header.sender, "it carries another process's card");
     return admit(std::move(card));
 }
@@ -47,6 +47,7 @@ Peer& PeerTable::admit(Card card) {
     PairKeys keys = identity_.keys_for(card);
     auto peer =
         std::make_unique<Peer>(std::move(card), std::move(keys), provider_, own.id(), limits_);
+    contacted_.push_back(peer.get());
     return *((ours ? ranks_[id.rank] : foreign_[id]) = std::move(peer));
 }
 

@@ -8,7 +8,7 @@ namespace mpisecure {
 // Finds peers, and makes each at first contact. One never contacted costs a pointer.
 class PeerTable : Pinned {
   public:
-    PeerTable(const Identity& identity, Provider& provider, RekeyLimits limits, Host& host)
+    PeerTable(Identity& identity, Provider& provider, RekeyLimits limits, Host& host)
         : identity_(identity), provider_(provider), limits_(limits), host_(host),
           ranks_(identity.card().world_size()) {}
 
@@ -22,11 +22,13 @@ class PeerTable : Pinned {
     }
 
     // These throw Malformed if no such peer can be known.
-    Peer& of_card(ConstBytes encoded);
+    Peer& of_introduction(ConstBytes introduction);
     Peer& sender_of(const RecordHeader& header);
 
     // After the job's end the process manager is in use by another thread.
     void stop_fetching() { fetching_ = false; }
+
+    [[nodiscard]] const std::vector<Peer*>& contacted() const { return contacted_; }
 
     template <class Visit>
     void for_each_foreign(Visit visit) {
@@ -39,13 +41,14 @@ class PeerTable : Pinned {
     Peer& contact(std::uint32_t rank);
     Peer& admit(Card card);
 
-    const Identity& identity_;
+    Identity& identity_;
     Provider& provider_;
     RekeyLimits limits_;
     Host& host_;
     bool fetching_ = true;
     std::vector<std::unique_ptr<Peer>> ranks_;
     std::map<ProcessId, std::unique_ptr<Peer>> foreign_;
+    std::vector<Peer*> contacted_;
 };
 
 } // namespace mpisecure

@@ -1,6 +1,6 @@
 #include "settings/setting_value.h"
 
-#include "base/bytes.h"
+#include "base/text.h"
 
 #include <array>
 #include <charconv>
@@ -14,12 +14,6 @@ struct Unit {
     std::size_t size;
 };
 constexpr std::array<Unit, 3> kUnits = {{{'g', kGiB}, {'m', kMiB}, {'k', kKiB}}};
-
-std::string_view trimmed(std::string_view text) {
-    constexpr std::string_view kSpace = " \t\r\n";
-    text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-    return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
 
 std::optional<std::size_t> parse_size(std::string_view text) {
     std::size_t number = 0;
@@ -47,12 +41,7 @@ std::string format_size(std::size_t size) {
 }
 
 SettingValue::SettingValue(std::string_view name, std::string_view text)
-    : name_(name), given_(text), text_(trimmed(text)) {
-    // Not tolower: the program's locale must not change what a setting means.
-    for (char& letter : text_)
-        if (letter >= 'A' && letter <= 'Z')
-            letter = static_cast<char>(letter - 'A' + 'a');
-}
+    : name_(name), given_(text), text_(lower_case(trimmed(text))) {}
 
 std::size_t SettingValue::number(std::size_t least, std::size_t most) {
     return number(least, most, "");
@@ -87,6 +76,27 @@ bool SettingValue::flag() {
     const bool set = text_ == "yes" || text_ == "true" || text_ == "on" || text_ == "1";
     text_ = set ? "yes" : "no";
     return set;
+}
+
+std::string SettingValue::path_or_auto() {
+    if (text_ == "auto")
+        return "";
+    text_ = trimmed(given_);
+    // Ranks need not start in the folder where the setting was made.
+    if (!text_.starts_with('/') && !text_.starts_with("~/"))
+        refuse("auto, or a path that begins with / or ~/");
+    return text_;
+}
+
+std::chrono::seconds SettingValue::seconds(int least, int most) {
+    int count = 0;
+    const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), count);
+    const std::string_view unit =
+        trimmed(std::string_view(text_).substr(static_cast<std::size_t>(end - text_.data())));
+    if (error != std::errc() || !(unit.empty() || unit == "s") || count < least || count > most)
+        refuse(concat("a whole number of seconds from ", least, " to ", most));
+    text_ = concat(count);
+    return std::chrono::seconds(count);
 }
 
 void SettingValue::refuse(std::string_view allowed) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -21,6 +22,9 @@ class SettingValue {
     std::size_t number_or_auto(std::size_t least, std::size_t most);
     std::string choice(std::initializer_list<std::string_view> allowed);
     bool flag();
+    // Keeps its letter case. Empty for "auto".
+    std::string path_or_auto();
+    std::chrono::seconds seconds(int least, int most);
 
   private:
     std::size_t number(std::size_t least, std::size_t most, std::string_view alternative);

@@ -1,5 +1,6 @@
 #include "settings/settings.h"
 
+#include "base/text.h"
 #include "channel/wire.h"
 #include "settings/setting_value.h"
 
@@ -12,11 +13,25 @@ constexpr std::string_view kMainPrefix = "MPIR_CVAR_";
 constexpr std::array<std::string_view, 3> kPrefixes = {kMainPrefix, "MPIR_PARAM_", "MPICH_"};
 
 constexpr auto kDefinitions = std::to_array<SettingDefinition>({
+    {"MPIR_CVAR_CH4_SECURE_CIPHER", "chacha20poly1305",
+     "The cipher for messages, the same on every rank: chacha20poly1305 or aes256gcm.",
+     [](SettingValue& value, Settings& settings) {
+         settings.cipher = value.choice({"chacha20poly1305", "aes256gcm"}) == "aes256gcm"
+                               ? Cipher::aes256gcm
+                               : Cipher::chacha20poly1305;
+     }},
     {"MPIR_CVAR_CH4_SECURE_PROVIDER", "auto",
      "The library that runs the cipher: ipsec-mb, openssl, libsodium, or auto for the fastest.",
      [](SettingValue& value, Settings& settings) {
          settings.provider = value.choice({"auto", "ipsec-mb", "openssl", "libsodium"});
      }},
+    {"MPIR_CVAR_CH4_SECURE_KEY_FILE", "auto",
+     "The key file, for srun and for jobs that connect: a path, or auto for XDG's folder.",
+     [](SettingValue& value, Settings& settings) { settings.key_file = value.path_or_auto(); }},
+    {"MPIR_CVAR_CH4_SECURE_TIMEOUT", "60",
+     "The seconds for which a link may be dead, or a record missing, before the job ends: 4 to "
+     "86400.",
+     [](SettingValue& value, Settings& settings) { settings.timeout = value.seconds(4, 86400); }},
     {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "16K",
      "The largest message that is sent before its receive is posted: 0 to 64K.",
      [](SettingValue& value, Settings& settings) {
@@ -71,6 +86,15 @@ std::string apply(const SettingDefinition& definition, const SettingSource& sour
 
 std::span<const SettingDefinition> setting_definitions() {
     return kDefinitions;
+}
+
+const SettingDefinition* find_setting(std::string_view name) {
+    const std::string wanted = lower_case(name);
+    for (const auto& definition : kDefinitions)
+        if (const std::string own = lower_case(definition.name);
+            own == wanted || own == "mpir_cvar_ch4_secure_" + wanted)
+            return &definition;
+    return nullptr;
 }
 
 const char* setting_from_environment(const SettingDefinition& definition) {

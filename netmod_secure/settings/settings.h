@@ -1,6 +1,9 @@
 // The netmod's settings. One table defines them for MPI_T, MPI_Init and mpisecure.
 #pragma once
 
+#include "crypto/cipher.h"
+
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -10,7 +13,10 @@
 namespace mpisecure {
 
 struct Settings {
+    Cipher cipher = Cipher::chacha20poly1305;
     std::string provider;
+    std::string key_file; // empty for the usual place
+    std::chrono::seconds timeout{};
     std::size_t eager_limit = 0;
     std::size_t record_size = 0; // zero follows the transport
     std::size_t unexpected_memory = 0;
@@ -30,6 +36,9 @@ struct SettingDefinition {
 };
 
 std::span<const SettingDefinition> setting_definitions();
+
+// In any letter case, with or without MPIR_CVAR_CH4_SECURE_. Null if there is none.
+const SettingDefinition* find_setting(std::string_view name);
 
 // Gives a setting's text, or null for the default.
 using SettingSource = std::function<const char*(const SettingDefinition&)>;

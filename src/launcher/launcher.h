@@ -1,28 +1,44 @@
-/* What the Hydra patch calls. The job secret goes from mpiexec to each proxy on
- * the launcher's standard input, and from there to each rank on a descriptor. */
+/* What the Hydra patches call. A function that fails has printed the cause. */
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Whether what mpiexec writes to this launcher's standard input stays private.
+/* As read and write, but sealed on a control connection. Each write makes its own
+ * records, so nothing stays hidden from poll once a whole command has been read. */
+ssize_t mpisecure_launcher_read(int descriptor, void* buffer, size_t size);
+ssize_t mpisecure_launcher_write(int descriptor, const void* buffer, size_t size);
+
+/* In mpiexec, first: refuses what cannot be protected, and makes the job secret.
  * `program` is what -launcher-exec gave, or null. */
-bool mpisecure_launcher_is_private(const char* launcher, const char* program);
+bool mpisecure_mpiexec_start(const char* launcher, const char* program, bool pmi_port,
+                             bool name_server);
+/* The argument that tells a proxy how it gets the secret. */
+const char* mpisecure_mpiexec_secret_route(void);
+bool mpisecure_mpiexec_sends_secret(void);
+void mpisecure_mpiexec_send_secret(int launcher_input);
 
-/* In mpiexec. The first call makes the secret. On failure, prints the cause. */
-bool mpisecure_launcher_send_secret(int descriptor);
+/* A connection that may be a proxy's waits in the lobby until it has shown that. */
+void mpisecure_mpiexec_accept(int listener, int group);
+bool mpisecure_mpiexec_expect(int local_proxy);
+/* Call mpisecure_mpiexec_admit when this is readable. It is, once a second. */
+int mpisecure_mpiexec_lobby(void);
+/* Gives a sealed socket and its group, or -1 if none is ready. */
+bool mpisecure_mpiexec_admit(int* socket, int* group);
+/* Whether one of these children has ended badly, and so `host` will never connect. */
+bool mpisecure_mpiexec_launch_failed(const int* pids, int count, const char* host);
 
-/* In a proxy. Without a secret the proxy carries on: only MPI_Init needs one. */
-void mpisecure_launcher_receive_secret(int descriptor);
-
-/* In a proxy: a descriptor for one rank to inherit, or -1 if there is no secret. */
-int mpisecure_launcher_offer_secret(void);
-
+/* In a proxy, in this order. */
+bool mpisecure_proxy_get_secret(const char* route);
+bool mpisecure_proxy_connect(int socket, int group, int proxy);
+/* A descriptor for one rank to inherit, or -1. */
+int mpisecure_proxy_offer_secret(void);
 /* The environment variable that tells the rank that descriptor's number. */
-const char* mpisecure_launcher_secret_variable(void);
+const char* mpisecure_proxy_secret_variable(void);
 
 #ifdef __cplusplus
 }

@@ -61,7 +61,7 @@ mpich/libmpi.flags: Makefile
 # libtool puts these ahead of the Hydra archives that call them.
 mpich/hydra.flags: Makefile
 	@echo -Wl,--whole-archive $(abs_builddir)/liblauncher.a -Wl,--no-whole-archive \
-	  $(abs_builddir)/libcore.a $(SODIUM_LIBS) -lstdc++ | $(update_target)
+	  $(abs_builddir)/libcore.a $(SODIUM_LIBS) -lstdc++ -pthread | $(update_target)
 
 mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmod_archives) liblauncher.a
 	@echo "Building MPICH; the log is mpich/make.log"

@@ -4,11 +4,13 @@
 #include "crypto/providers.h"
 #include "fabric/fabric.h"
 #include "keys/card.h"
-#include "settings/settings.h"
+#include "keys/key_file.h"
+#include "settings/policy.h"
 #include "tool/adapters.h"
 
 #include <iomanip>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 namespace mpisecure {
 namespace {
@@ -18,6 +20,7 @@ using Json = nlohmann::ordered_json;
 struct NoTraffic final : Fabric::Listener {
     void record_arrived(ConstBytes /*record*/) override {}
     void record_left(Fabric::Ticket& /*ticket*/, const char* /*failure*/) override {}
+    void link_failed(void* /*owner*/, const std::string& /*cause*/) override {}
 };
 
 Json describe(const Adapter& adapter) {
@@ -29,10 +32,24 @@ Json describe(const Adapter& adapter) {
             {"mtu", adapter.mtu}};
 }
 
+// Most jobs need no key file, so one that is absent is no problem.
+Json describe_key_file(const std::string& path, Json& warnings) {
+    Json key_file = {{"path", path}, {"fingerprint", nullptr}};
+    try {
+        if (access(path.c_str(), F_OK) == 0 || errno != ENOENT)
+            key_file["fingerprint"] = fingerprint_of(read_key_file(path));
+    } catch (const Error& error) {
+        warnings.push_back(error.what());
+    }
+    return key_file;
+}
+
 Json gather() {
-    const Settings settings = read_settings(setting_from_environment);
+    const Policy policy = Policy::installed();
+    const SettingSource source = policy.over(setting_from_environment);
+    const Settings settings = read_settings(source);
     NoTraffic listener;
-    const auto transports = Fabric(listener, 1).transports();
+    const auto transports = Fabric(listener, 1, settings.timeout).transports();
     const auto adapters = find_adapters();
 
     Json info = {{"format", 1},
@@ -40,22 +57,24 @@ Json gather() {
                  {"mpich_version", MPISECURE_MPICH_VERSION},
                  {"ucx_version", Fabric::version()},
                  {"wire_version", kWireVersion},
-                 {"cipher", kCipherName},
-                 {"provider", choose_provider(settings.provider)->name()},
+                 {"cipher", name_of(settings.cipher)},
+                 {"provider", choose_provider(settings.provider, settings.cipher)->name()},
                  {"providers", Json::object()},
                  {"transports", transports},
                  {"adapters", Json::array()},
                  {"settings", Json::object()},
                  {"warnings", adapter_warnings(adapters, transports, locked_memory_limit())}};
-    for (const auto& provider : usable_providers())
+    for (const auto& provider : usable_providers(settings.cipher))
         info["providers"][std::string(provider->name())] = provider->version();
     for (const Adapter& adapter : adapters)
         info["adapters"].push_back(describe(adapter));
     for (const auto& definition : setting_definitions())
-        info["settings"][definition.name] = {
-            {"value", effective_value(definition, setting_from_environment)},
-            {"default", definition.default_value},
-            {"description", definition.description}};
+        info["settings"][definition.name] = {{"value", effective_value(definition, source)},
+                                             {"pinned", policy.pinned(definition) != nullptr},
+                                             {"default", definition.default_value},
+                                             {"description", definition.description}};
+    Json key_file = describe_key_file(key_file_path(settings.key_file), info["warnings"]);
+    info["key_file"] = std::move(key_file);
     for (const std::string& name : unknown_settings())
         info["warnings"].push_back(concat(name, " is set, but is no setting"));
     return info;
@@ -77,6 +96,11 @@ void print_text(std::ostream& out, const Json& info) {
     row("Provider") << text(info["provider"]) << '\n';
     for (const auto& [name, version] : info["providers"].items())
         row("") << name << ' ' << text(version) << " passed its known-answer test\n";
+    const Json& fingerprint = info["key_file"]["fingerprint"];
+    row("Key file") << text(info["key_file"]["path"])
+                    << (fingerprint.is_null() ? ", absent or unusable"
+                                              : ", fingerprint " + text(fingerprint))
+                    << '\n';
     row("Transports");
     for (const Json& transport : info["transports"])
         out << text(transport) << (&transport == &info["transports"].back() ? "\n" : ", ");
@@ -92,7 +116,7 @@ void print_text(std::ostream& out, const Json& info) {
             << (setting["value"] == setting["default"]
                     ? ""
                     : concat("  (default ", text(setting["default"]), ")"))
-            << '\n';
+            << (setting["pinned"] == true ? "  (pinned by the policy file)" : "") << '\n';
     for (const Json& warning : info["warnings"])
         out << "\nWarning: " << text(warning) << '\n';
 }

@@ -1,6 +1,7 @@
 #include "config.h"
 #include "tool/bench.h"
 #include "tool/info.h"
+#include "tool/keygen.h"
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -34,12 +35,19 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
 }
 
 int run(int argc, char** argv) {
-    CLI::App app("Inspects and measures mpich-secure.", "mpisecure");
+    CLI::App app("Sets up, inspects and measures mpich-secure.", "mpisecure");
     app.set_version_flag("--version", PACKAGE_STRING);
 
     bool info_as_json = false;
     auto* info = app.add_subcommand("info", "Print versions, provider, transports and settings");
     info->add_flag("--json", info_as_json, "Print JSON");
+
+    KeygenOptions keygen_options;
+    auto* keygen =
+        app.add_subcommand("keygen", "Make a key file, for srun and for jobs that connect");
+    keygen->add_option("--file", keygen_options.file, "Where to write it, if not where jobs look");
+    keygen->add_flag("--force", keygen_options.force, "Replace a file that is there");
+    keygen->add_flag("--json", keygen_options.json, "Print JSON");
 
     BenchOptions bench_options;
     auto* bench = app.add_subcommand("bench", "Measure latency and bandwidth between two ranks");
@@ -53,6 +61,8 @@ int run(int argc, char** argv) {
     }
     if (*info) {
         print_info(std::cout, info_as_json);
+    } else if (*keygen) {
+        run_keygen(std::cout, keygen_options);
     } else if (*bench) {
         run_bench(std::cout, bench_options);
     } else {

@@ -81,6 +81,16 @@ static void spawn(void) {
     }
 }
 
+/* The child's script goes on until there is a file named "done". */
+static void spawn_and_leave(void) {
+    MPI_Comm children = MPI_COMM_NULL;
+    char* arguments[] = {"-c", "\"$0\" child; until [ -e done ]; do sleep 0.1; done; echo finished",
+                         program, NULL};
+    MPI_Comm_spawn("sh", arguments, size, MPI_INFO_NULL, 0, WORLD, &children, MPI_ERRCODES_IGNORE);
+    work_with(children, true);
+    printf("ready: rank %d is process %d\n", rank, getpid());
+}
+
 static MPI_Comm parent(void) {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_get_parent(&comm);
@@ -104,12 +114,11 @@ static void bad_port(void) {
 }
 
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {{"threads", threads},
-                                             {"forks", forks},
-                                             {"spawn", spawn},
-                                             {"child", child},
-                                             {"connected-child", connected_child},
-                                             {"bad-port", bad_port}};
+    static const struct test_case cases[] = {
+        {"threads", threads},  {"forks", forks},
+        {"spawn", spawn},      {"spawn-and-leave", spawn_and_leave},
+        {"child", child},      {"connected-child", connected_child},
+        {"bad-port", bad_port}};
     program = argv[0];
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);
 }

@@ -60,6 +60,25 @@ static void above_4_gib(void) {
     free(words);
 }
 
+static void large_partition(void) {
+    const size_t count = (1U << 28) + 1001;
+    long* words = zeros(count * sizeof *words);
+    const MPI_Count bytes = (MPI_Count)(count * sizeof *words);
+    MPI_Request request = MPI_REQUEST_NULL;
+    fill_words(words, count, rank);
+    if (rank == 0)
+        MPI_Psend_init(words, 1, bytes, MPI_BYTE, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else
+        MPI_Precv_init(words, 1, bytes, MPI_BYTE, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    if (rank == 0)
+        MPI_Pready(0, request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    CHECK(has_words(words, count, 0));
+    free(words);
+}
+
 /* Packing it whole would take 200 MB. */
 static void large_datatype(void) {
     enum { BLOCKS = 25000, BLOCK = 1000 };
@@ -172,9 +191,10 @@ static void allreduces(void) {
 
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {
-        {"growth-is-seen", growth_is_seen}, {"above-4-gib", above_4_gib},
-        {"large-datatype", large_datatype}, {"slow-receiver", slow_receiver},
-        {"last-first", last_first},         {"long-epoch", long_epoch},
-        {"object-loop", object_loop},       {"allreduces", allreduces}};
+        {"growth-is-seen", growth_is_seen},  {"above-4-gib", above_4_gib},
+        {"large-datatype", large_datatype},  {"slow-receiver", slow_receiver},
+        {"last-first", last_first},          {"long-epoch", long_epoch},
+        {"object-loop", object_loop},        {"allreduces", allreduces},
+        {"large-partition", large_partition}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);
 }

@@ -7,6 +7,11 @@ root=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 programs=$BATS_SUITE_TMPDIR
 export PATH=${SECURE_PREFIX:?name the installation to test}/bin:$PATH
 export UCX_NET_DEVICES=lo
+# Not the user's own key file.
+export XDG_CONFIG_HOME=${BATS_TEST_TMPDIR:-$BATS_SUITE_TMPDIR}/config
+key=$XDG_CONFIG_HOME/mpich-secure/key
+# Two proxies, both on this machine.
+two_proxies=(-launcher fork -hosts "127.0.0.1,127.0.0.2" -localhost 127.0.0.1)
 
 # build NAME [FLAG...]: test/mpi/NAME.c, once for the whole run.
 build() {
@@ -16,7 +21,52 @@ build() {
 
 # A hang becomes a failure. No test depends on how long a job takes.
 launch() {
-    run timeout --kill-after 10 300 "$@" </dev/null
+    run timeout --kill-after 10 "${LIMIT:-300}" "$@" <"${input:-/dev/null}"
+}
+
+# As launch, but in the background until `finish`. Its output grows in $log.
+start() {
+    log=$BATS_TEST_TMPDIR/log
+    timeout --kill-after 10 "${LIMIT:-300}" "$@" </dev/null >"$log" 2>&1 3>&- &
+    job=$!
+}
+
+finish() {
+    status=0
+    wait "$job" || status=$?
+    output=$(<"$log")
+    job=
+}
+
+teardown() {
+    [[ -z ${job-} ]] || kill "$job"
+}
+
+# eventually COMMAND...: for half a minute.
+eventually() {
+    for _ in {1..300}; do
+        "$@" && return
+        sleep 0.1
+    done
+    echo "never: $*" >&2
+    [[ -z ${log-} ]] || cat "$log" >&2
+    return 1
+}
+
+# process_of RANK: of a started test/mpi/faults, once that is ready.
+process_of() {
+    eventually grep -q "ready: rank $1 " "$log" && sed -n "s/.*ready: rank $1 is process //p" "$log"
+}
+
+parent_of() {
+    awk '/^PPid/ { print $2 }' "/proc/$1/status"
+}
+
+gone() {
+    local process
+    for process in "$@"; do
+        ! grep -qs '^State:\s[^ZX]' "/proc/$process/status" || return
+    done
 }
 
 has() {

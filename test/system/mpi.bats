@@ -34,6 +34,12 @@ source "$BATS_TEST_DIRNAME/common.bash"
     passes 3 traffic all
 }
 
+@test "all of it with AES-256-GCM, and constant rekeying" {
+    export MPIR_CVAR_CH4_SECURE_{CIPHER=aes256gcm,REKEY_BYTES=100K,VERBOSE=yes}
+    passes 3 traffic all
+    has "with AES-256-GCM"
+}
+
 @test "ranks with different providers understand each other" {
     build traffic
     local provider ranks=()

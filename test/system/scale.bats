@@ -30,6 +30,11 @@ needs_gib() {
     passes_once 2 above-4-gib
 }
 
+@test "a partition of more than 2^31 elements" {
+    needs_gib 5
+    passes_once 2 large-partition
+}
+
 @test "past the limit on unexpected messages, the job ends with the remedy" {
     build scale
     MPIR_CVAR_CH4_SECURE_UNEXPECTED_MESSAGES=1K launch mpiexec -n 2 "$programs/scale" last-first

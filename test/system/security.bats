@@ -10,9 +10,9 @@ setup() {
 
 # flipped RECORD SIZE BYTE: rank 2 of 3 sends that record with one bit changed.
 flipped() {
-    build flip_bit -shared -fPIC -ldl
+    build bad_network -shared -fPIC -ldl
     FLIP_RECORD=$1 FLIP_SIZE=$2 FLIP_BYTE=$3 launch mpiexec -n 2 "$programs/traffic" ignoring-errors : \
-        -n 1 -env LD_PRELOAD "$programs/flip_bit" "$programs/traffic" ignoring-errors
+        -n 1 -env LD_PRELOAD "$programs/bad_network" "$programs/traffic" ignoring-errors
 }
 
 @test "control: the job passes when no bit is changed" {
@@ -35,7 +35,7 @@ flipped() {
 }
 
 @test "each job has a fresh secret, the same for all its ranks" {
-    first=$(mpiexec -launcher fork -hosts 127.0.0.1,127.0.0.2 -localhost 127.0.0.1 -n 4 "$programs/show_secret" | sort -u)
+    first=$(mpiexec "${two_proxies[@]}" -n 4 "$programs/show_secret" | sort -u)
     second=$(mpiexec -n 1 "$programs/show_secret")
     [[ $first =~ ^[0-9a-f]{64}$ && $second =~ ^[0-9a-f]{64}$ && $first != "$second" ]]
 }
@@ -51,19 +51,46 @@ flipped() {
     failed "no job secret"
 }
 
-@test "a launcher that is not private is given no secret" {
-    printf '#!/bin/sh\nexit 1\n' >"$BATS_TEST_TMPDIR/rsh"
-    for launcher in "rsh" "ssh -launcher-exec $BATS_TEST_TMPDIR/rsh"; do
-        # shellcheck disable=SC2086 # several arguments
-        launch mpiexec -launcher $launcher -n 2 "$programs/traffic" all
-        failed "no job secret"
-    done
-}
-
 @test "ranks with different secrets refuse each other's cards" {
     # The inner mpiexec is only a source of another secret, for a rank of the outer job.
     # shellcheck disable=SC2016 # for the inner shells
     launch mpiexec -n 1 "$programs/traffic" all : -n 1 sh -c \
         'exec mpiexec -n 1 env PMI_FD="$PMI_FD" PMI_RANK=1 PMI_SIZE=2 "$0" all' "$programs/traffic"
     failed "authentication failed for the card" "another job secret"
+}
+
+@test "ranks with different ciphers fail in MPI_Init, and name both" {
+    build faults
+    launch mpiexec -n 3 "$programs/faults" outside-mpi : \
+        -n 1 -env MPIR_CVAR_CH4_SECURE_CIPHER aes256gcm "$programs/faults" outside-mpi
+    failed "its cipher is ChaCha20-Poly1305, and ours is AES-256-GCM"
+}
+
+# dump_core VARIABLE=VALUE...: rank 0 crashes, and $output says how many of its keys are in the dump.
+dump_core() {
+    rm -f core* notes
+    # shellcheck disable=SC2016 # for the inner shell
+    launch env UCX_TLS=tcp,self MPIR_CVAR_CH4_SECURE_REKEY_RECORDS=5 "$@" mpiexec \
+        -n 1 -env KEY_NOTES notes sh -c 'ulimit -c unlimited; LD_PRELOAD=$0/note_keys exec "$0/faults" crash' \
+        "$programs" : -n 1 "$programs/faults" crash
+    run "$programs/find_keys" notes core*
+}
+
+@test "a core dump has no key, with any provider and cipher" {
+    [[ $(</proc/sys/kernel/core_pattern) =~ ^core[^/]*$ && $(ulimit -Hc) == unlimited ]] ||
+        skip "core dumps do not go to the working folder"
+    build faults
+    build find_keys
+    build note_keys -shared -fPIC -ldl
+    cd "$BATS_TEST_TMPDIR"
+    for provider in $(mpisecure info | awk '/known-answer/ { print $1 }'); do
+        for cipher in chacha20poly1305 aes256gcm; do
+            dump_core MPIR_CVAR_CH4_SECURE_{PROVIDER="$provider",CIPHER="$cipher"}
+            succeeded "found 0 of"
+        done
+    done
+    # The control: where the kernel is not told to leave them out, the search finds them.
+    dump_core DUMP_KEYS=1
+    succeeded found
+    lacks "found 0 of"
 }

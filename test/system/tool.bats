@@ -11,7 +11,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 
 @test "a bad value on one host ends the job on all" {
     build traffic
-    launch mpiexec -launcher fork -hosts 127.0.0.1,127.0.0.2 -localhost 127.0.0.1 \
+    launch mpiexec "${two_proxies[@]}" \
         -n 1 "$programs/traffic" all : -n 1 -env MPIR_CVAR_CH4_SECURE_VERBOSE 2 "$programs/traffic" all
     failed 'VERBOSE is "2"'
 }

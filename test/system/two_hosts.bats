@@ -1,82 +1,9 @@
-# A job across two network namespaces, started over a real sshd, with the link captured.
+# Jobs across two hosts, started over a real sshd, with the link captured.
 
-# shellcheck source=test/system/common.bash
-source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=test/system/two_hosts.bash
+source "$BATS_TEST_DIRNAME/two_hosts.bash"
 
-near=secure-near-$BATS_ROOT_PID
-far=secure-far-$BATS_ROOT_PID
-near_address=192.0.2.1
-far_address=192.0.2.2
-work=$BATS_FILE_TMPDIR
 kinds=(pt2pt bcast allreduce put get accumulate partitioned)
-
-wait_for_line() {
-    for _ in {1..300}; do
-        grep -qs "$1" "$2" && return
-        sleep 0.1
-    done
-    cat "$2" >&2
-    return 1
-}
-
-start_sshd() {
-    ssh-keygen -q -t ed25519 -N '' -f "$work/host_key"
-    ssh-keygen -q -t ed25519 -N '' -f "$work/user_key"
-    mkdir -p /run/sshd
-    ip netns exec "$far" /usr/sbin/sshd -D -e -f /dev/null -h "$work/host_key" \
-        -o "ListenAddress=$far_address" -o "AuthorizedKeysFile=$work/user_key.pub" \
-        -o StrictModes=no -o UseDNS=no -o PidFile=none -o UsePAM=yes 2>"$work/sshd.log" 3>&- &
-    echo $! >"$work/sshd.pid"
-    wait_for_line listening "$work/sshd.log"
-}
-
-setup_file() {
-    ((EUID == 0)) && [[ -x /usr/sbin/sshd ]] && command -v ssh tcpdump >/dev/null &&
-        ip netns add "$near" || return 0
-    ip netns add "$far"
-    ip link add wire netns "$near" mtu 9000 type veth peer name wire netns "$far" mtu 9000
-    ip -n "$near" address add "$near_address/24" dev wire
-    ip -n "$far" address add "$far_address/24" dev wire
-    for host in "$near" "$far"; do
-        ip -n "$host" link set lo up
-        ip -n "$host" link set wire up
-    done
-    start_sshd
-}
-
-teardown_file() {
-    [[ -e $work/sshd.pid ]] && kill "$(<"$work/sshd.pid")"
-    ip netns delete "$near" 2>/dev/null || true
-    ip netns delete "$far" 2>/dev/null || true
-}
-
-setup() {
-    [[ -e $work/sshd.pid ]] || skip "it needs root, network namespaces, sshd and tcpdump"
-    build traffic
-    capture=$BATS_TEST_TMPDIR/capture
-    export UCX_TLS=tcp,self UCX_NET_DEVICES=wire
-    export HYDRA_LAUNCHER_EXTRA_ARGS="-F /dev/null -i $work/user_key -o BatchMode=yes \
--o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error"
-}
-
-# across MPIEXEC ARGUMENT...: ranks alternate between the hosts.
-across() {
-    launch ip netns exec "$near" "$1" -localhost "$near_address" -hosts "$near_address,$far_address" "${@:2}"
-}
-
-captured() {
-    ip netns exec "$near" tcpdump -i wire -n -Z root -B 131072 --immediate-mode -U -w "$capture" \
-        2>"$capture.log" 3>&- &
-    local capturer=$!
-    wait_for_line listening "$capture.log"
-    across "$@"
-    # Once this is in the file, so is all that came before it.
-    ip netns exec "$near" bash -c "echo end of capture >/dev/udp/$far_address/9"
-    wait_for_line "end of capture" "$capture"
-    kill -INT "$capturer"
-    wait "$capturer"
-    grep -q '^0 packets dropped by kernel' "$capture.log"
-}
 
 kinds_in_capture() {
     for kind in "${kinds[@]}"; do
@@ -111,7 +38,7 @@ kinds_in_capture() {
     for file in "$capture" "$capture".seen.{0,1}; do
         bytes=$(od -An -v -tx1 "$file" | tr -d ' \n')
         # The control: the search does find what is there.
-        [[ $bytes == *$(printf show_secret | od -An -tx1 | tr -d ' \n')* && $bytes != *"$secret"* ]]
+        [[ $bytes == *$(printf capture | od -An -tx1 | tr -d ' \n')* && $bytes != *"$secret"* ]]
         run ! grep -qai "$secret" "$file"
     done
 }
@@ -129,4 +56,43 @@ kinds_in_capture() {
     failed "ssh -n"
     HYDRA_LAUNCHER_EXTRA_ARGS+=" -tt" across mpiexec -n 2 "$programs/traffic" all
     failed "through a terminal"
+}
+
+launch_texts=("private value" "private argument" "private input" "private output" "cmd=barrier_in" PATH=)
+
+# launch_texts_seen_under MPIEXEC PROGRAM: rank 0, which gets the input, is on the far host.
+launch_texts_seen_under() {
+    echo "private input" >"$work/input"
+    # shellcheck disable=SC2016 # for the ranks' shells
+    PRIVATE="private value" input=$work/input hosts=$far_address,$near_address captured "$1" -n 2 \
+        sh -c '[ "$PMI_RANK" = 1 ] || head -n 1; echo "$PRIVATE, $1,"; printf "private %s\n" output; "$0" all' \
+        "$2" "private argument"
+    succeeded passed "private input" "private value, private argument," "private output"
+    seen=()
+    for text in "${launch_texts[@]}"; do
+        if grep -qaF "$text" "$capture"; then seen+=("$text"); fi
+    done
+}
+
+@test "a capture has no environment value, argument, input, output or PMI text" {
+    launch_texts_seen_under mpiexec "$programs/traffic"
+    [[ ${seen[*]} == "" ]]
+}
+
+@test "control: under plaintext MPICH, the same capture has them all" {
+    needs mpicc.mpich
+    mpicc.mpich -o "$work/plaintext" "$root/test/mpi/traffic.c"
+    launch_texts_seen_under mpiexec.mpich "$work/plaintext"
+    [[ ${seen[*]} == "${launch_texts[*]}" ]]
+}
+
+@test "jobs on different hosts connect with one key file" {
+    build meet
+    mpisecure keygen
+    export MEETING_PLACE=$BATS_TEST_TMPDIR/port
+    start ip netns exec "$far" mpiexec -n 2 "$programs/meet" server
+    launch ip netns exec "$near" mpiexec -n 2 "$programs/meet" client
+    succeeded passed
+    finish
+    succeeded passed
 }

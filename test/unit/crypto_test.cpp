@@ -42,14 +42,28 @@ constexpr std::array<Vector, 2> kRfc8439 = {{
      "eead9d67890cbb22392336fea1851f38"},
 }};
 
-class EachProvider : public testing::TestWithParam<const char*> {
+// Test cases 13 and 14 of McGrew and Viega's specification of GCM.
+constexpr std::string_view kZeros =
+    "0000000000000000000000000000000000000000000000000000000000000000";
+constexpr std::array<Vector, 2> kGcmSpecification = {{
+    {kZeros, kZeros.substr(0, 24), "", "", "", "530f8afbc74536b9a963b4f1c4cb738b"},
+    {kZeros,
+     kZeros.substr(0, 24),
+     "",
+     {"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 16},
+     "cea7403d4d606b6e074ec5d3baf39d18",
+     "d0d1c8a799996bf0265b98b5d48ab919"},
+}};
+
+class EachProvider : public testing::TestWithParam<std::tuple<std::string, Cipher>> {
   protected:
     void SetUp() override {
-        for (auto& usable : usable_providers())
-            if (usable->name() == GetParam())
+        const auto& [name, cipher] = GetParam();
+        for (auto& usable : usable_providers(cipher))
+            if (usable->name() == name)
                 provider = std::move(usable);
-        if (!provider)
-            GTEST_SKIP() << GetParam() << " is not in this build, or cannot run here";
+        if (!provider || !make_sodium_provider(cipher))
+            GTEST_SKIP() << name << " is not in this build, or cannot run here";
     }
 
     // Straight against the library, at an odd address, with a guard byte after the output.
@@ -59,9 +73,11 @@ class EachProvider : public testing::TestWithParam<const char*> {
         const Buffer text = noise(size, size + 2);
         const Nonce nonce = nonce_of(size * 0x10000000001);
         Buffer expected(size + kTagSize);
-        crypto_aead_chacha20poly1305_ietf_encrypt(expected.data(), nullptr, text.data(), size,
-                                                  associated.data(), associated.size(), nullptr,
-                                                  nonce.data(), key.data());
+        const auto encrypt = provider->cipher() == kChaCha
+                                 ? crypto_aead_chacha20poly1305_ietf_encrypt
+                                 : crypto_aead_aes256gcm_encrypt;
+        encrypt(expected.data(), nullptr, text.data(), size, associated.data(), associated.size(),
+                nullptr, nonce.data(), key.data());
         const std::size_t shift = size % 7;
         Buffer sealed(shift + size + 1, 0xAA);
         Tag tag{};
@@ -82,8 +98,8 @@ class EachProvider : public testing::TestWithParam<const char*> {
     std::unique_ptr<Provider> provider;
 };
 
-TEST_P(EachProvider, GivesTheAnswersOfRfc8439) {
-    for (const Vector& vector : kRfc8439) {
+TEST_P(EachProvider, GivesThePublishedAnswers) {
+    for (const Vector& vector : provider->cipher() == kChaCha ? kRfc8439 : kGcmSpecification) {
         const Buffer key = from_hex(vector.key);
         const Buffer associated = from_hex(vector.associated);
         Nonce nonce{};
@@ -106,7 +122,7 @@ TEST_P(EachProvider, MatchesLibsodiumAtEveryLengthTo4KiB) {
 }
 
 TEST_P(EachProvider, MatchesLibsodiumAtTheRecordLimits) {
-    for (const std::size_t limit : {8 * kKiB - 128, 32 * kKiB, kMaxEagerSize, kMaxPlaintextSize})
+    for (const std::size_t limit : {8 * kKiB - 128, 63 * kKiB, kMaxEagerSize, kMaxPlaintextSize})
         for (const std::size_t size : {limit - 1, limit, limit + 1})
             for (const std::size_t associated : {kHeaderSize, kHeaderSize + 2 + kMaxCardSize})
                 expect_same_as_libsodium(size, associated);
@@ -132,13 +148,19 @@ TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
     EXPECT_TRUE(provider->open({key.view(), {}, associated, sealed}, tag, opened.data()));
 }
 
-INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider, testing::Values("libsodium", "openssl", "ipsec-mb"));
+INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider,
+                         testing::Combine(testing::Values("libsodium", "openssl", "ipsec-mb"),
+                                          testing::Values(kChaCha, Cipher::aes256gcm)),
+                         [](const auto& each) {
+                             return concat(std::get<0>(each.param).substr(0, 5), "_",
+                                           static_cast<int>(std::get<1>(each.param)));
+                         });
 
 enum class Flaw { none, slow, wrong_on_long_texts, accepts_anything };
 
 class FlawedProvider final : public Provider {
   public:
-    explicit FlawedProvider(Flaw flaw) : flaw_(flaw) {}
+    explicit FlawedProvider(Flaw flaw) : Provider(kChaCha), flaw_(flaw) {}
     [[nodiscard]] std::string_view name() const override {
         return flaw_ == Flaw::none ? "sound" : "flawed";
     }
@@ -181,9 +203,9 @@ TEST(ProviderChoice, TakesTheFastestWhereverItIsListed) {
 }
 
 TEST(ProviderChoice, GoesByNameOrSaysWhatIsAllowed) {
-    EXPECT_EQ(choose_provider("libsodium")->name(), "libsodium");
-    EXPECT_TRUE(
-        fails_with({"PROVIDER", "\"absent\"", "libsodium"}, [] { choose_provider("absent"); }));
+    EXPECT_EQ(choose_provider("libsodium", kChaCha)->name(), "libsodium");
+    EXPECT_TRUE(fails_with({"PROVIDER", "\"absent\"", "libsodium"},
+                           [] { choose_provider("absent", kChaCha); }));
 }
 
 TEST(Secret, IsWipedWhenDropped) {

@@ -1,4 +1,5 @@
 // The real fabric: two UCX workers in one process, on shared memory and on loopback TCP.
+#include "base/io.h"
 #include "channel/opener.h"
 #include "channel/sealer.h"
 #include "fabric/fabric.h"
@@ -24,12 +25,15 @@ struct End final : Fabric::Listener {
         --leaving;
     }
 
+    void link_failed(void* owner, const std::string& /*cause*/) override { lost = owner; }
+
+    void* lost = nullptr;
     bool refusing = false;
     std::map<std::uint64_t, Buffer> arrived;
     int leaving = 0;
     std::deque<Buffer> buffers;
     std::deque<Fabric::Ticket> tickets;
-    Fabric fabric{*this, 2};
+    Fabric fabric{*this, 2, std::chrono::seconds(60)};
 };
 
 class Ucx : public testing::TestWithParam<const char*> {
@@ -63,7 +67,7 @@ class Ucx : public testing::TestWithParam<const char*> {
 TEST_P(Ucx, CarriesRecordsOfEverySize) {
     End from;
     End to;
-    const Link link = from.fabric.connect(to.fabric.address());
+    const Link link = from.fabric.connect(to.fabric.address(), &to);
     const std::array<std::size_t, 6> sizes = {
         1, kKiB - 41, kKiB - 40, link.record_size, 33 * kKiB, kMaxPlaintextSize};
     for (std::size_t i = 0; i < 300; ++i) {
@@ -87,7 +91,7 @@ TEST_P(Ucx, SizesRecordsByTransportAndLeavesTheEnvironmentAsItWas) {
     setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 1);
     End from;
     End to;
-    const Link link = from.fabric.connect(to.fabric.address());
+    const Link link = from.fabric.connect(to.fabric.address(), &to);
     const bool tcp = GetParam() == std::string_view("tcp");
     EXPECT_EQ(link.transport, tcp ? "tcp/lo" : "posix/memory");
     EXPECT_EQ(link.record_size, tcp ? 256 * kKiB : 63 * kKiB);
@@ -98,7 +102,7 @@ TEST_P(Ucx, SizesRecordsByTransportAndLeavesTheEnvironmentAsItWas) {
 
 TEST_P(Ucx, DeliversToItselfOnlyInProgress) {
     End end;
-    send(end, end.fabric.connect(end.fabric.address()), noise(10, 1));
+    send(end, end.fabric.connect(end.fabric.address(), &end), noise(10, 1));
     EXPECT_TRUE(end.arrived.empty());
     wait(end, end);
     EXPECT_EQ(end.arrived.size(), 1U);
@@ -108,10 +112,27 @@ TEST_P(Ucx, PassesOnTheListenersError) {
     End from;
     End to;
     to.refusing = true;
-    send(from, from.fabric.connect(to.fabric.address()), noise(10, 1));
+    send(from, from.fabric.connect(to.fabric.address(), &to), noise(10, 1));
     EXPECT_TRUE(fails_with({"refused"}, [&] { wait(from, to); }));
 }
 
+using UcxTcp = Ucx;
+
+TEST_P(UcxTcp, SaysWhoseLinkHasFailed) {
+    End from;
+    auto to = std::make_unique<End>();
+    send(from, from.fabric.connect(to->fabric.address(), &sealer), noise(10, 1));
+    wait(from, *to);
+    from.fabric.check_links();
+    EXPECT_EQ(from.lost, nullptr);
+    to.reset();
+    for (const Deadline end = deadline_in(std::chrono::seconds(60)); from.lost == nullptr;
+         from.fabric.progress())
+        ASSERT_LT(std::chrono::steady_clock::now(), end);
+    EXPECT_EQ(from.lost, &sealer);
+}
+
+INSTANTIATE_TEST_SUITE_P(Fabric, UcxTcp, testing::Values("tcp"));
 INSTANTIATE_TEST_SUITE_P(Fabric, Ucx, testing::Values("posix", "tcp"));
 
 } // namespace

@@ -1,9 +1,9 @@
 #include "keys/card_store.h"
 #include "keys/job_secret.h"
 #include "keys/key_schedule.h"
+#include "keys/scheduler.h"
 #include "support.h"
 
-#include <fcntl.h>
 #include <map>
 #include <set>
 #include <utility>
@@ -12,7 +12,7 @@ namespace mpisecure {
 namespace {
 
 Identity identity(std::uint32_t rank, Byte job_secret = 1, const std::string& job = "job") {
-    return {secret_of(job_secret), {job, rank, 2}, bytes_of("address")};
+    return {credentials_of(job_secret), {job, rank, 2}, kChaCha, bytes_of("address")};
 }
 
 TEST(Card, CarriesWhatWasIssued) {
@@ -45,6 +45,85 @@ TEST(Card, SaysWhetherTheSecretOrTheVersionDiffers) {
     EXPECT_TRUE(fails_with({"wire version 9"}, [&] { (void)identity(1).verify(card); }));
 }
 
+TEST(Card, SaysWhenTheCipherDiffers) {
+    const Identity other(credentials_of(1), {"job", 0, 2}, Cipher::aes256gcm, {});
+    EXPECT_TRUE(fails_with({"its cipher is AES-256-GCM", "ours is ChaCha20-Poly1305"},
+                           [&] { (void)identity(1).verify(other.card().encoded()); }));
+}
+
+Identity alone(Byte job_secret, Byte user_key, Byte private_key) {
+    return {credentials_of(job_secret, user_key),
+            {"job", 0, 1},
+            kChaCha,
+            bytes_of("A"),
+            secret_of(private_key)};
+}
+
+// doc/protocol.md has the key.
+TEST(Introduction, JoinsTwoJobsThatHoldOneKeyFile) {
+    Identity a = alone(1, 9, 2);
+    Identity b = alone(4, 9, 3);
+    const PairKeys at_a = a.keys_for(a.verify_introduction(b.introduce(b.card())));
+    const PairKeys at_b = b.keys_for(b.verify_introduction(a.introduce(a.card())));
+    EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
+    EXPECT_EQ(hex_of(at_a.sending.view()),
+              "726b8d0be66fbb637bcc48b48eab61f7fd5a375949f2b038ff95a56298c4a321");
+}
+
+TEST(Introduction, IsRefusedWithAnotherKeyFileOrNone) {
+    auto meet = [](Byte our_key, Byte their_key) {
+        Identity other = alone(4, their_key, 3);
+        alone(1, our_key, 2).verify_introduction(other.introduce(other.card()));
+    };
+    EXPECT_TRUE(fails_with({"another key file"}, [&] { meet(9, 8); }));
+    EXPECT_TRUE(fails_with({"or none"}, [&] { meet(9, 0); }));
+    EXPECT_TRUE(fails_with({"we have no key file"}, [&] { meet(0, 9); }));
+}
+
+TEST(Introduction, CannotBringAKeyFilesHolderIntoOurWorld) {
+    Identity own = alone(1, 9, 2);
+    const Card forged = Card::issue(secret_of(4), {kChaCha, own.card().id(), 1, {}}, {});
+    EXPECT_TRUE(
+        fails_with({"names our world"}, [&] { own.verify_introduction(own.introduce(forged)); }));
+}
+
+class SlurmStep : public testing::Test {
+  protected:
+    static constexpr std::array kNames = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT",
+                                          "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"};
+
+    static std::string secret(const std::array<const char*, 5>& values, std::uint32_t rank,
+                              std::uint32_t size) {
+        for (std::size_t i = 0; i < values.size(); ++i)
+            setenv(kNames.at(i), values.at(i), 1);
+        return hex_of(step_secret(secret_of(9), {"job", rank, size}).view());
+    }
+    void TearDown() override { std::ranges::for_each(kNames, unsetenv); }
+};
+
+// doc/protocol.md has the first.
+TEST_F(SlurmStep, HasASecretOfItsOwnThatAllItsRanksShare) {
+    const std::string first = secret({"12", "3", "0", "2", "0"}, 0, 2);
+    EXPECT_EQ(first, "68d438ed3d7c67714ea171451843256b7c57a99f273421eb9dcad4b661a8ce59");
+    EXPECT_EQ(secret({"12", "3", "0", "2", "1"}, 1, 2), first);
+    const std::set<std::string> all = {first,
+                                       secret({"13", "3", "0", "2", "0"}, 0, 2),
+                                       secret({"12", "4", "0", "2", "0"}, 0, 2),
+                                       secret({"1", "23", "0", "2", "0"}, 0, 2),
+                                       secret({"12", "3", "1", "2", "0"}, 0, 2),
+                                       secret({"12", "3", "0", "3", "0"}, 0, 3)};
+    EXPECT_EQ(all.size(), 6U);
+}
+
+TEST_F(SlurmStep, RefusesAProcessManagerThatDisagrees) {
+    EXPECT_TRUE(fails_with({"rank 1 of 2", "task 0 of 2"}, [] {
+        secret({"1", "0", "0", "2", "0"}, 1, 2);
+    }));
+    EXPECT_TRUE(fails_with({"rank 0 of 3", "task 0 of 2"}, [] {
+        secret({"1", "0", "0", "2", "0"}, 0, 3);
+    }));
+}
+
 TEST(KeySchedule, GivesBothEndsTheSameKeyForEachDirection) {
     const Identity a = identity(0);
     const Identity b = identity(1);
@@ -65,8 +144,8 @@ TEST(KeySchedule, GivesNewKeysToARerunWithTheSameSecretAndNames) {
 
 // doc/protocol.md has these values.
 TEST(KeySchedule, GivesTheDocumentedKeys) {
-    const Identity a(secret_of(1), {"job", 0, 2}, bytes_of("A"), secret_of(2));
-    const Identity b(secret_of(1), {"job", 1, 2}, bytes_of("B"), secret_of(3));
+    const Identity a(credentials_of(1), {"job", 0, 2}, kChaCha, bytes_of("A"), secret_of(2));
+    const Identity b(credentials_of(1), {"job", 1, 2}, kChaCha, bytes_of("B"), secret_of(3));
     const PairKeys keys = a.keys_for(b.card());
     EXPECT_EQ(a.card().id().world, 0x859d9e3964f5e709U);
     EXPECT_EQ(copy_of(keys.sending.view()),
@@ -128,24 +207,20 @@ class JobSecret : public testing::Test {
     std::array<int, 2> ends{};
 };
 
-TEST_F(JobSecret, IsClaimedOnceAndItsDescriptorClosed) {
-    const int descriptor = offer_job_secret(secret_of(5));
-    name_descriptor(descriptor);
-    EXPECT_EQ(copy_of(claim_job_secret(4).view()), Buffer(kKeySize, 5));
-    EXPECT_EQ(fcntl(descriptor, F_GETFD), -1);
-    EXPECT_TRUE(fails_with({"4 ranks", "no job secret", "mpiexec"}, [] { claim_job_secret(4); }));
+TEST_F(JobSecret, IsOfferedOnce) {
+    SecretOffer offer = offer_job_secret(secret_of(5));
+    name_descriptor(offer.for_rank.release());
+    const Descriptor found = find_offered_secret();
+    EXPECT_EQ(copy_of(read_job_secret(found.get(), {}).view()), Buffer(kKeySize, 5));
+    EXPECT_FALSE(find_offered_secret());
 }
 
 TEST_F(JobSecret, LeavesTheProgramsOwnDescriptorAlone) {
     ASSERT_EQ(write(ends[1], "x", 1), 1);
     name_descriptor(ends[0]);
-    EXPECT_THROW(claim_job_secret(2), Error);
+    EXPECT_FALSE(find_offered_secret());
     char letter = 0;
     EXPECT_EQ(read(ends[0], &letter, 1), 1);
-}
-
-TEST_F(JobSecret, IsRandomForASingleton) {
-    EXPECT_NE(copy_of(claim_job_secret(1).view()), copy_of(claim_job_secret(1).view()));
 }
 
 TEST_F(JobSecret, IsNotMadeFromSilenceOtherTextOrAClosedPipe) {

@@ -244,7 +244,7 @@ TEST_P(Protocol, ShutdownWaitsForEveryRank) {
 TEST_P(Protocol, AnotherWorldNeedsOnlyOneCardAndPartsCleanly) {
     Job parent(1, settings, "parent");
     Job child(1, settings, "child");
-    const Transfer& send = child[0].send(child[0].engine.peer(parent.cards[0]), 0, noise(kMiB, 1));
+    const Transfer& send = child[0].send(child[0].meet(parent[0]), 0, noise(kMiB, 1));
     EXPECT_FALSE(child[0].engine.try_shutdown());
     settle({&parent, &child});
     const Transfer& receive = parent[0].receive(0, 0, kMiB);
@@ -252,8 +252,8 @@ TEST_P(Protocol, AnotherWorldNeedsOnlyOneCardAndPartsCleanly) {
     EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
     EXPECT_TRUE(child.shut_down());
     EXPECT_EQ(network.connections, 0U);
-    EXPECT_TRUE(fails_with({"MPI_Finalize"},
-                           [&] { parent[0].send(parent[0].engine.peer(child.cards[0]), 0, {}); }));
+    EXPECT_TRUE(
+        fails_with({"MPI_Finalize"}, [&] { parent[0].send(parent[0].meet(child[0]), 0, {}); }));
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, Protocol, testing::Range(1U, 5U));

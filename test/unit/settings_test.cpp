@@ -1,4 +1,4 @@
-#include "settings/settings.h"
+#include "settings/policy.h"
 #include "support.h"
 
 namespace mpisecure {
@@ -43,6 +43,44 @@ TEST(Settings, ABadValueIsNamedWithWhatIsAllowed) {
     EXPECT_TRUE(fails_with({"\"None\"", "auto, ipsec-mb, openssl, libsodium"},
                            [] { with("PROVIDER", "None"); }));
     EXPECT_TRUE(fails_with({"VERBOSE", "maybe", "yes, no"}, [] { with("VERBOSE", "maybe"); }));
+}
+
+TEST(Settings, APathKeepsItsCaseAndATimeIsInSeconds) {
+    EXPECT_EQ(with("KEY_FILE", " /Keys/my key\r\n").key_file, "/Keys/my key");
+    EXPECT_EQ(with("KEY_FILE", "Auto").key_file, "");
+    EXPECT_TRUE(fails_with({"\"key\"", "begins with /"}, [] { with("KEY_FILE", "key"); }));
+    EXPECT_EQ(with("TIMEOUT", "90 S").timeout.count(), 90);
+    for (const char* text : {"3", "86401", "5m", "1K", "s"})
+        EXPECT_TRUE(fails_with({"seconds from 4"}, [&] { with("TIMEOUT", text); })) << text;
+}
+
+Settings under(std::string_view policy, const char* cipher) {
+    return read_settings(
+        Policy::parse(policy, "/etc/p").over([=](const SettingDefinition& definition) {
+            return &definition == find_setting("cipher") ? cipher : nullptr;
+        }));
+}
+
+TEST(Policy, PinsASettingHoweverItIsWritten) {
+    for (const char* text :
+         {"CIPHER=aes256gcm", "\xEF\xBB\xBF# why\r\n\r\n  cipher = AES256GCM # FIPS\r\n",
+          "# why\rCIPHER=aes256gcm\r", "TIMEOUT=9\nMPIR_CVAR_CH4_SECURE_CIPHER\t=\taes256gcm\n"})
+        for (const char* given : {static_cast<const char*>(nullptr), "", " Aes256Gcm"})
+            EXPECT_EQ(under(text, given).cipher, Cipher::aes256gcm) << text;
+    EXPECT_EQ(under("TIMEOUT=9", "aes256gcm").cipher, Cipher::aes256gcm);
+}
+
+TEST(Policy, MakesAConflictAnError) {
+    EXPECT_TRUE(fails_with({"CIPHER is \"chacha20poly1305\"", "/etc/p pins it to \"aes256gcm\""},
+                           [] { under("CIPHER=aes256gcm", "chacha20poly1305"); }));
+}
+
+TEST(Policy, NamesTheLineOfAMistake) {
+    for (const char* line : {"CIPHER", "CIPHER=", "CYPHER=aes256gcm", "CIPHER=rot13", "TIMEOUT=10"})
+        EXPECT_TRUE(fails_with({"/etc/p, line 2"}, [&] {
+            under(concat("TIMEOUT=9\n", line), nullptr);
+        })) << line;
+    EXPECT_TRUE(fails_with({"UTF-8"}, [] { under({"#\0", 2}, nullptr); }));
 }
 
 TEST(Settings, DefaultsAreInTheirUsualSpelling) {

@@ -24,12 +24,14 @@ struct Fabric::State {
 
     Listener* listener = nullptr;
     std::array<Byte, 1> address{};
+    std::vector<void*> owners;
     std::uint64_t polls = 0;
     std::multimap<std::uint64_t, Buffer> arriving;
     std::multimap<std::uint64_t, Ticket*> leaving;
 };
 
-Fabric::Fabric(Listener& listener, std::size_t /*job_size*/) : state_(std::make_unique<State>()) {
+Fabric::Fabric(Listener& listener, std::size_t /*job_size*/, std::chrono::seconds /*timeout*/)
+    : state_(std::make_unique<State>()) {
     state_->listener = &listener;
     state_->address = {static_cast<Byte>(network->fabrics.size())};
     network->fabrics.push_back(state_.get());
@@ -41,7 +43,8 @@ ConstBytes Fabric::address() const {
     return state_->address;
 }
 
-Link Fabric::connect(ConstBytes address) {
+Link Fabric::connect(ConstBytes address, void* owner) {
+    state_->owners.push_back(owner);
     ++network->connections;
     return {network->fabrics.at(address[0]), "simulated", false, 32 * kKiB};
 }
@@ -55,6 +58,8 @@ bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
     Buffer bytes = copy_of(ticket.buffer);
     if (network->tap)
         network->tap(bytes);
+    if (network->drops && network->drops(bytes))
+        return true;
     network->bytes_under_way += bytes.size();
     auto& to = *static_cast<State*>(link.endpoint);
     if (std::next(to.arriving.emplace(to.later(), std::move(bytes))) != to.arriving.end())
@@ -63,6 +68,12 @@ bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
         return true;
     state_->leaving.emplace(state_->later(), &ticket);
     return false;
+}
+
+void Fabric::check_links() {
+    for (void* owner : state_->owners)
+        if (network->cut)
+            state_->listener->link_failed(owner, "it was cut");
 }
 
 bool Fabric::progress() {

@@ -17,6 +17,8 @@ struct Network : Pinned {
     std::mt19937 random;
     unsigned longest_delay = 12; // in polls
     std::function<void(Buffer& record)> tap;
+    std::function<bool(const Buffer& record)> drops;
+    bool cut = false; // as check_links sees it
     std::vector<Fabric::State*> fabrics;
     std::size_t connections = 0;
     std::size_t overtaken = 0;

@@ -21,15 +21,39 @@ Bytes next_elements(Transfer& transfer, std::size_t offset, std::size_t size) {
     return Bytes(transfer.bytes).subspan(offset, size);
 }
 
+class WatchedProvider final : public Provider {
+  public:
+    WatchedProvider() : Provider(kChaCha) {}
+    [[nodiscard]] std::string_view name() const override { return "watched"; }
+    [[nodiscard]] std::string version() const override { return "1"; }
+
+  private:
+    void encrypt(const AeadInput& input, Byte* output, std::span<Byte, kTagSize> tag) override {
+        on_seal(input);
+        real_->seal(input, output, tag);
+    }
+    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
+                 Byte* output) override {
+        return real_->open(input, tag, output);
+    }
+
+    std::unique_ptr<Provider> real_ = make_sodium_provider();
+};
+
 } // namespace
+
+std::function<void(const AeadInput&)> on_seal;
 
 Data Transfer::data() {
     layouts_held += element != 0 ? 1 : 0;
     return {element != 0 ? nullptr : bytes.data(), bytes.size(), element != 0 ? this : nullptr};
 }
 
-Process::Process(Job& job, const Settings& settings, Byte job_secret, const Placement& placement)
-    : job_(job), engine(settings, *provider_, secret_of(job_secret), placement, *this) {}
+Process::Process(Job& job, const Settings& settings, Credentials credentials,
+                 const Placement& placement)
+    : job_(job), provider_(on_seal ? std::make_unique<WatchedProvider>()
+                                   : make_sodium_provider(settings.cipher)),
+      engine(settings, *provider_, std::move(credentials), placement, *this) {}
 
 Transfer& Process::make(Buffer bytes, std::size_t element) {
     Transfer& transfer = transfers_.emplace_back();
@@ -90,7 +114,7 @@ void Process::received(void* cookie, const Status& status) {
 void* Process::active_arrived(std::uint16_t /*handler*/, Bytes header, std::size_t size,
                               Data& destination) {
     EXPECT_TRUE(active_messages.empty() || active_messages.back()->done);
-    Transfer& transfer = make(Buffer(size, 0xEE));
+    Transfer& transfer = make(Buffer(std::min(size, 4 * kMiB), 0xEE)); // a fuzzer asks for more
     transfer.header = copy_of(header);
     destination = transfer.data();
     active_messages.push_back(&transfer);
@@ -103,10 +127,11 @@ void Process::active_received(void* cookie, const Status& status) {
         on_active(transfer_at(cookie));
 }
 
-Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, Byte job_secret) {
+Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, Byte job_secret,
+         Byte user_key) {
     for (std::uint32_t rank = 0; rank < size; ++rank) {
-        const Process& process =
-            processes.emplace_back(*this, settings, job_secret, Placement{name, rank, size});
+        const Process& process = processes.emplace_back(
+            *this, settings, credentials_of(job_secret, user_key), Placement{name, rank, size});
         cards.push_back(copy_of(process.engine.card().encoded()));
     }
 }

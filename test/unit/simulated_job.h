@@ -29,7 +29,8 @@ class Job;
 
 class Process final : Host {
   public:
-    Process(Job& job, const Settings& settings, Byte job_secret, const Placement& placement);
+    Process(Job& job, const Settings& settings, Credentials credentials,
+            const Placement& placement);
 
     Transfer& send(Peer& to, std::int32_t tag, Buffer bytes, std::size_t element = 0,
                    bool synchronous = false);
@@ -40,10 +41,15 @@ class Process final : Host {
     Transfer& receive(std::int32_t source, std::int32_t tag, std::size_t size,
                       std::size_t element = 0);
     Transfer& make(Buffer bytes, std::size_t element = 0);
+    // As after MPI_Comm_connect.
+    Peer& meet(Process& other) {
+        return engine.peer(other.engine.identity().introduce(other.engine.card()));
+    }
 
   private:
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
     void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
+    bool is_connected_to(Peer& /*peer*/) override { return !disconnected; }
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
@@ -55,11 +61,12 @@ class Process final : Host {
     void active_received(void* cookie, const Status& status) override;
 
     Job& job_;
-    std::unique_ptr<Provider> provider_ = make_sodium_provider();
+    std::unique_ptr<Provider> provider_;
     std::deque<Transfer> transfers_;
 
   public:
     Engine engine;
+    bool disconnected = false;              // from every other world
     std::vector<Transfer*> active_messages; // in order of arrival
     std::function<void(Transfer&)> on_active;
 };
@@ -67,7 +74,7 @@ class Process final : Host {
 class Job {
   public:
     Job(std::uint32_t size, const Settings& settings, const std::string& name = "job",
-        Byte job_secret = 1);
+        Byte job_secret = 1, Byte user_key = 0);
 
     Process& operator[](std::size_t rank) { return processes.at(rank); }
 
@@ -84,5 +91,8 @@ class Job {
 void settle(std::initializer_list<Job*> jobs);
 
 Settings default_settings();
+
+// Sees the input of every seal in the jobs that are made while it is set.
+extern std::function<void(const AeadInput&)> on_seal;
 
 } // namespace mpisecure

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "crypto/secret.h"
+#include "keys/key_schedule.h"
 
 #include <gtest/gtest.h>
 #include <random>
@@ -37,6 +37,17 @@ inline Secret secret_of(Byte filler) {
     std::ranges::fill(secret.writable(), filler);
     return secret;
 }
+
+// A user key of zero is none.
+inline Credentials credentials_of(Byte job_secret, Byte user_key = 0) {
+    return {secret_of(job_secret), [user_key] {
+                if (user_key == 0)
+                    fail("have no key file");
+                return secret_of(user_key);
+            }};
+}
+
+constexpr Cipher kChaCha = Cipher::chacha20poly1305;
 
 // Passes if the call throws an Error whose text has every one of the parts.
 template <class Call>

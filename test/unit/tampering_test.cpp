@@ -137,9 +137,9 @@ TEST_F(Tampering, ASwappedCardIsRefused) {
 }
 
 TEST_F(Tampering, ACardOfAnotherSecretIsRefused) {
-    const Job other(3, default_settings(), "job", 2);
-    EXPECT_TRUE(
-        fails_with({"authentication", "job secret"}, [&] { job[0].engine.peer(other.cards[1]); }));
+    Job other(3, default_settings(), "job", 2);
+    EXPECT_TRUE(fails_with({"authentication", "another job", "no key file"},
+                           [&] { job[0].meet(other[1]); }));
 }
 
 TEST_F(Tampering, AfterShutdownAStrangersRecordFetchesNoCard) {

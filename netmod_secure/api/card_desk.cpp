@@ -1,0 +1,82 @@
+#include "api/card_desk.h"
+
+#include "keys/card.h"
+
+#include <csignal>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+namespace mpisecure {
+namespace {
+
+sockaddr_in socket_address(in_addr host, std::uint16_t tcp_port) {
+    return {AF_INET, htons(tcp_port), host, {}};
+}
+
+} // namespace
+
+CardDesk::CardDesk(std::vector<Byte> introduction)
+    : introduction_(std::move(introduction)),
+      listener_(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0))) {
+    sockaddr_in address{};
+    socklen_t size = sizeof address;
+    checked(listen(listener_.get(), SOMAXCONN)); // on a port of the kernel's choice
+    checked(getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size));
+    tcp_port_ = ntohs(address.sin_port);
+    server_ = std::thread([this] { serve(); });
+}
+
+CardDesk::~CardDesk() {
+    shutdown(listener_.get(), SHUT_RDWR);
+    server_.join();
+}
+
+void CardDesk::serve() const {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr); // the program's signals are for its own threads
+    for (;;) {
+        const Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+        if (caller)
+            send(caller.get(), introduction_.data(), introduction_.size(),
+                 MSG_DONTWAIT | MSG_NOSIGNAL);
+        else if (errno == EINVAL) // it has been shut down
+            return;
+        else
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+}
+
+std::vector<in_addr> own_addresses(const std::vector<std::string>& transports) {
+    ifaddrs* first = nullptr;
+    checked(getifaddrs(&first));
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> devices(first, freeifaddrs);
+    std::vector<in_addr> all;
+    std::vector<in_addr> used;
+    for (const unsigned loopback : {0U, unsigned{IFF_LOOPBACK}}) {
+        for (const ifaddrs* device = first; device != nullptr; device = device->ifa_next) {
+            if (device->ifa_addr == nullptr || device->ifa_addr->sa_family != AF_INET ||
+                (device->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != (IFF_UP | loopback))
+                continue;
+            all.push_back(reinterpret_cast<const sockaddr_in*>(device->ifa_addr)->sin_addr);
+            if (std::ranges::count(transports, concat("tcp/", device->ifa_name)) != 0)
+                used.push_back(all.back());
+        }
+    }
+    return used.empty() ? all : used;
+}
+
+std::vector<Byte> fetch_introduction(in_addr host, std::uint16_t tcp_port) {
+    const Deadline deadline = deadline_in(std::chrono::seconds(4));
+    const Descriptor desk(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
+    const sockaddr_in address = socket_address(host, tcp_port);
+    // A connection that fails later fails the read.
+    if (connect(desk.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
+        errno != EINPROGRESS)
+        fail(std::strerror(errno));
+    std::vector<Byte> introduction(kMaxIntroductionSize);
+    introduction.resize(read_up_to(desk.get(), introduction, deadline).size());
+    return introduction;
+}
+
+} // namespace mpisecure

@@ -1,0 +1,35 @@
+#include "api/credentials.h"
+
+#include "api/host.h"
+#include "keys/job_secret.h"
+#include "keys/key_file.h"
+#include "keys/scheduler.h"
+
+namespace mpisecure {
+
+Credentials claim_credentials(const Placement& placement, const std::string& key_file_setting,
+                              std::optional<Lifeline>& lifeline) {
+    auto read_user_key = [=] { return read_key_file(key_file_path(key_file_setting)); };
+    if (Descriptor offer = find_offered_secret()) {
+        Secret secret = read_job_secret(offer.get(), {});
+        lifeline.emplace(std::move(offer));
+        return {std::move(secret), read_user_key};
+    }
+    // Under mpiexec, Slurm's variables describe the proxies.
+    const bool under_mpiexec = std::getenv(kSecretVariable) != nullptr;
+    if (placement.size == 1) {
+        if (!under_mpiexec && srun_started_several())
+            mpisecure_host_note(
+                "each of srun's tasks is a job of one rank. For one job, use srun --mpi=pmi2");
+        return {Secret::random(), read_user_key};
+    }
+    if (!under_mpiexec && started_by_srun())
+        return {step_secret(read_user_key(), placement), read_user_key};
+    fail("this job has ", placement.size,
+         " ranks but no job secret, and nothing is sent in clear. Start it with "
+         "mpich-secure's mpiexec (module load mpich-secure), or with srun --mpi=pmi2. A script "
+         "between mpiexec and the program must keep the variable ",
+         kSecretVariable, " and leave the descriptor that it names open");
+}
+
+} // namespace mpisecure

@@ -1,0 +1,26 @@
+// The user's long-lived key, for jobs that have no private way to share a secret.
+// doc/protocol.md gives the format.
+#pragma once
+
+#include "crypto/secret.h"
+
+#include <string>
+
+namespace mpisecure {
+
+// The setting if there is one, else under XDG's configuration folder.
+std::string key_file_path(const std::string& setting);
+
+// Fails with the path and the command that mends it, and never with the content.
+Secret read_key_file(const std::string& path);
+
+// Throws Malformed.
+Secret parse_key(std::string_view text);
+
+// The file appears whole or not at all.
+void write_key_file(const std::string& path, const Secret& key, bool replace);
+
+// Tells keys apart, and reveals nothing of them.
+std::string fingerprint_of(const Secret& key);
+
+} // namespace mpisecure

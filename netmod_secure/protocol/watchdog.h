@@ -1,0 +1,30 @@
+#pragma once
+
+#include "protocol/outbox.h"
+#include "protocol/peer_table.h"
+
+namespace mpisecure {
+
+// Finds records that never arrive. It counts rounds in which this process was polling,
+// and expects nothing of a peer but what that has already sent.
+class Watchdog : Pinned {
+  public:
+    static constexpr int kRoundsPerTimeout = 6;
+
+    Watchdog(Outbox& outbox, PeerTable& peers, Host& host, std::uint32_t rank)
+        : outbox_(outbox), peers_(peers), host_(host), rank_(rank) {}
+
+    // Call between rounds of progress, kRoundsPerTimeout times in each timeout.
+    void make_round();
+
+  private:
+    void check_gap(Peer& peer) const;
+    void follow_up(Peer& peer);
+
+    Outbox& outbox_;
+    PeerTable& peers_;
+    Host& host_;
+    std::uint32_t rank_;
+};
+
+} // namespace mpisecure

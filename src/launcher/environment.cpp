@@ -1,0 +1,41 @@
+#include "launcher/environment.h"
+
+#include "base/text.h"
+
+#include <unistd.h>
+#include <vector>
+
+namespace mpisecure {
+namespace {
+
+// Each is a name with its equals sign, or the start of several.
+constexpr auto kKept = std::to_array<std::string_view>({
+    "PATH=",       "LD_LIBRARY_PATH=",
+    "HOME=",       "USER=",
+    "LOGNAME=",    "SHELL=",
+    "TMPDIR=",     "XDG_CONFIG_HOME=",
+    "KRB5CCNAME=", "HYDRA_",
+    "MPIEXEC_",    "HWLOC_",
+    "SLURM",       "SRUN_",
+    "PBS_",        "LSB_",
+    "LSF_",        "SGE_",
+    "PE_",         "JOB_ID=",
+    "ARC=",        "LOADL_",
+    "COBALT_",     "CUDA_VISIBLE_DEVICES=",
+});
+
+} // namespace
+
+void reduce_environment() {
+    std::vector<std::string> dropped;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        std::string_view text = *entry;
+        if (std::ranges::none_of(kKept,
+                                 [=](std::string_view start) { return text.starts_with(start); }))
+            dropped.emplace_back(take_until(text, '='));
+    }
+    for (const std::string& name : dropped)
+        unsetenv(name.c_str());
+}
+
+} // namespace mpisecure

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "base/io.h"
+#include "launcher/control_stream.h"
+
+#include <list>
+#include <set>
+
+namespace mpisecure {
+
+// Where connections to mpiexec wait until they have shown that they are its proxies.
+// Nothing here blocks, so a stray one holds up nothing. It is dropped without an answer.
+class Lobby : Pinned {
+  public:
+    static constexpr std::size_t kMostWaiting = 256;
+    static constexpr std::chrono::seconds kPatience{10};
+
+    struct Admitted {
+        Descriptor socket;
+        ProxyId id;
+        // Its first record is ready to be read: the proxy's id, as Hydra sends it.
+        std::unique_ptr<ControlStream> stream;
+    };
+
+    Lobby(const Secret& job_secret, std::chrono::seconds timeout);
+
+    // Readable when step() has work, and at least once a second.
+    [[nodiscard]] int descriptor() const { return events_.get(); }
+
+    // A socket that mpiexec made itself has no deadline, and is never pushed out.
+    void add(Descriptor socket, std::uint32_t group, Deadline deadline);
+
+    // Gives a proxy once it has finished its handshake. Each is admitted once.
+    std::optional<Admitted> step();
+
+  private:
+    struct Visitor : Admitted {
+        Deadline deadline;
+        Hello hello{};
+        std::size_t hello_size = 0;
+    };
+
+    void watch(int descriptor);
+    void make_room();
+    bool advance(Visitor& visitor);
+    void answer(Visitor& visitor);
+    Visitor remove(std::list<Visitor>::iterator visitor);
+
+    const Secret& job_secret_;
+    std::chrono::seconds timeout_;
+    Descriptor events_;
+    Descriptor clock_;
+    std::list<Visitor> waiting_; // oldest first
+    std::set<ProxyId> admitted_;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,222 @@
+// libFuzzer targets for every parser of ours. FUZZ_TARGET names one. An Error is a
+// refusal; anything else that goes wrong, a sanitizer's finding included, is a fault.
+#include "../unit/simulated_job.h"
+#include "base/text.h"
+#include "fabric/fabric_address.h"
+#include "keys/card_store.h"
+#include "keys/key_file.h"
+#include "launcher/control_stream.h"
+#include "launcher/secret_route.h"
+#include "settings/policy.h"
+
+#include <filesystem>
+#include <fstream>
+
+namespace mpisecure {
+namespace {
+
+void require(bool holds) {
+    if (!holds)
+        std::abort();
+}
+
+template <class Call>
+bool accepts(Call call) try {
+    call();
+    return true;
+} catch (const Error&) {
+    return false;
+}
+
+// Rank 1 has work in every state that a frame can refer to.
+struct Victim {
+    Victim() {
+        network.longest_delay = 0;
+        job[1].receive(0, 1, 20, 4);
+        job[1].receive(kAny, 2, 9000);
+        job[1].send(0, 3, Buffer(20), 4, true);
+        job[1].engine.cancel(*job[1].send(0, 4, Buffer(9000), 0, true).send);
+    }
+
+    void deliver(ConstBytes record) {
+        network.tap = [=](Buffer& each) { each = copy_of(record); };
+        job[2].send(1, 0, {});
+        network.tap = nullptr;
+        job[1].engine.progress();
+    }
+
+    Network network{1};
+    Job job{3, default_settings(), "job", 1, 9};
+};
+
+// No fuzzer finds a tag, so nothing may be accepted.
+void records(ConstBytes input) {
+    Victim victim;
+    Buffer record = copy_of(input);
+    // The world is a hash, so help some inputs past it.
+    if (record.size() >= kHeaderSize && record[record.size() - kHeaderSize] == 0)
+        Writer(Bytes(record).last(kHeaderSize)).put(victim.job[0].engine.card().id().world);
+    require(!accepts([&] { victim.deliver(record); }));
+}
+
+// What a peer that has the key could send: records, each after its size and kind.
+void frames(ConstBytes input) {
+    Victim victim;
+    for (Reader in(input); in.remaining() > 2;) {
+        const auto head = in.get<std::uint16_t>();
+        const ConstBytes text = in.take(std::clamp<std::size_t>(head / 2, 1, in.remaining()));
+        auto sealed =
+            victim.job[0].engine.peer(1).sealer.seal(static_cast<RecordKind>(head % 2), {}, text);
+        Buffer record(sealed.size());
+        sealed.write_to(record);
+        victim.deliver(record);
+    }
+}
+
+void cards(ConstBytes input) {
+    static Identity own(credentials_of(1, 9), {"job", 0, 2}, kChaCha, {});
+    require(!accepts([&] { (void)own.verify(input); }));
+    require(!accepts([&] { own.verify_introduction(input); }));
+    accepts([&] {
+        Buffer vouched = copy_of(input);
+        const Digest voucher = keyed_digest(secret_of(9), "mpich-secure 1 voucher", {input});
+        vouched.insert(vouched.end(), voucher.begin(), voucher.end());
+        FabricAddress::parse(own.verify_introduction(vouched).address());
+    });
+    std::string_view store = text_of(input);
+    load_card(
+        [&](const std::string& /*key*/, StoredValue& value) {
+            return take_until(store, '\n').copy(value.data(), kMaxStoredValue) != 0;
+        },
+        "0");
+}
+
+void launcher(ConstBytes input) {
+    accepts([&] { SecretRoute::parse(text_of(input)); });
+    static const Secret secret = secret_of(1);
+    static const Greeter greeter(secret, {});
+    Hello hello{};
+    Welcome welcome{};
+    copy_bytes(input.first(std::min(input.size(), hello.size())), hello.data());
+    copy_bytes(input.first(std::min(input.size(), welcome.size())), welcome.data());
+    require(!accepts([&] { (void)greeter.finish(welcome); }));
+    require(!accepts([&] { answer_hello(secret, hello, {}, welcome); }));
+    ControlStream stream({{}, {}, {secret_of(1), secret_of(2)}});
+    for (Reader in(input); in.remaining() != 0; require(stream.readable().empty())) {
+        const ConstBytes piece = in.take(std::min(in.remaining(), stream.wanted().size()));
+        copy_bytes(piece, stream.wanted().data());
+        stream.count_arrived(piece.size());
+    }
+}
+
+void key_file(ConstBytes input) {
+    require(copy_of(parse_key(text_of(input)).view()) == Buffer(kKeySize, 9));
+}
+
+void settings(ConstBytes input) {
+    const std::string text(text_of(input));
+    for (const auto& definition : setting_definitions()) {
+        std::string usual;
+        // The usual spelling must read as itself.
+        if (accepts(
+                [&] { usual = effective_value(definition, [&](auto&) { return text.c_str(); }); }))
+            require(effective_value(definition, [&](auto&) { return usual.c_str(); }) == usual);
+    }
+    read_settings(Policy::parse(text, "policy").over([](auto&) { return nullptr; }));
+}
+
+std::string bytes(std::string_view hex) {
+    return std::string(text_of(from_hex(hex)));
+}
+
+struct Target {
+    std::string_view name;
+    void (*run)(ConstBytes);
+    std::vector<std::string> seeds;
+};
+
+std::vector<Target> targets() {
+    const std::string zeros(64, '0');
+    return {
+        {"records",
+         records,
+         {std::string(60, '\0'), std::string(120, '\1') + bytes("5000"
+                                                                "0100000000000000"
+                                                                "00000000"
+                                                                "0200"
+                                                                "0000"
+                                                                "0000000000000000")}},
+        {"frames",
+         frames,
+         {bytes("2c00"
+                "02"
+                "01000000000000000100000000"
+                "04000000"
+                "01020304"),
+          bytes("3400"
+                "03"
+                "01000000000000000200000000"
+                "05000000"
+                "2823000000000000"
+                "0a00"
+                "0501000000"
+                "0500aaaa"),
+          bytes("2200"
+                "04"
+                "00000000"
+                "00000000"
+                "0700000000000000"
+                "0a00"
+                "0801000000"),
+          bytes("2000"
+                "06"
+                "0100"
+                "0100"
+                "0200000000000000"
+                "aabbcc")}},
+        {"cards",
+         cards,
+         {bytes("01000100"
+                "0100000000000000"
+                "00000000"
+                "01000000" +
+                zeros + "0100610000" + zeros),
+          std::string(238, 'a') + "+\nab"}},
+        {"launcher",
+         launcher,
+         {"1:stdin", "1:" + zeros + ":ab:2f61", bytes("29000000" + zeros + zeros)}},
+        {"key-file",
+         key_file,
+         {concat("mpich-secure-key:1:", hex_of(secret_of(9).view()), ":",
+                 fingerprint_of(secret_of(9)), "\r\n")}},
+        {"settings", settings, {" 16KiB", "~/key", "# why\nCIPHER = aes256gcm\r\ntimeout=9 s\n"}},
+    };
+}
+
+void (*chosen)(ConstBytes) = nullptr;
+
+} // namespace
+} // namespace mpisecure
+
+// The last argument is the corpus, which gets the target's seeds.
+extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
+    const char* name = std::getenv("FUZZ_TARGET");
+    const std::filesystem::path corpus = (*arguments)[*count - 1];
+    for (const auto& target : mpisecure::targets()) {
+        if (name == nullptr)
+            std::cout << target.name << '\n';
+        else if (target.name == name)
+            mpisecure::chosen = target.run;
+        for (std::size_t i = 0; name != nullptr && target.name == name && i < target.seeds.size();
+             ++i)
+            std::ofstream(corpus / mpisecure::concat("seed-", i)) << target.seeds[i];
+    }
+    if (mpisecure::chosen == nullptr)
+        std::exit(name == nullptr ? EXIT_SUCCESS : EXIT_FAILURE);
+    return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    mpisecure::accepts([=] { mpisecure::chosen({data, size}); });
+    return 0;
+}

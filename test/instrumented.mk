@@ -1,0 +1,33 @@
+# The core under a sanitizer, from a configured build folder:
+#   make -f ../test/instrumented.mk instrumented/{address,thread}/core_test instrumented/fuzz/fuzzer
+# Many files are compiled as one, which is several times quicker.
+
+include Makefile
+vpath %.cpp $(srcdir)
+
+flags_address = -fsanitize=address,undefined -fno-sanitize-recover=all
+flags_fuzz = $(flags_address) -fsanitize=fuzzer-no-link
+flags_thread = -fsanitize=thread
+instrument = clang++ -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS $(flags_$(notdir $(@D)))
+
+instrumented_sources = $(filter %.cpp,$(libcore_a_SOURCES) $(liblauncher_a_SOURCES) $(core_test_SOURCES)) \
+	netmod_secure/api/card_desk.cpp
+simulation = $(filter test/unit/simulated_%,$(instrumented_sources))
+sources_lower = $(filter $(addprefix netmod_secure/,base/% crypto/% keys/% channel/%),$(instrumented_sources))
+sources_upper = $(filter-out $(sources_lower) test/% src/%,$(instrumented_sources))
+sources_tools = $(filter src/%,$(instrumented_sources))
+sources_tests = $(filter test/%,$(instrumented_sources))
+sources_targets = $(simulation) test/fuzz/targets.cpp
+
+.SECONDEXPANSION:
+.SECONDARY:
+instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h src/*/*.h test/unit/*.h))
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) \
+	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -
+
+instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o tools.o)
+	$(instrument) -o $@ $^ $(cipher_libs) $(IBVERBS_LIBS) $(GTEST_LIBS)
+
+instrumented/fuzz/fuzzer: $(addprefix instrumented/fuzz/,targets.o lower.o upper.o tools.o)
+	$(instrument) -fsanitize=fuzzer -o $@ $^ $(cipher_libs) $(IBVERBS_LIBS) $(filter-out -lgtest_main,$(GTEST_LIBS))

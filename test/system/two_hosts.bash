@@ -1,0 +1,76 @@
+# Two network namespaces as hosts, with an sshd in the far one. The launcher uses the link
+# `wire`, and so does UCX unless it is given `fabric`.
+# shellcheck disable=SC2034
+
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/../system/common.bash"
+
+near=secure-near-$BATS_ROOT_PID
+far=secure-far-$BATS_ROOT_PID
+near_address=192.0.2.1
+far_address=192.0.2.2
+work=$BATS_FILE_TMPDIR
+
+start_sshd() {
+    ssh-keygen -q -t ed25519 -N '' -f "$work/host_key"
+    ssh-keygen -q -t ed25519 -N '' -f "$work/user_key"
+    mkdir -p /run/sshd
+    ip netns exec "$far" /usr/sbin/sshd -D -e -f /dev/null -h "$work/host_key" \
+        -o "ListenAddress=$far_address" -o "AuthorizedKeysFile=$work/user_key.pub" \
+        -o StrictModes=no -o UseDNS=no -o PidFile=none -o UsePAM=yes 2>"$work/sshd.log" 3>&- &
+    echo $! >"$work/sshd.pid"
+    eventually grep -qs listening "$work/sshd.log"
+}
+
+setup_file() {
+    ((EUID == 0)) && [[ -x /usr/sbin/sshd ]] && command -v ssh tcpdump >/dev/null &&
+        ip netns add "$near" || return 0
+    ip netns add "$far"
+    ip link add wire netns "$near" mtu 9000 type veth peer name wire netns "$far" mtu 9000
+    ip link add fabric netns "$near" mtu 9000 type veth peer name fabric netns "$far" mtu 9000
+    ip -n "$near" address add "$near_address/24" dev wire
+    ip -n "$far" address add "$far_address/24" dev wire
+    ip -n "$near" address add 198.51.100.1/24 dev fabric
+    ip -n "$far" address add 198.51.100.2/24 dev fabric
+    for host in "$near" "$far"; do
+        ip -n "$host" link set lo up
+        ip -n "$host" link set wire up
+        ip -n "$host" link set fabric up
+    done
+    start_sshd
+}
+
+teardown_file() {
+    [[ -e $work/sshd.pid ]] && kill "$(<"$work/sshd.pid")"
+    ip netns delete "$near" 2>/dev/null || true
+    ip netns delete "$far" 2>/dev/null || true
+}
+
+setup() {
+    [[ -e $work/sshd.pid ]] || skip "it needs root, network namespaces, sshd and tcpdump"
+    build traffic
+    capture=$BATS_TEST_TMPDIR/capture
+    export UCX_TLS=tcp,self UCX_NET_DEVICES=wire
+    export HYDRA_LAUNCHER_EXTRA_ARGS="-F /dev/null -i $work/user_key -o BatchMode=yes \
+-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error"
+}
+
+# across MPIEXEC ARGUMENT...: ranks alternate between the hosts. With how=start, in the background.
+across() {
+    "${how:-launch}" ip netns exec "$near" "$1" -localhost "$near_address" \
+        -hosts "${hosts:-$near_address,$far_address}" "${@:2}"
+}
+
+captured() {
+    ip netns exec "$near" tcpdump -i wire -n -Z root -B 131072 --immediate-mode -U -w "$capture" \
+        2>"$capture.log" 3>&- &
+    local capturer=$!
+    eventually grep -qs listening "$capture.log"
+    across "$@"
+    # Once this is in the file, so is all that came before it.
+    ip netns exec "$near" bash -c "echo end of capture >/dev/udp/$far_address/9"
+    eventually grep -qs "end of capture" "$capture"
+    kill -INT "$capturer"
+    wait "$capturer"
+    grep -q '^0 packets dropped by kernel' "$capture.log"
+}

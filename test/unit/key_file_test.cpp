@@ -1,0 +1,117 @@
+#include "keys/key_file.h"
+#include "support.h"
+
+#include <filesystem>
+#include <fstream>
+#include <sys/stat.h>
+
+namespace mpisecure {
+namespace {
+
+// Format 1, which every later release must read. doc/protocol.md has it too.
+constexpr std::string_view kFormat1 =
+    "mpich-secure-key:1:0909090909090909090909090909090909090909090909090909090909090909:"
+    "6429ef10da05e52d";
+
+class KeyFile : public testing::Test {
+  protected:
+    void SetUp() override {
+        ASSERT_NE(mkdtemp(folder.data()), nullptr);
+        path = folder + "/my key";
+    }
+    void TearDown() override { std::filesystem::remove_all(folder); }
+
+    void store(std::string_view text) const {
+        std::ofstream(path) << text;
+        chmod(path.c_str(), 0600);
+    }
+    [[nodiscard]] Buffer key() const { return copy_of(read_key_file(path).view()); }
+
+    // Every error has the path and a command, and nothing of the key.
+    testing::AssertionResult refused(std::string_view cause, std::string_view command) const {
+        if (fails_with({"0909"}, [this] { (void)key(); }))
+            return testing::AssertionFailure() << "the error shows the content";
+        return fails_with({path, cause, concat(command, " '", path, "'")}, [this] { (void)key(); });
+    }
+
+    std::string folder = testing::TempDir() + "keys.XXXXXX";
+    std::string path;
+};
+
+TEST_F(KeyFile, IsOnePrivateLineAndLeavesNoDraft) {
+    path = folder + "/new/folder/key";
+    const mode_t mask = umask(0);
+    write_key_file(path, secret_of(9), false);
+    umask(mask);
+    EXPECT_EQ(std::string(std::istreambuf_iterator(std::ifstream(path).rdbuf()), {}),
+              concat(kFormat1, "\n"));
+    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
+    EXPECT_EQ(std::filesystem::status(folder + "/new").permissions(), std::filesystem::perms(0700));
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder + "/new/folder"), {}), 1);
+}
+
+TEST_F(KeyFile, IsReplacedOnlyOnRequest) {
+    write_key_file(path, secret_of(1), false);
+    EXPECT_TRUE(
+        fails_with({path, "--force"}, [this] { write_key_file(path, secret_of(2), false); }));
+    EXPECT_EQ(key(), Buffer(kKeySize, 1));
+    write_key_file(path, secret_of(2), true);
+    EXPECT_EQ(key(), Buffer(kKeySize, 2));
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 1);
+}
+
+TEST_F(KeyFile, ReadsTheSameAfterAnEditor) {
+    for (const char* before : {"", "\xEF\xBB\xBF", "\n \t", "\xEF\xBB\xBF\r\n"}) {
+        for (const char* after : {"", "\n", "\r\n", " \r\n\r\n"}) {
+            store(concat(before, kFormat1, after));
+            EXPECT_EQ(key(), Buffer(kKeySize, 9));
+        }
+    }
+}
+
+TEST_F(KeyFile, IsRefusedWithAnyLetterChangedOrLost) {
+    for (std::size_t at = 0; at < kFormat1.size(); ++at) {
+        std::string text(kFormat1);
+        text[at] = text[at] == '7' ? '8' : '7';
+        ASSERT_THROW(parse_key(text), Malformed) << at;
+        ASSERT_THROW(parse_key(text.erase(at, 1)), Malformed) << at;
+        ASSERT_THROW(parse_key(kFormat1.substr(0, at)), Malformed) << at;
+    }
+}
+
+TEST_F(KeyFile, SaysHowToMendIt) {
+    EXPECT_TRUE(refused("No such file", "mpisecure keygen --file"));
+    store(kFormat1.substr(0, 60));
+    EXPECT_TRUE(refused("damaged", "keygen --force --file"));
+    store(concat(kFormat1, "\n", kFormat1));
+    EXPECT_TRUE(refused("damaged", "keygen --force --file"));
+    store(concat(kFormat1, std::string(4 * kKiB, ' ')));
+    EXPECT_TRUE(refused("too large", "keygen --force --file"));
+    store(kFormat1);
+    for (const mode_t mode : {0640U, 0604U, 0620U}) {
+        chmod(path.c_str(), mode);
+        EXPECT_TRUE(refused("other users", "chmod 600"));
+    }
+    ASSERT_EQ(unlink(path.c_str()) + mkfifo(path.c_str(), 0600), 0);
+    EXPECT_TRUE(refused("not a regular file", "keygen --file"));
+}
+
+TEST_F(KeyFile, IsRefusedFromAnotherOwner) {
+    store(kFormat1);
+    if (chown(path.c_str(), geteuid() + 1, getegid()) != 0)
+        GTEST_SKIP() << "it needs root";
+    EXPECT_TRUE(refused("another user", "keygen --force --file"));
+}
+
+TEST(KeyFilePath, FollowsTheSettingAndThenXdg) {
+    setenv("HOME", "/home/u", 1);
+    setenv("XDG_CONFIG_HOME", "/xdg", 1);
+    EXPECT_EQ(key_file_path("/local/key"), "/local/key");
+    EXPECT_EQ(key_file_path("~/key"), "/home/u/key");
+    EXPECT_EQ(key_file_path(""), "/xdg/mpich-secure/key");
+    setenv("XDG_CONFIG_HOME", "relative", 1);
+    EXPECT_EQ(key_file_path(""), "/home/u/.config/mpich-secure/key");
+}
+
+} // namespace
+} // namespace mpisecure

@@ -1,0 +1,177 @@
+#include "launcher/lobby.h"
+#include "launcher/secret_route.h"
+#include "support.h"
+
+#include <sys/socket.h>
+
+namespace mpisecure {
+namespace {
+
+constexpr std::chrono::seconds kMinute{60};
+
+// doc/protocol.md has these values.
+TEST(Handshake, GivesTheDocumentedKeys) {
+    const Secret secret = secret_of(1);
+    const Greeter proxy(secret, {4, 5}, secret_of(2));
+    Welcome welcome{};
+    const Agreement at_mpiexec =
+        answer_hello(secret, proxy.hello(), kMinute, welcome, secret_of(3));
+    const Agreement at_proxy = proxy.finish(welcome);
+    EXPECT_TRUE((at_mpiexec.id == ProxyId{4, 5}) && at_proxy.timeout == kMinute);
+    for (const Secret* key : {&at_proxy.keys.sending, &at_mpiexec.keys.receiving})
+        EXPECT_EQ(hex_of(key->view()),
+                  "1bbcdc9b16523e3a06548be111f99d50820637f206a56c05edb7e9a822822d2c");
+    for (const Secret* key : {&at_proxy.keys.receiving, &at_mpiexec.keys.sending})
+        EXPECT_EQ(hex_of(key->view()),
+                  "9595d183acf0d5bc2f08c736d42c575a38d91b3a5cf49548f8a297ece971368e");
+}
+
+TEST(Handshake, RefusesAnyChangedBitAndAnAnswerToAnotherHello) {
+    const Secret secret = secret_of(1);
+    const Greeter proxy(secret, {0, 1});
+    Welcome welcome{};
+    for (std::size_t bit = 0; bit < sizeof(Hello) * 8; ++bit) {
+        Hello hello = proxy.hello();
+        hello.at(bit / 8) ^= static_cast<Byte>(1 << bit % 8);
+        ASSERT_THROW(answer_hello(secret, hello, kMinute, welcome), Malformed) << bit;
+    }
+    answer_hello(secret, proxy.hello(), kMinute, welcome);
+    for (std::size_t bit = 0; bit < sizeof(Welcome) * 8; ++bit) {
+        Welcome changed = welcome;
+        changed.at(bit / 8) ^= static_cast<Byte>(1 << bit % 8);
+        ASSERT_THROW((void)proxy.finish(changed), Malformed) << bit;
+    }
+    EXPECT_THROW((void)Greeter(secret, {0, 1}).finish(welcome), Malformed);
+}
+
+// A byte at a time, as a network may give them.
+Buffer pass(ControlStream& to, const Buffer& bytes) {
+    for (const Byte byte : bytes) {
+        to.wanted()[0] = byte;
+        to.count_arrived(1);
+    }
+    Buffer text(to.readable().size());
+    to.take(text);
+    return text;
+}
+
+ControlStream stream(Byte sending, Byte receiving) {
+    return ControlStream({{}, kMinute, {secret_of(sending), secret_of(receiving)}});
+}
+
+TEST(ControlStream, CarriesPiecesAndRefusesRepeatsReflectionsAndImpossibleSizes) {
+    ControlStream from = stream(1, 2);
+    ControlStream to = stream(2, 1);
+    Buffer last;
+    for (const std::size_t size : {std::size_t{1}, ControlStream::kMaxPiece, std::size_t{7}})
+        EXPECT_EQ(pass(to, last = from.seal(noise(size, 1))), noise(size, 1));
+    EXPECT_THROW(pass(to, last), Malformed);
+    EXPECT_THROW(to.count_arrived(0), Malformed);
+    for (const Buffer& bytes :
+         {stream(1, 2).seal(noise(5, 1)), from_hex("00000000"), from_hex("ffffffff")}) {
+        ControlStream fresh = stream(1, 2);
+        EXPECT_THROW(pass(fresh, bytes), Malformed);
+    }
+}
+
+class LobbyTest : public testing::Test {
+  protected:
+    Descriptor visit(std::uint32_t group = 0, Deadline deadline = deadline_in(kMinute)) {
+        std::array<int, 2> ends{};
+        checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()));
+        lobby.add(Descriptor(ends[0]), group, deadline);
+        return Descriptor(ends[1]);
+    }
+
+    // What the lobby has sent; then "closed" if it has closed the connection.
+    std::string heard(const Descriptor& socket) {
+        EXPECT_FALSE(lobby.step());
+        Buffer bytes(100);
+        const ssize_t size = recv(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+        return size > 0 ? "an answer" : size < 0 && errno == EAGAIN ? "nothing" : "closed";
+    }
+
+    bool admits(const Descriptor& socket, ProxyId id, std::uint32_t then_claims) {
+        const Greeter greeter(secret, id);
+        send_all(socket.get(), greeter.hello());
+        EXPECT_FALSE(lobby.step());
+        Welcome welcome{};
+        if (read_up_to(socket.get(), welcome).empty())
+            return false;
+        first_record = ControlStream(greeter.finish(welcome)).seal(bytes_at(&then_claims, 4));
+        send_all(socket.get(), first_record);
+        const auto admitted = lobby.step();
+        return admitted && admitted->id == id;
+    }
+
+    Secret secret = secret_of(1);
+    Lobby lobby{secret, kMinute};
+    Buffer first_record;
+};
+
+TEST_F(LobbyTest, AdmitsEachProxyOnceToItsOwnGroupAndId) {
+    EXPECT_FALSE(admits(visit(1), {0, 7}, 7));
+    EXPECT_FALSE(admits(visit(0), {0, 7}, 8));
+    EXPECT_TRUE(admits(visit(0), {0, 7}, 7));
+    EXPECT_FALSE(admits(visit(0), {0, 7}, 7));
+    EXPECT_TRUE(admits(visit(1), {1, 7}, 7));
+}
+
+TEST_F(LobbyTest, GivesNothingToAnotherSecretOrToNoise) {
+    const Secret other = secret_of(2);
+    for (const Buffer& bytes : {copy_of(Greeter(other, {}).hello()), noise(sizeof(Hello), 1)}) {
+        const Descriptor stray = visit();
+        send_all(stray.get(), bytes);
+        EXPECT_EQ(heard(stray), "closed");
+    }
+}
+
+TEST_F(LobbyTest, IsNotFooledOrBlockedByAReplayedHello) {
+    const Descriptor replayer = visit();
+    send_all(replayer.get(), Greeter(secret, {0, 7}).hello());
+    EXPECT_EQ(heard(replayer), "an answer");
+    EXPECT_TRUE(admits(visit(), {0, 7}, 7));
+    send_all(replayer.get(), first_record);
+    EXPECT_EQ(heard(replayer), "closed");
+}
+
+TEST_F(LobbyTest, DropsTheSilentInTimeOrToMakeRoom) {
+    const Descriptor local = visit(0, Deadline::max());
+    const Descriptor first = visit();
+    EXPECT_EQ(heard(first), "nothing");
+    EXPECT_EQ(heard(visit(0, deadline_in(-kMinute))), "closed");
+    std::vector<Descriptor> crowd(Lobby::kMostWaiting);
+    std::ranges::generate(crowd, [this] { return visit(); });
+    EXPECT_EQ(heard(first), "closed");
+    EXPECT_TRUE(admits(visit(), {0, 1}, 1));
+    EXPECT_TRUE(admits(local, {0, 0}, 0));
+}
+
+TEST_F(LobbyTest, FailsIfALocalProxyDies) {
+    visit(0, Deadline::max());
+    EXPECT_TRUE(fails_with({"proxy on this host"}, [this] { lobby.step(); }));
+}
+
+TEST(SecretRoute, SurvivesAShellAndNamesAnotherVersion) {
+    EXPECT_FALSE(SecretRoute::parse(SecretRoute().describe()).key_file);
+    const SecretRoute route{{{{1}, "abcd", "/a b/$c"}}};
+    EXPECT_EQ(route.describe().find_first_not_of("0123456789abcdef:"), std::string::npos);
+    EXPECT_EQ(SecretRoute::parse(route.describe()).describe(), route.describe());
+    EXPECT_TRUE(
+        fails_with({"wire version 2, and this proxy 1"}, [] { SecretRoute::parse("2:stdin"); }));
+    EXPECT_THROW(SecretRoute::parse("1:00:ab:"), Malformed);
+}
+
+TEST(SecretRoute, GivesEachLaunchItsOwnSecret) {
+    auto secret = [](Byte nonce) {
+        return hex_of(SecretRoute::FromKeyFile{{nonce}, "", ""}.secret_from(secret_of(9)).view());
+    };
+    EXPECT_EQ(
+        secret(0),
+        "d31d8e6041e401c669f94881939c79a8e84f62cfb692227f6c07fa00cda1ec66"); // as in
+                                                                             // doc/protocol.md
+    EXPECT_NE(secret(0), secret(1));
+}
+
+} // namespace
+} // namespace mpisecure
