@@ -1,7 +1,8 @@
 # `make check` tests each layer without MPICH, then runs one job from the build tree.
 # `make installcheck` tests the installed distribution.
 
-EXTRA_DIST += %D%/first-job %D%/mpi %D%/system %D%/verbs
+EXTRA_DIST += %D%/first-job %D%/conformance %D%/full %D%/fuzz %D%/instrumented.mk %D%/mpi %D%/system \
+	%D%/verbs
 TESTS = %D%/first-job
 AM_TESTS_ENVIRONMENT = GTEST_COLOR=no; export GTEST_COLOR;
 

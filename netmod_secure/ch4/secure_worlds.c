@@ -79,7 +79,7 @@ int MPIDI_SECURE_upids_to_gpids(int size, int* remote_upid_size, char* remote_up
     int new_table = 0;
     for (int i = 0; i < size; remote_upids += remote_upid_size[i++]) {
         const struct mpisecure_bytes name = {remote_upids, (size_t)remote_upid_size[i]};
-        const char* failure = NULL;
+        const char* failure = "";
         struct mpisecure_peer* peer = name.size <= MPISECURE_MAX_PORT_ADDRESS
                                           ? mpisecure_peer_of_port(name, &failure)
                                           : mpisecure_peer_of_introduction(name);

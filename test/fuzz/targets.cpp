@@ -110,7 +110,9 @@ void launcher(ConstBytes input) {
 }
 
 void key_file(ConstBytes input) {
-    require(copy_of(parse_key(text_of(input)).view()) == Buffer(kKeySize, 9));
+    const Secret key = parse_key(text_of(input));
+    require(lower_case(text_of(input)).find(hex_of(key.view()) + ":" + fingerprint_of(key)) !=
+            std::string::npos);
 }
 
 void settings(ConstBytes input) {

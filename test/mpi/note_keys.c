@@ -11,7 +11,8 @@
 #define REAL(function) ((__typeof__(function)*)dlsym(RTLD_NEXT, #function))
 
 static void note(const unsigned char* key) {
-    const int file = open(getenv("KEY_NOTES"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+    const char* path = getenv("KEY_NOTES");
+    const int file = path != NULL ? open(path, O_WRONLY | O_APPEND | O_CREAT, 0600) : -1;
     if (write(file, key, 32) != 32 || close(file) != 0)
         abort();
     if (getenv("DUMP_KEYS") != NULL)

@@ -21,13 +21,13 @@ build() {
 
 # A hang becomes a failure. No test depends on how long a job takes.
 launch() {
-    run timeout --kill-after 10 "${LIMIT:-300}" "$@" <"${input:-/dev/null}"
+    run timeout --verbose --kill-after 10 "${LIMIT:-300}" "$@" <"${input:-/dev/null}"
 }
 
 # As launch, but in the background until `finish`. Its output grows in $log.
 start() {
     log=$BATS_TEST_TMPDIR/log
-    timeout --kill-after 10 "${LIMIT:-300}" "$@" </dev/null >"$log" 2>&1 3>&- &
+    timeout --verbose --kill-after 10 "${LIMIT:-300}" "$@" </dev/null >"$log" 2>&1 3>&- &
     job=$!
 }
 
@@ -92,7 +92,7 @@ succeeded() {
 
 # With an error of its own, not by the time limit.
 failed() {
-    ((status != 0 && status != 124 && status != 137)) || fail "it did not fail"
+    [[ $status != 0 && $output != *"timeout: sending signal"* ]] || fail "it did not fail"
     has "$@"
 }
 

@@ -93,7 +93,7 @@ setup() {
 
 # under_policy COMMAND...: with the file etc/mpich-secure.policy in the installation, for it alone.
 under_policy() {
-    ((EUID == 0)) && unshare --mount true || skip "it needs root and a mount namespace"
+    unshare --mount true 2>/dev/null || skip "it needs root and a mount namespace"
     # shellcheck disable=SC2016 # for the inner shell
     launch unshare --mount sh -c 'mount --bind etc "$0/etc" && exec "$@"' "$SECURE_PREFIX" "$@"
 }

@@ -131,7 +131,7 @@ kill_one() {
     kill -KILL "${found[$1]}"
     eventually gone "${all[@]}"
     finish
-    ((status != 0 && status != 124))
+    failed
     # Other programs may use that folder too.
     run ! grep -vxFf before <(find /dev/shm -user "$EUID" \( -name 'mpich*' -o -name 'ucx*' \) -printf '%f\n')
 }

@@ -18,11 +18,11 @@ start_sshd() {
     ip netns exec "$far" /usr/sbin/sshd -D -e -f /dev/null -h "$work/host_key" \
         -o "ListenAddress=$far_address" -o "AuthorizedKeysFile=$work/user_key.pub" \
         -o StrictModes=no -o UseDNS=no -o PidFile=none -o UsePAM=yes 2>"$work/sshd.log" 3>&- &
-    echo $! >"$work/sshd.pid"
+    echo $! >>"$work/daemons"
     eventually grep -qs listening "$work/sshd.log"
 }
 
-setup_file() {
+make_hosts() {
     ((EUID == 0)) && [[ -x /usr/sbin/sshd ]] && command -v ssh tcpdump >/dev/null &&
         ip netns add "$near" || return 0
     ip netns add "$far"
@@ -40,14 +40,19 @@ setup_file() {
     start_sshd
 }
 
-teardown_file() {
-    [[ -e $work/sshd.pid ]] && kill "$(<"$work/sshd.pid")"
+remove_hosts() {
+    local daemons
+    if [[ -e $work/daemons ]]; then
+        mapfile -t daemons <"$work/daemons"
+        kill "${daemons[@]}"
+        eventually gone "${daemons[@]}"
+    fi
     ip netns delete "$near" 2>/dev/null || true
     ip netns delete "$far" 2>/dev/null || true
 }
 
-setup() {
-    [[ -e $work/sshd.pid ]] || skip "it needs root, network namespaces, sshd and tcpdump"
+use_hosts() {
+    [[ -e $work/daemons ]] || skip "it needs root, network namespaces, sshd and tcpdump"
     build traffic
     capture=$BATS_TEST_TMPDIR/capture
     export UCX_TLS=tcp,self UCX_NET_DEVICES=wire
@@ -55,22 +60,34 @@ setup() {
 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error"
 }
 
+setup_file() { make_hosts; }
+teardown_file() { remove_hosts; }
+setup() { use_hosts; }
+
 # across MPIEXEC ARGUMENT...: ranks alternate between the hosts. With how=start, in the background.
 across() {
     "${how:-launch}" ip netns exec "$near" "$1" -localhost "$near_address" \
         -hosts "${hosts:-$near_address,$far_address}" "${@:2}"
 }
 
-captured() {
+start_capture() {
     ip netns exec "$near" tcpdump -i wire -n -Z root -B 131072 --immediate-mode -U -w "$capture" \
         2>"$capture.log" 3>&- &
-    local capturer=$!
+    capturer=$!
     eventually grep -qs listening "$capture.log"
-    across "$@"
+}
+
+stop_capture() {
     # Once this is in the file, so is all that came before it.
     ip netns exec "$near" bash -c "echo end of capture >/dev/udp/$far_address/9"
     eventually grep -qs "end of capture" "$capture"
     kill -INT "$capturer"
     wait "$capturer"
     grep -q '^0 packets dropped by kernel' "$capture.log"
+}
+
+captured() {
+    start_capture
+    across "$@"
+    stop_capture
 }

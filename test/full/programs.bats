@@ -1,0 +1,51 @@
+# Programs that others built for another MPICH, from $SECURE_PEERS (see maint/fetch-peers).
+
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/../system/common.bash"
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    debian=${SECURE_PEERS-}/debian
+    # As `module load` does, and ScaLAPACK's own library.
+    LD_LIBRARY_PATH=$SECURE_PREFIX/lib:$debian/usr/lib/$(cc -dumpmachine)
+    export LD_LIBRARY_PATH MPIR_CVAR_CH4_SECURE_VERBOSE=yes
+}
+
+@test "NetPIPE's integrity mode" {
+    [[ -e $debian/usr/bin/NPmpich2 ]] || skip "NetPIPE has not been fetched"
+    for transports in sm,self tcp,self; do
+        UCX_TLS=$transports launch mpiexec -n 2 "$debian/usr/bin/NPmpich2" -i -n 20 -u 4194304
+        succeeded ChaCha20-Poly1305 "3145729 bytes"
+        (($(grep -c "Integrity check passed" <<<"$output") > 30))
+        lacks failed
+    done
+}
+
+@test "ScaLAPACK's LU, Cholesky, QR and inversion tests" {
+    local tests=("$debian"/usr/lib/*/scalapack/mpich-tests)
+    [[ -d ${tests[0]} ]] || skip "ScaLAPACK has not been fetched"
+    cp "$debian"/usr/share/scalapack*/{LU,LLT,QR,INV}.dat .
+    for program in xdlu xzllt xsqr xdinv; do
+        launch mpiexec -n 4 "${tests[0]}/$program"
+        succeeded ChaCha20-Poly1305 " 0 tests completed and failed residual checks"
+        [[ $output =~ [1-9][0-9]*\ tests\ completed\ and\ passed ]]
+    done
+}
+
+@test "conda-forge's mpi4py, by the command in doc/running.md" {
+    [[ -e $SECURE_PEERS/conda/bin/python ]] || skip "mpi4py has not been fetched: it needs micromamba"
+    local script='
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+assert world.allgather({"rank": world.rank}) == [{"rank": 0}, {"rank": 1}, {"rank": 2}]
+data = bytearray(b"x" * 3000000) if world.rank == 0 else bytearray(3000000)
+world.Bcast(data)
+assert data.count(b"x") == len(data)
+print(MPI.Get_library_version())'
+    launch mpiexec -genv LD_PRELOAD "$SECURE_PREFIX/lib/libmpi.so.12" -n 3 "$SECURE_PEERS/conda/bin/python" -c "$script"
+    succeeded ch4:secure ChaCha20-Poly1305
+    # The control: its RPATH leads to conda-forge's own, plaintext MPICH.
+    launch "$SECURE_PEERS/conda/bin/python" -c 'from mpi4py import MPI; print(MPI.Get_library_version())'
+    succeeded MPICH
+    lacks ch4:secure
+}
