@@ -12,6 +12,7 @@ libcore_a_SOURCES = \
 	%D%/channel/sealer.cpp \
 	%D%/channel/wire.cpp \
 	%D%/crypto/guarded.cpp \
+	%D%/crypto/keystream.cpp \
 	%D%/crypto/primitives.cpp \
 	%D%/crypto/providers.cpp \
 	%D%/crypto/secret.cpp \

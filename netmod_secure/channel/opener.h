@@ -18,6 +18,8 @@ class Opener : Pinned {
     // Later records have come, and the next has not.
     [[nodiscard]] bool has_gap() const { return !held_.empty(); }
 
+    void prepare_next() { key_.provider().prepare(key_.view(), nonce_of(sequence_)); }
+
     // Opens the next record into `output`, which holds zeros if it is refused.
     void open(const Record& record, Bytes output);
 

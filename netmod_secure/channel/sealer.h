@@ -34,6 +34,8 @@ class Sealer : Pinned {
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
+    void prepare_next() { key_.provider().prepare(key_.view(), nonce_of(sequence_)); }
+
     // Spends the next nonce. The card and the plaintext must last until it is written.
     Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
 

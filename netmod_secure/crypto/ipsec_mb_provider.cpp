@@ -76,12 +76,6 @@ class IpsecMbGcm final : public IpsecMbProvider {
   public:
     explicit IpsecMbGcm(Manager manager) : IpsecMbProvider(Cipher::aes256gcm, std::move(manager)) {}
 
-    void forget(KeyView key) override {
-        if (ExpandedKey& kept = place_of(key); kept.is(key))
-            wipe({reinterpret_cast<Byte*>(&kept), sizeof kept});
-        wipe_traces(kCipherStack);
-    }
-
   private:
     struct alignas(64) ExpandedKey { // the header aligns it only if LINUX is defined
         gcm_key_data rounds;
@@ -95,14 +89,19 @@ class IpsecMbGcm final : public IpsecMbProvider {
         gcm_context_data context;
     };
 
-    ExpandedKey& place_of(KeyView key) {
-        const auto slot = reinterpret_cast<std::uintptr_t>(key.data()) / sizeof(Secret::Slot);
-        return state_->keys[slot % state_->keys.size()];
+    void forget_expansion(KeyView key) override {
+        if (ExpandedKey& kept = expansion_of(key); kept.is(key))
+            wipe({reinterpret_cast<Byte*>(&kept), sizeof kept});
+        wipe_traces(kCipherStack);
+    }
+
+    ExpandedKey& expansion_of(KeyView key) {
+        return state_->keys[place_of(key) % state_->keys.size()];
     }
 
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
              std::span<Byte, kTagSize> tag) override {
-        ExpandedKey& kept = place_of(input.key);
+        ExpandedKey& kept = expansion_of(input.key);
         if (!kept.is(input.key)) {
             IMB_AES256_GCM_PRE(manager(), input.key.data(), &kept.rounds);
             copy_bytes(input.key, kept.key.data());

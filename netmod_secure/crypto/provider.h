@@ -2,22 +2,12 @@
 
 #include "base/pinned.h"
 #include "crypto/cipher.h"
-#include "crypto/primitives.h"
+#include "crypto/keystream.h"
 #include "crypto/traces.h"
 
 #include <string>
 
 namespace mpisecure {
-
-constexpr std::size_t kTagSize = 16;
-using Nonce = std::array<Byte, 12>;
-
-struct AeadInput {
-    KeyView key;
-    Nonce nonce;
-    ConstBytes associated;
-    ConstBytes text;
-};
 
 // One library's code for one cipher. The output has room for as many
 // bytes as the input text, and does not overlap it. Not for concurrent use.
@@ -31,6 +21,8 @@ class Provider : Pinned {
     [[nodiscard]] virtual std::string version() const = 0;
 
     void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) {
+        if (ahead_.serves(input))
+            return ahead_.seal(input, ciphertext, tag);
         encrypt(input, ciphertext, tag);
         wipe_traces(kCipherStack);
     }
@@ -38,23 +30,40 @@ class Provider : Pinned {
     // On failure the output holds zeros, never unauthenticated text.
     [[nodiscard]] bool open(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                             Byte* plaintext) {
-        const bool authentic = decrypt(input, tag, plaintext);
-        wipe_traces(kCipherStack);
+        bool authentic = false;
+        if (ahead_.serves(input)) {
+            authentic = ahead_.open(input, tag, plaintext);
+        } else {
+            authentic = decrypt(input, tag, plaintext);
+            wipe_traces(kCipherStack);
+        }
         if (!authentic) [[unlikely]]
             wipe({plaintext, input.text.size()});
         return authentic;
     }
 
+    // Makes a short record with this nonce quicker. The key must stay as it is, where it
+    // is, until forget().
+    void prepare(KeyView key, const Nonce& nonce) {
+        if (cipher_ == Cipher::chacha20poly1305)
+            ahead_.prepare(key, nonce);
+    }
+
     // Wipes whatever has been kept of the key at this address.
-    virtual void forget(KeyView /*key*/) {}
+    void forget(KeyView key) {
+        ahead_.forget(key);
+        forget_expansion(key);
+    }
 
   private:
+    virtual void forget_expansion(KeyView /*key*/) {}
     virtual void encrypt(const AeadInput& input, Byte* ciphertext,
                          std::span<Byte, kTagSize> tag) = 0;
     virtual bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                          Byte* plaintext) = 0;
 
     Cipher cipher_;
+    KeystreamAhead ahead_;
 };
 
 // Each gives null if this CPU, or the library's configuration, cannot run the cipher.

@@ -1,13 +1,16 @@
 #include "keys/job_secret.h"
 
 #include "base/io.h"
+#include "base/text.h"
+#include "crypto/guarded.h"
+#include "crypto/primitives.h"
+#include "crypto/traces.h"
 
 #include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 namespace mpisecure {
@@ -15,6 +18,9 @@ namespace {
 
 // Precedes the secret, so that other data on the descriptor never becomes a key.
 constexpr std::string_view kMarker = "mpich-secure job secret 1\n";
+// In hexadecimal, because a terminal on the way would act on some bytes and could freeze.
+// Far less than PIPE_BUF, so it is written whole or not at all.
+using Line = std::array<Byte, kMarker.size() + 2 * kKeySize + 1>;
 using Marker = std::array<Byte, kMarker.size()>;
 
 } // namespace
@@ -35,14 +41,17 @@ Descriptor find_offered_secret() {
 }
 
 void write_job_secret(int descriptor, const Secret& secret) {
-    // Far less than PIPE_BUF, so it is written whole or not at all.
-    const std::array<iovec, 2> parts = {{{const_cast<char*>(kMarker.data()), kMarker.size()},
-                                         {const_cast<Byte*>(secret.view().data()), kKeySize}}};
+    const auto line = make_guarded<Line>();
+    Writer out(*line);
+    out.put(bytes_of(kMarker));
+    write_hex(out, secret.view());
+    out.put(bytes_of("\n"));
+    wipe_traces(kCipherStack);
     struct sigaction ignore {};
     struct sigaction previous {};
     ignore.sa_handler = SIG_IGN;
     sigaction(SIGPIPE, &ignore, &previous);
-    const ssize_t written = TEMP_FAILURE_RETRY(writev(descriptor, parts.data(), parts.size()));
+    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, line->data(), line->size()));
     const int cause = errno;
     sigaction(SIGPIPE, &previous, nullptr);
     if (written < 0)
@@ -55,8 +64,14 @@ Secret read_job_secret(int descriptor, std::chrono::milliseconds patience) {
     read_exactly(descriptor, marker, deadline);
     if (!std::ranges::equal(marker, bytes_of(kMarker)))
         fail("something else arrived");
+    const auto line = make_guarded<Line>();
+    const Bytes rest = Bytes(*line).subspan(kMarker.size());
+    read_exactly(descriptor, rest, deadline);
     Secret secret;
-    read_exactly(descriptor, secret.writable(), deadline);
+    const bool whole = read_hex(text_of(rest.first(2 * kKeySize)), secret.writable());
+    wipe_traces(kCipherStack);
+    if (!whole)
+        fail("it was garbled");
     return secret;
 }
 

@@ -10,7 +10,7 @@ Engine::Engine(const Settings& settings, Provider& provider, Credentials credent
                                        settings.timeout)),
       identity_(std::move(credentials), placement, provider.cipher(), fabric_->address()),
       peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host),
-      outbox_(*fabric_, host, identity_, settings.record_size),
+      outbox_(*fabric_, host, identity_, foresight_, settings.record_size),
       sender_(outbox_, host, settings.eager_limit),
       arrivals_(settings.unexpected_memory, settings.unexpected_messages),
       receiver_(arrivals_, sender_, host),
@@ -119,6 +119,8 @@ bool Engine::progress() {
     bool happened = false;
     guarded([&] {
         happened = fabric_->progress() || sender_.has_ready_peer();
+        if (!happened)
+            foresight_.step();
         if (!farewells_.done()) [[unlikely]]
             farewells_.step();
     });
@@ -148,7 +150,7 @@ bool Engine::try_shutdown() {
 }
 
 void Engine::record_arrived(ConstBytes record) {
-    inbox_.take(record);
+    foresight_.expect_from(inbox_.take(record));
 }
 
 void Engine::record_left(Fabric::Ticket& ticket, const char* failure) {

@@ -63,6 +63,7 @@ class Engine final : Pinned, Fabric::Listener {
     std::unique_ptr<Fabric> fabric_;
     Identity identity_;
     PeerTable peers_;
+    Foresight foresight_;
     Outbox outbox_;
     Sender sender_;
     Arrivals arrivals_;

@@ -2,11 +2,12 @@
 
 namespace mpisecure {
 
-void Inbox::take(ConstBytes bytes) {
+Peer& Inbox::take(ConstBytes bytes) {
     Peer& peer = admit(bytes);
     while (const auto held = peer.opener.take_held())
         admit(*held);
     sender_.wake(peer);
+    return peer;
 }
 
 Peer& Inbox::admit(ConstBytes bytes) {

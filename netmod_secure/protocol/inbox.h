@@ -15,7 +15,8 @@ class Inbox : Pinned {
         : peers_(peers), sender_(sender), receiver_(receiver), shutdown_(shutdown),
           farewells_(farewells), rank_(rank) {}
 
-    void take(ConstBytes bytes);
+    // Gives the sender.
+    Peer& take(ConstBytes bytes);
 
     // Records that needed the window, from ranks of our own world.
     [[nodiscard]] std::uint64_t opened() const { return opened_; }

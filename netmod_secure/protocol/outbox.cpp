@@ -76,6 +76,8 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
     departure.peer = &peer;
     departure.sequence = peer.sealer.next_sequence();
     auto record = peer.sealer.seal(kind, card, plaintext);
+    if (kind == RecordKind::frames)
+        foresight_.expect_to(peer);
     const std::size_t size = record.size();
     departure.block = buffers_.take(size);
     departure.buffer = {departure.block.get(), size};

@@ -2,6 +2,7 @@
 
 #include "base/block_pool.h"
 #include "base/slab.h"
+#include "protocol/foresight.h"
 #include "protocol/host.h"
 #include "protocol/peer.h"
 
@@ -19,8 +20,10 @@ struct Departure : ListNode, Fabric::Ticket {
 // Seals records into buffers that all peers share, and hands them to the fabric.
 class Outbox : Pinned {
   public:
-    Outbox(Fabric& fabric, Host& host, Identity& identity, std::size_t record_size)
-        : fabric_(fabric), host_(host), identity_(identity), record_size_(record_size) {}
+    Outbox(Fabric& fabric, Host& host, Identity& identity, Foresight& foresight,
+           std::size_t record_size)
+        : fabric_(fabric), host_(host), identity_(identity), foresight_(foresight),
+          record_size_(record_size) {}
 
     // Whether a record that needs the window may be posted now.
     [[nodiscard]] bool has_room(const Peer& peer) const;
@@ -60,6 +63,7 @@ class Outbox : Pinned {
     Fabric& fabric_;
     Host& host_;
     Identity& identity_;
+    Foresight& foresight_;
     std::vector<Byte> introduction_;
     std::size_t record_size_;
     // Whole pages, so that memory which UCX registers holds ciphertext alone.

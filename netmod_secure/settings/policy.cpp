@@ -15,6 +15,12 @@ std::string spelling_of(const SettingDefinition& definition, const char* text) {
     return effective_value(definition, [text](const SettingDefinition& /*same*/) { return text; });
 }
 
+std::string_view unquoted(std::string_view text) {
+    const bool quoted = text.size() >= 2 && text.front() == text.back() &&
+                        (text.front() == '"' || text.front() == '\'');
+    return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
+}
+
 std::string read_policy(int file, const std::string& path) {
     struct stat about {};
     checked(fstat(file, &about));
@@ -74,12 +80,12 @@ void Policy::pin(std::string_view line) {
     if (line.empty())
         return;
     const std::string_view name = trimmed(take_until(line, '='));
-    const std::string value(trimmed(line));
+    const std::string value(unquoted(trimmed(line)));
     if (value.empty())
         fail("expected NAME = VALUE");
     const SettingDefinition* definition = find_setting(name);
     if (definition == nullptr)
-        fail(name, " is no setting (see mpisecure info)");
+        fail("\"", name, "\" is no setting (see mpisecure info)");
     if (!values_.emplace(definition->name, spelling_of(*definition, value.c_str())).second)
         fail(definition->name, " is pinned twice");
 }

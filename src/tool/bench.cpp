@@ -14,21 +14,21 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array kFigures = {"min_us",   "p50_us", "p90_us",  "p99_us",
-                                 "p99.9_us", "max_us", "gb_per_s"};
+constexpr std::array kFigures = {"min_us",   "p50_us", "p90_us",   "p99_us",
+                                 "p99.9_us", "max_us", "gb_per_s", "million_per_s"};
 
 std::vector<std::string> command_for(const BenchOptions& options) {
     std::vector<std::string> command = options.launch_options;
     if (command.empty())
         command = {"-bind-to", "core"};
     command.insert(command.begin(), options.mpiexec.empty() ? MPISECURE_MPIEXEC : options.mpiexec);
-    command.insert(command.end(),
-                   {"-n", "2", options.program.empty() ? MPISECURE_MEASURE : options.program,
-                    std::to_string(options.seconds)});
+    command.insert(command.end(), {"-n", concat(2 * options.pairs),
+                                   options.program.empty() ? MPISECURE_MEASURE : options.program,
+                                   std::to_string(options.seconds)});
     for (const std::string& test : options.tests) {
         for (const std::string& size : options.sizes) {
             const std::size_t bytes = SettingValue("a size in --sizes", size).number(0, kGiB);
-            if (bytes != 0 || test != "bandwidth")
+            if (bytes != 0 || test == "latency" || test == "rate")
                 command.insert(command.end(), {test, std::to_string(bytes)});
         }
     }
@@ -36,7 +36,8 @@ std::vector<std::string> command_for(const BenchOptions& options) {
 }
 
 Json measure(const BenchOptions& options) {
-    Json report = {{"format", 1}, {"library", ""}, {"results", Json::array()}};
+    Json report = {
+        {"format", 1}, {"library", ""}, {"pairs", options.pairs}, {"results", Json::array()}};
     const bool watched = isatty(STDERR_FILENO) != 0;
     run_command(command_for(options), [&](const std::string& line) {
         const Json item = Json::parse(line, nullptr, false);
@@ -47,7 +48,8 @@ Json measure(const BenchOptions& options) {
         else
             std::cerr << line << '\n';
         if (watched && item.contains("test"))
-            std::cerr << "\r\033[Kmeasured " << report["results"].size() << std::flush;
+            std::cerr << "\r\033[Kmeasured " << item["test"].get<std::string>() << " at "
+                      << format_size(item["bytes"].get<std::size_t>()) << std::flush;
     });
     if (watched)
         std::cerr << "\r\033[K";
@@ -71,7 +73,7 @@ void print_csv(std::ostream& out, const Json& report) {
 }
 
 void print_table(std::ostream& out, const Json& report) {
-    constexpr int kWidth = 11;
+    constexpr int kWidth = 14;
     out << report["library"].get<std::string>() << '\n' << std::fixed << std::setprecision(3);
     Json test;
     for (const Json& result : report["results"]) {

@@ -17,11 +17,14 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
     command.add_option("--tests", options.tests, "What to measure")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(CLI::IsMember({"latency", "bandwidth"}))
+        ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate"}))
         ->capture_default_str();
     command.add_option("--sizes", options.sizes, "Message sizes, with K, M or G, up to 1G")
         ->delimiter(',')
         ->allow_extra_args(false)
+        ->capture_default_str();
+    command.add_option("--pairs", options.pairs, "Pairs of ranks that work at once")
+        ->check(CLI::Range(1, 100000))
         ->capture_default_str();
     command.add_option("--seconds", options.seconds, "Time for each measurement")
         ->check(CLI::Range(0.001, 3600.0))
@@ -50,7 +53,7 @@ int run(int argc, char** argv) {
     keygen->add_flag("--json", keygen_options.json, "Print JSON");
 
     BenchOptions bench_options;
-    auto* bench = app.add_subcommand("bench", "Measure latency and bandwidth between two ranks");
+    auto* bench = app.add_subcommand("bench", "Measure latency, bandwidth and message rate");
     describe_bench(*bench, bench_options);
 
     app.require_subcommand(0, 1);

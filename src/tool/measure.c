@@ -1,10 +1,12 @@
 /* The measuring half of `mpisecure bench`. It is plain MPI, so it builds with any MPI.
  *
- *   mpiexec -n 2 measure SECONDS {latency|bandwidth BYTES}...
+ *   mpiexec -n RANKS measure SECONDS {latency|bandwidth|two-way|rate BYTES}...
  *
- * Rank 0 prints one JSON object a line.
+ * Ranks 2k and 2k + 1 are a pair, and all pairs work at once. Rank 0 prints one JSON object
+ * a line, with its own latencies and the sum of all pairs' throughputs.
  */
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +17,14 @@ enum {
     TRIAL_ROUNDS = 5,
     LEAST_ROUNDS = 10,
     MOST_ROUNDS = 2000000,
+    BINS_PER_DOUBLING = 8,
 };
 
 struct test {
     int rank;
+    int other;
+    bool first; /* of its pair */
+    bool two_way;
     int bytes;
     int window; /* messages in a round */
     unsigned char* outgoing;
@@ -40,32 +46,31 @@ static void* allocate(size_t size) {
 }
 
 static void ping_pong(const struct test* test) {
-    const int other = 1 - test->rank;
-    if (test->rank == 0)
-        MPI_Send(test->outgoing, test->bytes, MPI_BYTE, other, 0, MPI_COMM_WORLD);
-    MPI_Recv(test->incoming, test->bytes, MPI_BYTE, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (test->rank == 1)
-        MPI_Send(test->outgoing, test->bytes, MPI_BYTE, other, 0, MPI_COMM_WORLD);
+    if (test->first)
+        MPI_Send(test->outgoing, test->bytes, MPI_BYTE, test->other, 0, MPI_COMM_WORLD);
+    MPI_Recv(test->incoming, test->bytes, MPI_BYTE, test->other, 0, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    if (!test->first)
+        MPI_Send(test->outgoing, test->bytes, MPI_BYTE, test->other, 0, MPI_COMM_WORLD);
 }
 
-/* A window of messages from rank 0, each with a buffer of its own, and an empty reply. */
+/* A window of messages from the first rank, or from both, each with a buffer of its own.
+ * Then an empty reply. */
 static void stream(const struct test* test) {
-    MPI_Request requests[MOST_IN_FLIGHT];
-    MPI_Status statuses[MOST_IN_FLIGHT];
-    for (int i = 0; i < test->window; i++) {
-        const size_t at = (size_t)i * (size_t)test->bytes;
-        if (test->rank == 0)
-            MPI_Isend(test->outgoing + at, test->bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD,
-                      &requests[i]);
-        else
-            MPI_Irecv(test->incoming + at, test->bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD,
-                      &requests[i]);
-    }
-    MPI_Waitall(test->window, requests, statuses);
-    if (test->rank == 0)
-        MPI_Recv(NULL, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Request requests[2 * MOST_IN_FLIGHT];
+    MPI_Status statuses[2 * MOST_IN_FLIGHT];
+    int started = 0;
+    for (int i = 0; i < test->window && (!test->first || test->two_way); i++)
+        MPI_Irecv(test->incoming + (size_t)i * (size_t)test->bytes, test->bytes, MPI_BYTE,
+                  test->other, 0, MPI_COMM_WORLD, &requests[started++]);
+    for (int i = 0; i < test->window && (test->first || test->two_way); i++)
+        MPI_Isend(test->outgoing + (size_t)i * (size_t)test->bytes, test->bytes, MPI_BYTE,
+                  test->other, 0, MPI_COMM_WORLD, &requests[started++]);
+    MPI_Waitall(started, requests, statuses);
+    if (test->first)
+        MPI_Recv(NULL, 0, MPI_BYTE, test->other, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else
-        MPI_Send(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_WORLD);
+        MPI_Send(NULL, 0, MPI_BYTE, test->other, 1, MPI_COMM_WORLD);
 }
 
 static int by_value(const void* left, const void* right) {
@@ -89,7 +94,7 @@ static double* time_rounds(const struct test* test, int rounds) {
         times[i] = now - before;
         before = now;
     }
-    if ((test->rank == 1 || test->round == ping_pong) &&
+    if ((!test->first || test->two_way || test->round == ping_pong) &&
         memcmp(test->incoming, test->outgoing, total) != 0)
         stop("the data that arrived is not the data that was sent");
     qsort(times, (size_t)rounds, sizeof *times, by_value);
@@ -114,21 +119,52 @@ static int rounds_to_fill(const struct test* test, double seconds) {
     return rounds;
 }
 
-static void print_result(const char* name, const struct test* test, const double* times,
-                         int rounds) {
+/* Pairs of a bin's upper edge and its count. Empty bins are left out. */
+static void print_histogram(const double* times, int rounds) {
+    double doubled = 1.0 / 1024; /* microseconds */
+    const char* separator = "";
+    printf(", \"histogram_us\": [");
+    for (int next = 0; next < rounds; doubled *= 2) {
+        for (int bin = 1; bin <= BINS_PER_DOUBLING; bin++) {
+            const double edge = doubled * (1 + (double)bin / BINS_PER_DOUBLING);
+            const int before = next;
+            while (next < rounds && times[next] / 2 * 1e6 <= edge)
+                next++;
+            if (next == before)
+                continue;
+            printf("%s[%.6g, %d]", separator, edge, next - before);
+            separator = ", ";
+        }
+    }
+    printf("]");
+}
+
+static void print_latencies(const double* times, int rounds) {
     static const struct {
         const char* name;
         double fraction;
     } points[] = {{"min", 0},    {"p50", 0.5},     {"p90", 0.9},
                   {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}};
+    for (size_t i = 0; i < sizeof points / sizeof *points; i++)
+        printf(", \"%s_us\": %.6g", points[i].name,
+               quantile(times, rounds, points[i].fraction) / 2 * 1e6);
+    print_histogram(times, rounds);
+}
+
+static void report(const char* name, const struct test* test, const double* times, int rounds) {
+    const double own =
+        test->first ? test->window * (test->two_way ? 2 : 1) / quantile(times, rounds, 0.5) : 0;
+    double messages_per_s = 0;
+    MPI_Reduce(&own, &messages_per_s, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+    if (test->rank != 0)
+        return;
     printf("{\"test\": \"%s\", \"bytes\": %d, \"samples\": %d", name, test->bytes, rounds);
-    if (test->round == stream)
-        printf(", \"gb_per_s\": %.6g",
-               (double)test->window * test->bytes / quantile(times, rounds, 0.5) / 1e9);
+    if (test->round == ping_pong)
+        print_latencies(times, rounds);
+    else if (strcmp(name, "rate") == 0)
+        printf(", \"million_per_s\": %.6g", messages_per_s / 1e6);
     else
-        for (size_t i = 0; i < sizeof points / sizeof *points; i++)
-            printf(", \"%s_us\": %.6g", points[i].name,
-                   quantile(times, rounds, points[i].fraction) / 2 * 1e6);
+        printf(", \"gb_per_s\": %.6g", messages_per_s * test->bytes / 1e9);
     printf("}\n");
     (void)fflush(stdout);
 }
@@ -136,20 +172,25 @@ static void print_result(const char* name, const struct test* test, const double
 static void measure(int rank, const char* name, long bytes, double seconds) {
     if (bytes < 0 || bytes > 1 << 30)
         stop("a size must be from 0 to 1 GiB");
-    struct test test = {.rank = rank, .bytes = (int)bytes, .window = 1, .round = ping_pong};
-    if (strcmp(name, "bandwidth") == 0) {
+    struct test test = {.rank = rank,
+                        .other = rank ^ 1,
+                        .first = rank % 2 == 0,
+                        .two_way = strcmp(name, "two-way") == 0,
+                        .bytes = (int)bytes,
+                        .window = 1,
+                        .round = ping_pong};
+    if (test.two_way || strcmp(name, "bandwidth") == 0 || strcmp(name, "rate") == 0) {
         test.round = stream;
         for (test.window = MOST_IN_FLIGHT; test.window > 2 && test.window * bytes > WINDOW_BYTES;)
             test.window /= 2;
     } else if (strcmp(name, "latency") != 0) {
-        stop("a test must be latency or bandwidth");
+        stop("a test must be latency, bandwidth, two-way or rate");
     }
     test.outgoing = allocate((size_t)(test.window * bytes));
     test.incoming = allocate((size_t)(test.window * bytes));
     const int rounds = rounds_to_fill(&test, seconds);
     double* times = time_rounds(&test, rounds);
-    if (rank == 0)
-        print_result(name, &test, times, rounds);
+    report(name, &test, times, rounds);
     free(times);
     free(test.outgoing);
     free(test.incoming);
@@ -175,10 +216,10 @@ int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (size != 2)
-        stop("it needs two ranks, and the mpiexec of the MPI that it was built with");
+    if (size % 2 != 0)
+        stop("it needs pairs of ranks, and the mpiexec of the MPI that it was built with");
     if (argc % 2 != 0)
-        stop("usage: measure SECONDS {latency|bandwidth BYTES}...");
+        stop("usage: measure SECONDS {TEST BYTES}...");
     if (rank == 0)
         print_library();
     for (int i = 2; i < argc; i += 2)

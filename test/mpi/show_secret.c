@@ -4,14 +4,12 @@
 #include <unistd.h>
 
 int main(void) {
-    enum { SECRET = 32 };
-    unsigned char offer[128];
+    enum { SECRET = 65 };
+    char offer[128];
     const char* number = getenv("MPICH_SECURE_SECRET_FD");
     const ssize_t size = number ? read((int)strtol(number, NULL, 10), offer, sizeof offer) : 0;
     if (size < SECRET)
         return EXIT_FAILURE;
-    for (ssize_t i = size - SECRET; i < size; i++)
-        printf("%02x", offer[i]);
-    printf("\n");
+    printf("%.*s", SECRET, offer + size - SECRET);
     return EXIT_SUCCESS;
 }

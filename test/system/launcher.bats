@@ -46,7 +46,7 @@ setup() {
     printf '\0\0\0\0' >&"$stock" # all that MPICH's own proxy sends
     : <>"/dev/tcp/127.0.0.1/$port"
     # A real proxy, with another secret.
-    printf 'mpich-secure job secret 1\n%032d' 0 >secret
+    printf 'mpich-secure job secret 1\n%064d\n' 0 >secret
     input=secret launch hydra_pmi_proxy --control-port "127.0.0.1:$port" --demux poll --pgid 0 \
         --secret-route 1:stdin --proxy-id 0
     failed "mpiexec did not admit this proxy"

@@ -51,16 +51,18 @@ source "$BATS_TEST_DIRNAME/common.bash"
         <(sed -n 's/^| `\([A-Z_]*\)` | `\([^`]*\)` .*/MPIR_CVAR_CH4_SECURE_\1 \2/p' "$root/doc/settings.md")
 }
 
-@test "bench measures latency and bandwidth, as a table, JSON or CSV" {
-    local quick=(--seconds 0.01 --sizes "8,4k")
+@test "bench measures latency, bandwidth and rate, as a table, JSON or CSV" {
+    local quick=(--seconds 0.01 --sizes "0,4k")
     launch mpisecure bench "${quick[@]}"
-    succeeded ch4:secure latency p99_us bandwidth gb_per_s 4K
-    launch mpisecure bench "${quick[@]}" --json -- -bind-to none
-    python3 -m json.tool <<<"$output" >/dev/null
-    succeeded '"format": 1' '"bytes": 4096'
+    succeeded ch4:secure latency p99_us bandwidth two-way gb_per_s million_per_s 4K
+    launch mpisecure bench "${quick[@]}" --pairs 2 --json -- -bind-to none
+    succeeded '"format": 1' '"pairs": 2' '"bytes": 4096'
+    # The histogram holds every sample, and its last bin the slowest.
+    jq -e '.results[0] | (.histogram_us | map(.[1]) | add) == .samples and
+        .histogram_us[-1][0] >= .max_us and .histogram_us[-1][0] <= .max_us * 1.126' <<<"$output"
     launch mpisecure bench "${quick[@]}" --csv
     succeeded
-    [[ $(awk -F, 'NR > 1 && ($6 > 0 || $11 > 0)' <<<"$output" | wc -l) == 4 ]]
+    [[ $(awk -F, 'NR > 1 && ($6 > 0 || $11 > 0 || $12 > 0)' <<<"$output" | wc -l) == 6 ]]
 }
 
 @test "bench names a bad size, or a launcher that failed" {

@@ -21,7 +21,7 @@ kinds_in_capture() {
 @test "control: under plaintext MPICH, the same capture has every kind of payload" {
     needs mpicc.mpich
     mpicc.mpich -o "$work/plaintext" "$root/test/mpi/traffic.c"
-    captured mpiexec.mpich -n 2 "$work/plaintext" all
+    LD_LIBRARY_PATH="" captured mpiexec.mpich -n 2 "$work/plaintext" all
     succeeded passed
     [[ $(kinds_in_capture) == "${kinds[*]}" ]]
 }
@@ -64,7 +64,7 @@ launch_texts=("private value" "private argument" "private input" "private output
 launch_texts_seen_under() {
     echo "private input" >"$work/input"
     # shellcheck disable=SC2016 # for the ranks' shells
-    PRIVATE="private value" input=$work/input hosts=$far_address,$near_address captured "$1" -n 2 \
+    UCX_TLS=sm,self PRIVATE="private value" input=$work/input hosts=$far_address,$near_address captured "$1" -n 2 \
         sh -c '[ "$PMI_RANK" = 1 ] || head -n 1; echo "$PRIVATE, $1,"; printf "private %s\n" output; "$0" all' \
         "$2" "private argument"
     succeeded passed "private input" "private value, private argument," "private output"

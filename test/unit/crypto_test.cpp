@@ -1,3 +1,4 @@
+#include "channel/traffic_key.h"
 #include "channel/wire.h"
 #include "crypto/providers.h"
 #include "crypto/self_test.h"
@@ -155,6 +156,62 @@ INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider,
                              return concat(std::get<0>(each.param).substr(0, 5), "_",
                                            static_cast<int>(std::get<1>(each.param)));
                          });
+
+TEST(KeystreamAhead, MatchesLibsodiumAtEveryLengthAndServesOnce) {
+    const auto reference = make_sodium_provider();
+    const Secret key = secret_of(1);
+    KeystreamAhead ahead;
+    for (std::size_t size = 0; size <= KeystreamAhead::kLongestText + 1; ++size) {
+        for (std::size_t extra = 0; extra <= KeystreamAhead::kLongestAssociated + 1; ++extra) {
+            const Buffer text = noise(size, size);
+            const Buffer associated = noise(extra, extra);
+            const AeadInput input{key.view(), nonce_of(size * 100 + extra), associated, text};
+            ahead.prepare(input.key, input.nonce);
+            const bool fits =
+                size <= KeystreamAhead::kLongestText && extra <= KeystreamAhead::kLongestAssociated;
+            ASSERT_EQ(ahead.serves(input), fits);
+            if (!fits)
+                continue;
+            std::array<Buffer, 2> sealed = {Buffer(size + 1, 0xAA), Buffer(size + 1, 0xAA)};
+            std::array<Tag, 2> tags{};
+            ahead.seal(input, sealed[0].data(), tags[0]);
+            reference->seal(input, sealed[1].data(), tags[1]);
+            ASSERT_TRUE(sealed[0] == sealed[1] && tags[0] == tags[1] && !ahead.serves(input))
+                << size << " " << extra;
+
+            const AeadInput arrived{input.key, input.nonce, associated,
+                                    ConstBytes(sealed[1]).first(size)};
+            for (const bool intact : {false, true}) {
+                Buffer opened(size);
+                tags[0].at(size % kTagSize) ^= 1;
+                ahead.prepare(input.key, input.nonce);
+                ASSERT_EQ(ahead.open(arrived, tags[0], opened.data()), intact);
+                ASSERT_TRUE(opened == (intact ? text : Buffer(size)) && !ahead.serves(arrived));
+            }
+        }
+    }
+}
+
+TEST(KeystreamAhead, ServesOnlyItsOwnKeyAndNonceAndGoesWithTheKey) {
+    const auto provider = make_sodium_provider();
+    const Buffer text = noise(8, 1);
+    auto sealed = [&](Provider& with, KeyView key, std::uint64_t sequence) {
+        Buffer output(text.size() + kTagSize);
+        with.seal({key, nonce_of(sequence), {}, text}, output.data(),
+                  Bytes(output).last<kTagSize>());
+        return output;
+    };
+    const Byte* address = nullptr;
+    {
+        const TrafficKey old(*provider, secret_of(1));
+        provider->prepare(old.view(), nonce_of(5));
+        EXPECT_EQ(sealed(*provider, old.view(), 6), sealed(*make_sodium_provider(), old.view(), 6));
+        address = old.view().data();
+    }
+    const Secret later = secret_of(2);
+    ASSERT_EQ(later.view().data(), address);
+    EXPECT_EQ(sealed(*provider, later.view(), 5), sealed(*make_sodium_provider(), later.view(), 5));
+}
 
 enum class Flaw { none, slow, wrong_on_long_texts, accepts_anything };
 

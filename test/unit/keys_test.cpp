@@ -232,6 +232,13 @@ TEST_F(JobSecret, IsNotMadeFromSilenceOtherTextOrAClosedPipe) {
     EXPECT_TRUE(fails_with({"ended"}, read_it));
 }
 
+TEST_F(JobSecret, HasNoByteThatATerminalActsOn) {
+    write_job_secret(ends[1], secret_of(0x13));
+    std::string line(200, 0);
+    line.resize(static_cast<std::size_t>(read(ends[0], line.data(), line.size())));
+    EXPECT_EQ(line, "mpich-secure job secret 1\n" + hex_of(Buffer(kKeySize, 0x13)) + "\n");
+}
+
 TEST_F(JobSecret, ReportsAReaderThatHasGone) {
     close(std::exchange(ends[0], -1));
     EXPECT_TRUE(fails_with({"pipe"}, [this] { write_job_secret(ends[1], secret_of(1)); }));

@@ -63,8 +63,9 @@ Settings under(std::string_view policy, const char* cipher) {
 
 TEST(Policy, PinsASettingHoweverItIsWritten) {
     for (const char* text :
-         {"CIPHER=aes256gcm", "\xEF\xBB\xBF# why\r\n\r\n  cipher = AES256GCM # FIPS\r\n",
-          "# why\rCIPHER=aes256gcm\r", "TIMEOUT=9\nMPIR_CVAR_CH4_SECURE_CIPHER\t=\taes256gcm\n"})
+         {"CIPHER=aes256gcm", "CIPHER=\"aes256gcm\"",
+          "\xEF\xBB\xBF# why\r\n\r\n  cipher = AES256GCM # FIPS\r\n", "# why\rCIPHER=aes256gcm\r",
+          "TIMEOUT=9\nMPIR_CVAR_CH4_SECURE_CIPHER\t=\taes256gcm\n"})
         for (const char* given : {static_cast<const char*>(nullptr), "", " Aes256Gcm"})
             EXPECT_EQ(under(text, given).cipher, Cipher::aes256gcm) << text;
     EXPECT_EQ(under("TIMEOUT=9", "aes256gcm").cipher, Cipher::aes256gcm);

@@ -23,7 +23,8 @@ Bytes next_elements(Transfer& transfer, std::size_t offset, std::size_t size) {
 
 class WatchedProvider final : public Provider {
   public:
-    WatchedProvider() : Provider(kChaCha) {}
+    // Under this name no keystream is made ahead, which would pass it by.
+    WatchedProvider() : Provider(Cipher::aes256gcm) {}
     [[nodiscard]] std::string_view name() const override { return "watched"; }
     [[nodiscard]] std::string version() const override { return "1"; }
 
