@@ -31,12 +31,19 @@ void refuse_unprotected(std::string_view launcher, bool pmi_port, bool name_serv
              "file");
 }
 
+// The rest are for the ranks to judge, which may be given other values.
+const char* own_setting(const SettingDefinition& definition) {
+    const bool own =
+        &definition == find_setting("KEY_FILE") || &definition == find_setting("TIMEOUT");
+    return own ? setting_from_environment(definition) : nullptr;
+}
+
 class Launch : Pinned {
   public:
     Launch(std::string_view launcher, bool launcher_is_private)
         : secret(launcher_is_private ? Secret::random() : derive_secret(launcher)) {}
 
-    const Settings settings = read_settings(Policy::installed().over(setting_from_environment));
+    const Settings settings = read_settings(Policy::installed().over(own_setting));
     SecretRoute route;
     const Secret secret;
     const std::string route_description = route.describe();

@@ -124,7 +124,7 @@ static void print_histogram(const double* times, int rounds) {
     double doubled = 1.0 / 1024; /* microseconds */
     const char* separator = "";
     printf(", \"histogram_us\": [");
-    for (int next = 0; next < rounds; doubled *= 2) {
+    for (int next = 0; next < rounds;) {
         for (int bin = 1; bin <= BINS_PER_DOUBLING; bin++) {
             const double edge = doubled * (1 + (double)bin / BINS_PER_DOUBLING);
             const int before = next;
@@ -135,6 +135,7 @@ static void print_histogram(const double* times, int rounds) {
             printf("%s[%.6g, %d]", separator, edge, next - before);
             separator = ", ";
         }
+        doubled *= 2;
     }
     printf("]");
 }

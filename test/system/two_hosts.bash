@@ -22,6 +22,11 @@ start_sshd() {
     eventually grep -qs listening "$work/sshd.log"
 }
 
+# The kernel may take a second to say so, and until then UCX passes a device over.
+links_are_up() {
+    (($({ ip -n "$near" link && ip -n "$far" link; } | grep -c 'state UP') == 4))
+}
+
 make_hosts() {
     ((EUID == 0)) && [[ -x /usr/sbin/sshd ]] && command -v ssh tcpdump >/dev/null &&
         ip netns add "$near" || return 0
@@ -37,6 +42,7 @@ make_hosts() {
         ip -n "$host" link set wire up
         ip -n "$host" link set fabric up
     done
+    eventually links_are_up
     start_sshd
 }
 
