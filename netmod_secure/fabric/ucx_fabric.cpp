@@ -15,6 +15,8 @@ constexpr unsigned kRecordHandler = 0;
 constexpr std::size_t kLoopbackRecord = 32 * kKiB;
 // From this size, the cipher writes straight into shared memory, which saves a copy.
 constexpr std::size_t kLeastUncopiedRecord = kKiB;
+// A death is certain, so it need not wait for the timeout.
+constexpr unsigned kPollsPerProcessCheck = 1 << 15;
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
@@ -158,7 +160,16 @@ struct Fabric::State {
             });
     }
 
+    void check_processes() {
+        for (const auto& entry : remotes)
+            if (has_ended(entry.second.process))
+                notify([&](Listener& to) {
+                    to.link_failed(entry.second.owner, "its process has ended");
+                });
+    }
+
     Listener* listener;
+    unsigned polls = 0;
     std::chrono::seconds timeout;
     TcpWatch tcp;
     struct Remote {
@@ -279,14 +290,15 @@ bool Fabric::progress() {
         happened = true;
     }
     state_->looped.clear();
+    if (++state_->polls % kPollsPerProcessCheck == 0) [[unlikely]]
+        state_->check_processes();
     state_->pass_on_failure();
     return happened;
 }
 
 void Fabric::check_links() {
-    for (const auto& [endpoint, remote] : state_->remotes)
-        if (has_ended(remote.process))
-            state_->listener->link_failed(remote.owner, "its process has ended");
+    state_->check_processes();
+    state_->pass_on_failure();
     if (const auto silence = state_->tcp.find_silence(state_->timeout))
         state_->listener->link_failed(silence->owner,
                                       concat(silence->host, " has stopped answering"));

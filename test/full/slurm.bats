@@ -129,15 +129,23 @@ setup() {
     succeeded "use srun --mpi=pmi2"
 }
 
-@test "a killed rank ends a step" {
+# kill_a_task SRUN_OPTION...: Slurm itself would leave the other running.
+kill_a_task() {
     build faults
-    start "${srun[@]}" --mpi=pmi2 --unbuffered -n 2 "$programs/faults" waiting
+    MPIR_CVAR_CH4_SECURE_TIMEOUT=86400 start "${srun[@]}" "$@" --mpi=pmi2 --unbuffered -n 2 "$programs/faults" waiting
     local other
     other=$(process_of 0)
     kill -KILL "$(process_of 1)"
     eventually gone "$other" "$job"
     finish
     failed "lost contact with rank 1"
+}
+
+@test "a killed rank ends a step, whatever the timeout" { kill_a_task; }
+
+@test "so it does on shared memory" {
+    UCX_TLS=sm,self kill_a_task --nodes 1
+    has "its process has ended"
 }
 
 @test "a step and a job under mpiexec connect" {
