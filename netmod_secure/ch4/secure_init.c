@@ -34,7 +34,7 @@ int MPIDI_SECURE_init_local(int* tag_bits) {
     const char* failure = mpisecure_start(&placement);
     if (failure == NULL)
         return MPI_SUCCESS;
-    /* The other ranks wait for this one, and Hydra does not end them if it only exits. */
+    /* The other ranks wait for this one, which may carry on after an error. */
     if (MPIR_Process.size > 1)
         mpisecure_host_fail(failure);
     mpisecure_host_note(failure); /* MPICH cuts the text of an error short */

@@ -32,6 +32,12 @@ bool mpisecure_mpiexec_admit(int* socket, int* group);
 /* Whether one of these children has ended badly, and so `host` will never connect. */
 bool mpisecure_mpiexec_launch_failed(const int* pids, int count, const char* host);
 
+/* A proxy adds this to the wait status of a rank that started MPI and never finalized. */
+enum { MPISECURE_UNFINALIZED = 1 << 16 };
+/* Clears those marks. Gives the first such rank, whose status is then a failure, or -1.
+ * A job's only process may end as it likes. */
+int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company);
+
 /* In a proxy, in this order. */
 bool mpisecure_proxy_get_secret(const char* route);
 bool mpisecure_proxy_connect(int socket, int group, int proxy);

@@ -141,3 +141,18 @@ bool mpisecure_mpiexec_launch_failed(const int* pids, int count, const char* hos
         }
     });
 }
+
+int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company) {
+    int deserter = -1;
+    for (int rank = 0; rank < count; ++rank) {
+        int& status = statuses[rank];
+        const bool unfinalized = (status & MPISECURE_UNFINALIZED) != 0;
+        status &= ~MPISECURE_UNFINALIZED;
+        if (unfinalized && has_company && deserter < 0 && WIFEXITED(status)) {
+            deserter = rank;
+            status = status != 0 ? status : W_EXITCODE(1, 0);
+            complain("a rank has ended without calling MPI_Finalize");
+        }
+    }
+    return deserter;
+}

@@ -37,6 +37,13 @@ static void outside_mpi(void) {
         pause();
 }
 
+static void desert(void) {
+    if (rank == 0)
+        exit(7);
+    for (;;)
+        pause();
+}
+
 static void chatty(void) {
     for (exchange(1), say_ready();; usleep(50000))
         (void)fputs(".", stderr);
@@ -80,12 +87,9 @@ static void crash(void) {
 }
 
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {{"busy", busy},
-                                             {"waiting", waiting},
-                                             {"chatty", chatty},
-                                             {"outside-mpi", outside_mpi},
-                                             {"one-message", one_message},
-                                             {"computing", computing},
-                                             {"crash", crash}};
+    static const struct test_case cases[] = {{"busy", busy},           {"waiting", waiting},
+                                             {"chatty", chatty},       {"outside-mpi", outside_mpi},
+                                             {"desert", desert},       {"one-message", one_message},
+                                             {"computing", computing}, {"crash", crash}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);
 }

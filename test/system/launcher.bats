@@ -113,14 +113,28 @@ setup() {
     failed "the launcher failed"
 }
 
-# kill_one {rank|proxy|mpiexec} CASE: every other process must go too. Each rank is behind a script.
+# with_own_shm COMMAND...: as start. What the job leaves in /dev/shm is then in ./shm, if we are root.
+with_own_shm() {
+    mkdir -p shm
+    if unshare --mount true 2>/dev/null; then
+        start unshare --mount sh -c 'mount --bind shm /dev/shm && exec "$@"' - "$@"
+    else
+        start "$@"
+    fi
+}
+
+shm_is_empty() {
+    [[ -z $(ls -A shm) ]]
+}
+
+# kill_one {rank|proxy|mpiexec} CASE [RANKS]: every other process must go too. Each rank is
+# behind a script, which hides how it ended.
 kill_one() {
     build faults
-    ls /dev/shm >before
-    start mpiexec "${over_tcp[@]}" -n 4 sh -c '"$0" "$1"; exit' "$programs/faults" "$2"
+    with_own_shm mpiexec "${over_tcp[@]}" -n "${3-4}" sh -c '"$0" "$1"; true' "$programs/faults" "$2"
     local rank all=()
     local -A found
-    for rank in 0 1 2 3; do
+    for ((rank = 0; rank < ${3-4}; rank++)); do
         found[rank]=$(process_of "$rank")
         found[script]=$(parent_of "${found[rank]}")
         found[proxy]=$(parent_of "${found[script]}")
@@ -132,13 +146,41 @@ kill_one() {
     eventually gone "${all[@]}"
     finish
     failed
-    # Other programs may use that folder too.
-    run ! grep -vxFf before <(find /dev/shm -user "$EUID" \( -name 'mpich*' -o -name 'ucx*' \) -printf '%f\n')
+    shm_is_empty
 }
 
 @test "a killed rank ends the job, and leaves nothing behind" {
     kill_one rank busy
     kill_one rank outside-mpi
+    for _ in {1..5}; do kill_one rank outside-mpi 2; done
+    has "without calling MPI_Finalize"
+}
+
+@test "so does a rank that exits without MPI_Finalize, with its own code" {
+    build faults
+    launch mpiexec "${over_tcp[@]}" -n 2 "$programs/faults" desert
+    failed "without calling MPI_Finalize" "EXIT CODE: 7"
+    HYDRA_LAUNCHER_AUTOFORK=1 launch mpiexec -n 1 "$programs/faults" desert
+    ((status == 7))
+    lacks "BAD TERMINATION"
+}
+
+# killed_in_init MPIEXEC PROGRAM: the second rank dies while the first waits for it in MPI_Init.
+killed_in_init() {
+    HYDRA_LAUNCHER_AUTOFORK=1 with_own_shm "$1" -n 1 "$2" busy : -n 1 sh -c 'sleep 2; kill -KILL $$'
+    finish
+    failed
+}
+
+@test "a job that ends during MPI_Init leaves no file, where plaintext MPICH does" {
+    unshare --mount true || skip "it needs root"
+    needs mpicc.mpich
+    build faults
+    killed_in_init mpiexec "$programs/faults"
+    shm_is_empty
+    mpicc.mpich -o plaintext "$root/test/mpi/faults.c"
+    killed_in_init mpiexec.mpich ./plaintext
+    run ! shm_is_empty
 }
 
 @test "so does a killed proxy" {
