@@ -165,21 +165,16 @@ kill_one() {
     lacks "BAD TERMINATION"
 }
 
-# killed_in_init MPIEXEC PROGRAM: the second rank dies while the first waits for it in MPI_Init.
-killed_in_init() {
-    HYDRA_LAUNCHER_AUTOFORK=1 with_own_shm "$1" -n 1 "$2" busy : -n 1 sh -c 'sleep 2; kill -KILL $$'
+@test "a job that ends during MPI_Init leaves no file" {
+    unshare --mount true || skip "it needs root"
+    build faults
+    export HYDRA_LAUNCHER_AUTOFORK=1
+    with_own_shm mpiexec -n 1 "$programs/faults" busy : -n 1 sh -c 'sleep 2; kill -KILL $$'
     finish
     failed
-}
-
-@test "a job that ends during MPI_Init leaves no file, where plaintext MPICH does" {
-    unshare --mount true || skip "it needs root"
-    needs mpicc.mpich
-    build faults
-    killed_in_init mpiexec "$programs/faults"
     shm_is_empty
-    mpicc.mpich -o plaintext "$root/test/mpi/faults.c"
-    killed_in_init mpiexec.mpich ./plaintext
+    with_own_shm mpiexec -n 1 touch /dev/shm/control
+    finish
     run ! shm_is_empty
 }
 
