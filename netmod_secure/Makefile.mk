@@ -8,9 +8,11 @@ libcore_a_SOURCES = \
 	%D%/base/block_pool.cpp \
 	%D%/base/io.cpp \
 	%D%/base/sockets.cpp \
+	%D%/base/spare_cores.cpp \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
 	%D%/channel/wire.cpp \
+	%D%/crypto/crew.cpp \
 	%D%/crypto/guarded.cpp \
 	%D%/crypto/keystream.cpp \
 	%D%/crypto/primitives.cpp \
@@ -31,6 +33,7 @@ libcore_a_SOURCES = \
 	%D%/protocol/engine.cpp \
 	%D%/protocol/farewells.cpp \
 	%D%/protocol/inbox.cpp \
+	%D%/protocol/openings.cpp \
 	%D%/protocol/outbox.cpp \
 	%D%/protocol/peer_table.cpp \
 	%D%/protocol/receiver.cpp \
@@ -51,7 +54,11 @@ if HAVE_OPENSSL
 libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp
 endif
 
-libfabric_a_SOURCES = %D%/fabric/tcp_watch.cpp %D%/fabric/ucx_fabric.cpp %D%/fabric/ucx_transports.cpp
+libfabric_a_SOURCES = \
+	%D%/fabric/tcp_watch.cpp \
+	%D%/fabric/ucx_fabric.cpp \
+	%D%/fabric/ucx_transports.cpp \
+	%D%/fabric/ucx_worker.cpp
 
 libapi_a_SOURCES = \
 	%D%/api/card_desk.cpp \

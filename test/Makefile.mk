@@ -31,11 +31,13 @@ core_test_SOURCES = \
 	%D%/unit/attack_test.cpp \
 	%D%/unit/channel_test.cpp \
 	%D%/unit/crypto_test.cpp \
+	%D%/unit/helpers_test.cpp \
 	%D%/unit/key_file_test.cpp \
 	%D%/unit/keys_test.cpp \
 	%D%/unit/launcher_test.cpp \
 	%D%/unit/match_test.cpp \
 	%D%/unit/protocol_test.cpp \
+	%D%/unit/scope_test.cpp \
 	%D%/unit/settings_test.cpp \
 	%D%/unit/simulated_fabric.cpp %D%/unit/simulated_fabric.h \
 	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \

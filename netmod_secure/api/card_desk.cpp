@@ -1,8 +1,8 @@
 #include "api/card_desk.h"
 
+#include "base/threads.h"
 #include "keys/card.h"
 
-#include <csignal>
 #include <ifaddrs.h>
 #include <net/if.h>
 
@@ -32,9 +32,7 @@ CardDesk::~CardDesk() {
 }
 
 void CardDesk::serve() const {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr); // the program's signals are for its own threads
+    block_signals();
     for (;;) {
         const Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
         if (caller)

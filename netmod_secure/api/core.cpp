@@ -86,8 +86,9 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
                 mpisecure_host_note(
                     concat("ignoring ", name, ", which is no setting (see mpisecure info)")
                         .c_str());
-        runtime = new Runtime(read_settings(Policy::installed().over(setting_text)),
-                              {placement->job_name, placement->rank, placement->size});
+        runtime = new Runtime(
+            read_settings(Policy::installed().over(setting_text)),
+            {placement->job_name, placement->rank, placement->size, placement->ranks_on_host});
         return nullptr;
     } catch (const std::exception& error) {
         return kept(concat("MPI_Init failed: ", error.what()));

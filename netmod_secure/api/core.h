@@ -26,6 +26,7 @@ struct mpisecure_placement {
     const char* job_name;
     uint32_t rank;
     uint32_t size;
+    uint32_t ranks_on_host;
 };
 
 /* Null, or why the core could not start. */

@@ -14,7 +14,7 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
       provider_(choose_provider(settings.provider, settings.cipher)),
       engine_(settings, *provider_, claim_credentials(placement, settings.key_file, lifeline_),
               placement, *this) {
-    // MPICH's start-up ends with a barrier, after which every card can be fetched.
+    // MPICH's start-up has a barrier, after which every card can be fetched.
     auto put = [](const std::string& key, const std::string& value) {
         return mpisecure_host_put(key.c_str(), value.c_str());
     };
@@ -60,11 +60,17 @@ std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
 }
 
 void Runtime::connected(ProcessId peer, const Link& link) {
-    if (verbose_)
-        mpisecure_host_note(concat("sending to rank ", peer.rank, " with ",
-                                   name_of(provider_->cipher()), " (", provider_->name(), ") over ",
-                                   link.transport)
-                                .c_str());
+    if (!verbose_)
+        return;
+    const std::string how = link.within_node ? "unsealed"
+                                             : concat("with ", name_of(provider_->cipher()), " (",
+                                                      provider_->name(), ")");
+    mpisecure_host_note(
+        concat("sending to rank ", peer.rank, " ", how, " over ", link.transport).c_str());
+}
+
+std::unique_ptr<Provider> Runtime::make_provider() {
+    return choose_provider(provider_->name(), provider_->cipher());
 }
 
 bool Runtime::is_connected_to(Peer& peer) {

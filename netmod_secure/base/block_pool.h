@@ -29,6 +29,12 @@ class BlockPool : Pinned {
         return std::bit_ceil(std::max(size, smallest_));
     }
 
+    // Whether take() would give a block like this one.
+    [[nodiscard]] bool suits(const Block& block, std::size_t size) const {
+        const std::size_t capacity = block.get_deleter().capacity;
+        return size <= capacity && (size > capacity / 2 || capacity == smallest_);
+    }
+
     Block take(std::size_t size);
     Block copy_of(ConstBytes bytes);
 

@@ -41,9 +41,13 @@ class Malformed : public Error {
     using Error::Error;
 };
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_input(const char* complaint) {
+    throw Malformed(complaint);
+}
+
 inline void expect(bool condition, const char* complaint) {
     if (!condition) [[unlikely]]
-        throw Malformed(complaint);
+        refuse_input(complaint);
 }
 
 template <std::unsigned_integral T>

@@ -13,29 +13,40 @@ template <class T>
 class Slab {
   public:
     T& acquire() {
-        if (free_.empty()) {
-            free_.push_back(static_cast<std::uint32_t>(slots_.size()));
-            slots_.emplace_back();
-        }
-        T& item = slots_[free_.back()].emplace();
-        item.id = free_.back();
+        if (free_.empty()) [[unlikely]]
+            grow();
+        const std::uint32_t id = free_.back();
         free_.pop_back();
+        T& item = index_[id]->emplace().item;
+        item.id = id;
         return item;
     }
 
     void release(T& item) {
         free_.push_back(item.id);
-        slots_[item.id].reset();
+        index_[item.id]->reset();
     }
 
     [[nodiscard]] T* find(std::uint32_t id) {
-        return id < slots_.size() && slots_[id] ? &*slots_[id] : nullptr;
+        return id < index_.size() && *index_[id] ? &(*index_[id])->item : nullptr;
     }
 
-    [[nodiscard]] std::size_t in_use() const { return slots_.size() - free_.size(); }
+    [[nodiscard]] std::size_t in_use() const { return index_.size() - free_.size(); }
 
   private:
-    std::deque<std::optional<T>> slots_;
+    struct Slot {
+        // NOLINTNEXTLINE(modernize-use-equals-default): that would zero the item first
+        Slot() {}
+        T item;
+    };
+
+    [[gnu::noinline]] void grow() {
+        free_.push_back(static_cast<std::uint32_t>(index_.size()));
+        index_.push_back(&slots_.emplace_back(std::nullopt));
+    }
+
+    std::deque<std::optional<Slot>> slots_;
+    std::vector<std::optional<Slot>*> index_; // a deque is slow to index
     std::vector<std::uint32_t> free_;
 };
 

@@ -29,7 +29,8 @@ const char* mpisecure_host_setting(const char* name) {
 /* Everything starts here, because a session may never make MPI_COMM_WORLD. */
 int MPIDI_SECURE_init_local(int* tag_bits) {
     const struct mpisecure_placement placement = {MPIR_pmi_job_id(), (uint32_t)MPIR_Process.rank,
-                                                  (uint32_t)MPIR_Process.size};
+                                                  (uint32_t)MPIR_Process.size,
+                                                  (uint32_t)MPIR_Process.local_size};
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);
     if (failure == NULL)

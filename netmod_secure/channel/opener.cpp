@@ -3,13 +3,45 @@
 #include <utility>
 
 namespace mpisecure {
+namespace {
 
-void Opener::open(const Record& record, Bytes output) {
+bool open_with(Provider& provider, KeyView key, const Record& record, Bytes output) {
+    return provider.open(
+        {key, nonce_of(record.header.sequence), record.associated, record.ciphertext}, record.tag(),
+        output.data());
+}
+
+} // namespace
+
+// An exception between these two leaves the channel ended.
+void Opener::begin_turn(const Record& record) {
     expect(!std::exchange(ended_, true), "an earlier record ended the channel");
     expect(record.header.sequence == sequence_, "it is out of sequence");
-    authenticate(record, output, true);
+}
+
+void Opener::end_turn() {
     ++sequence_;
     ended_ = false;
+}
+
+ConstBytes Opener::open(const Record& record, Bytes output) {
+    begin_turn(record);
+    expect(record.ciphertext.size() <= output.size(), "it is longer than what was announced");
+    const bool sealed = record.protection == Protection::sealed;
+    if (sealed)
+        authenticate(record, output, true);
+    end_turn();
+    return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
+}
+
+bool Opener::open_aside(Provider& provider, const Record& record, Bytes output) const {
+    return record.ciphertext.size() <= output.size() && open_with(provider, key(), record, output);
+}
+
+void Opener::count_opened_aside(const Record& record, bool authentic) {
+    begin_turn(record);
+    expect(authentic, "its tag is wrong");
+    end_turn();
 }
 
 void Opener::hold(const Record& record, Bytes scratch) {
@@ -19,35 +51,36 @@ void Opener::hold(const Record& record, Bytes scratch) {
     expect(sequence - sequence_ <= kMaxEarlyRecords &&
                held_bytes_ + record.whole.size() <= kMaxEarlyBytes,
            "it lies beyond the window");
-    authenticate(record, scratch, false);
-    held_.emplace(sequence, std::vector<Byte>(record.whole.begin(), record.whole.end()));
+    expect(record.ciphertext.size() <= scratch.size(), "it is too long");
+    if (record.protection == Protection::sealed)
+        authenticate(record, scratch, false);
+    held_.emplace(sequence, Held{{record.whole.begin(), record.whole.end()}, record.protection});
     held_bytes_ += record.whole.size();
     ended_ = false;
 }
 
-std::optional<std::vector<Byte>> Opener::take_held() {
+std::optional<Opener::Held> Opener::take_held() {
     if (held_.empty() || held_.begin()->first != sequence_)
         return std::nullopt;
-    std::vector<Byte> record = std::move(held_.extract(held_.begin()).mapped());
-    held_bytes_ -= record.size();
+    Held record = std::move(held_.extract(held_.begin()).mapped());
+    held_bytes_ -= record.bytes.size();
     return record;
 }
 
 void Opener::authenticate(const Record& record, Bytes output, bool advance) {
     const RecordHeader& header = record.header;
-    expect(record.ciphertext.size() <= output.size(), "it is longer than what was announced");
+    if (header.epoch == epoch_) [[likely]]
+        return expect(open_with(key_.provider(), key(), record, output), "its tag is wrong");
+
     // A sender replaces its key at most once for each record.
     const auto steps = static_cast<std::uint16_t>(header.epoch - epoch_);
     expect(steps <= header.sequence - sequence_ + 1, "its key epoch is impossible");
-    std::optional<TrafficKey> later;
-    for (unsigned step = 0; step < steps; ++step)
-        later = (later ? *later : key_).next();
-
-    const AeadInput input{(later ? *later : key_).view(), nonce_of(header.sequence),
-                          record.associated, record.ciphertext};
-    expect(key_.provider().open(input, record.tag(), output.data()), "its tag is wrong");
-    if (advance && later) {
-        key_ = std::move(*later);
+    TrafficKey later = key_.next();
+    for (unsigned step = 1; step < steps; ++step)
+        later = later.next();
+    expect(open_with(key_.provider(), later.view(), record, output), "its tag is wrong");
+    if (advance) {
+        key_ = std::move(later);
         epoch_ = header.epoch;
     }
 }

@@ -18,19 +18,39 @@ class Opener : Pinned {
     // Later records have come, and the next has not.
     [[nodiscard]] bool has_gap() const { return !held_.empty(); }
 
-    void prepare_next() { key_.provider().prepare(key_.view(), nonce_of(sequence_)); }
+    [[nodiscard]] KeyView key() const { return key_.view(); }
 
-    // Opens the next record into `output`, which holds zeros if it is refused.
-    void open(const Record& record, Bytes output);
+    void prepare_next(std::size_t size) {
+        key_.provider().prepare(key_.view(), nonce_of(sequence_), size);
+    }
+
+    // Opens the next record into `output`, which holds zeros if it is refused. Gives the
+    // plaintext; a clear record's stays where it is.
+    ConstBytes open(const Record& record, Bytes output);
+
+    // The same in three steps, of which any thread may take the second. `before` records
+    // are between the first and the last already.
+    [[nodiscard]] bool may_open_aside(const RecordHeader& header, std::size_t before) const {
+        return !ended_ && held_.empty() && header.epoch == epoch_ &&
+               header.sequence == sequence_ + before;
+    }
+    [[nodiscard]] bool open_aside(Provider& provider, const Record& record, Bytes output) const;
+    void count_opened_aside(const Record& record, bool authentic);
 
     // Keeps, still sealed, a record that has overtaken others. It is checked now:
     // an altered sequence number would otherwise wait for ever, unnoticed.
     void hold(const Record& record, Bytes scratch);
 
+    struct Held {
+        std::vector<Byte> bytes;
+        Protection protection;
+    };
     // The next record, if it has been held.
-    std::optional<std::vector<Byte>> take_held();
+    std::optional<Held> take_held();
 
   private:
+    void begin_turn(const Record& record);
+    void end_turn();
     void authenticate(const Record& record, Bytes output, bool advance);
 
     TrafficKey key_;
@@ -38,7 +58,7 @@ class Opener : Pinned {
     std::uint16_t epoch_ = 0;
     bool ended_ = false;
     std::size_t held_bytes_ = 0;
-    std::map<std::uint64_t, std::vector<Byte>> held_;
+    std::map<std::uint64_t, Held> held_;
 };
 
 } // namespace mpisecure

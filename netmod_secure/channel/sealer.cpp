@@ -1,7 +1,5 @@
 #include "channel/sealer.h"
 
-#include <utility>
-
 namespace mpisecure {
 namespace {
 
@@ -21,7 +19,7 @@ Sealer::Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits lim
 Sealer::Sealed Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
     if (plaintext.empty() || plaintext.size() > kMaxPlaintextSize)
         fail("internal error: a record of ", plaintext.size(), " bytes");
-    if (used_.bytes >= limits_.bytes || used_.records >= limits_.records) {
+    if (rekey_due()) {
         key_ = key_.next();
         ++epoch_;
         used_ = {};
@@ -31,16 +29,21 @@ Sealer::Sealed Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plainte
     return {*this, {sender_, kind, epoch_, sequence_++, card}, plaintext};
 }
 
-void Sealer::Sealed::write_to(Bytes output) {
-    // The plaintext may have changed since the first time, and the nonce has not.
-    if (std::exchange(written_, true) || header_.sequence + 1 != sealer_.sequence_ ||
-        output.size() != size())
-        fail("internal error: a record was written twice, late, or to the wrong size");
+void Sealer::Sealed::write_with(Provider& provider, Bytes output) {
+    note_writing(output); // a second time, the plaintext may have changed, and the nonce has not
+    if (header_.epoch != sealer_.epoch_)
+        fail("internal error: a record was written after its key had gone");
     Writer associated(output.subspan(plaintext_.size() + kTagSize));
     write_header(associated, header_);
-    sealer_.key_.provider().seal(
-        {sealer_.key_.view(), nonce_of(header_.sequence), associated.written(), plaintext_},
-        output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
+    provider.seal({sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_},
+                  output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
+}
+
+void Sealer::Clear::write_to(Bytes output) {
+    note_writing(output);
+    Writer out(output);
+    out.put(plaintext_);
+    write_header(out, header_);
 }
 
 } // namespace mpisecure

@@ -2,7 +2,6 @@
 
 #include "channel/traffic_key.h"
 #include "channel/wire.h"
-#include "fabric/sealed_record.h"
 
 namespace mpisecure {
 
@@ -16,7 +15,9 @@ class Sealer : Pinned {
   public:
     class Sealed final : public SealedRecord {
       public:
-        void write_to(Bytes output) override;
+        void write_to(Bytes output) override { write_with(sealer_.key_.provider(), output); }
+        // From any thread, until the key is replaced.
+        void write_with(Provider& provider, Bytes output);
 
       private:
         friend Sealer;
@@ -27,17 +28,42 @@ class Sealer : Pinned {
         Sealer& sealer_;
         RecordHeader header_;
         ConstBytes plaintext_;
-        bool written_ = false;
+    };
+
+    class Clear final : public ClearRecord {
+      public:
+        void write_to(Bytes output) override;
+
+      private:
+        friend Sealer;
+        Clear(const RecordHeader& header, ConstBytes plaintext)
+            : ClearRecord(record_size(header.card.size(), plaintext.size()) - kTagSize),
+              header_(header), plaintext_(plaintext) {}
+
+        RecordHeader header_;
+        ConstBytes plaintext_;
     };
 
     Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits limits);
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
-    void prepare_next() { key_.provider().prepare(key_.view(), nonce_of(sequence_)); }
+    [[nodiscard]] KeyView key() const { return key_.view(); }
+    // The next seal replaces the key.
+    [[nodiscard]] bool rekey_due() const {
+        return used_.bytes >= limits_.bytes || used_.records >= limits_.records;
+    }
+
+    void prepare_next(std::size_t size) {
+        key_.provider().prepare(key_.view(), nonce_of(sequence_), size);
+    }
 
     // Spends the next nonce. The card and the plaintext must last until it is written.
     Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
+    // The same for a NodeEndpoint.
+    Clear leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
+        return {{sender_, kind, epoch_, sequence_++, card}, plaintext};
+    }
 
   private:
     TrafficKey key_;

@@ -7,15 +7,18 @@ void write_header(Writer& out, const RecordHeader& header) {
         out.put(header.card);
         out.put(static_cast<std::uint16_t>(header.card.size()));
     }
-    out.put(header.sender.world);
-    out.put(header.sender.rank);
-    out.put(static_cast<std::uint16_t>((header.kind == RecordKind::bulk ? kBulkFlag : 0) |
-                                       (header.card.empty() ? 0 : kCardFlag)));
-    out.put(header.epoch);
-    out.put(header.sequence);
+    Writer fixed(out.reserve(kHeaderSize)); // one bounds check
+    fixed.put(header.sender.world);
+    fixed.put(header.sender.rank);
+    fixed.put(static_cast<std::uint16_t>((header.kind == RecordKind::bulk ? kBulkFlag : 0) |
+                                         (header.card.empty() ? 0 : kCardFlag)));
+    fixed.put(header.epoch);
+    fixed.put(header.sequence);
 }
 
-void parse_record(ConstBytes bytes, Record& record) {
+void parse_record(ConstBytes bytes, Record& record, Protection protection) {
+    const std::size_t tag_size = protection == Protection::sealed ? kTagSize : 0;
+    record.protection = protection;
     Reader rest(bytes);
     Reader in(rest.take_last(kHeaderSize));
     RecordHeader& header = record.header;
@@ -27,17 +30,11 @@ void parse_record(ConstBytes bytes, Record& record) {
     header.sequence = in.get<std::uint64_t>();
     if ((flags & kCardFlag) != 0)
         header.card = rest.take_last(Reader(rest.take_last(2)).get<std::uint16_t>());
-    expect(rest.remaining() > kTagSize, "it is cut short");
-    expect(rest.remaining() - kTagSize <= kMaxPlaintextSize, "it is too long");
+    expect(rest.remaining() > tag_size, "it is cut short");
+    expect(rest.remaining() - tag_size <= kMaxPlaintextSize, "it is too long");
     record.whole = bytes;
     record.associated = bytes.subspan(rest.remaining());
-    record.ciphertext = bytes.first(rest.remaining() - kTagSize);
-}
-
-Nonce nonce_of(std::uint64_t sequence) {
-    Nonce nonce{};
-    Writer(Bytes(nonce).last(sizeof sequence)).put(sequence);
-    return nonce;
+    record.ciphertext = bytes.first(rest.remaining() - tag_size);
 }
 
 } // namespace mpisecure

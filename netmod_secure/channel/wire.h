@@ -3,12 +3,14 @@
 #pragma once
 
 #include "crypto/provider.h"
+#include "fabric/fabric.h"
 #include "keys/card.h"
 
 namespace mpisecure {
 
 // A record is: ciphertext, tag, [card, card size 2], header. All that follows the tag
 // is associated data. The ciphertext comes first so that it is aligned for the cipher.
+// A clear record has its plaintext there, and no tag.
 //
 // The header is: sender's world 8, sender's rank 4, flags 2, epoch 2, sequence 8.
 constexpr std::size_t kHeaderSize = 24;
@@ -51,6 +53,16 @@ struct Record {
     ConstBytes whole;
     ConstBytes associated;
     ConstBytes ciphertext;
+    Protection protection = Protection::sealed;
+
+    [[nodiscard]] Record copied_to(const Byte* copy) const {
+        Record moved = *this;
+        for (ConstBytes* part : {&moved.whole, &moved.associated, &moved.ciphertext})
+            *part = {copy + (part->data() - whole.data()), part->size()};
+        if (!header.card.empty())
+            moved.header.card = moved.associated.first(header.card.size());
+        return moved;
+    }
 
     [[nodiscard]] std::span<const Byte, kTagSize> tag() const {
         return whole.subspan(ciphertext.size()).first<kTagSize>();
@@ -64,8 +76,12 @@ constexpr std::size_t record_size(std::size_t card_size, std::size_t plaintext_s
 void write_header(Writer& out, const RecordHeader& header);
 
 // Throws Malformed. Fills `record` as it goes, so the claimed sender can be named.
-void parse_record(ConstBytes bytes, Record& record);
+void parse_record(ConstBytes bytes, Record& record, Protection protection = Protection::sealed);
 
-Nonce nonce_of(std::uint64_t sequence);
+inline Nonce nonce_of(std::uint64_t sequence) {
+    Nonce nonce{};
+    Writer(Bytes(nonce).last(sizeof sequence)).put(sequence);
+    return nonce;
+}
 
 } // namespace mpisecure

@@ -44,31 +44,85 @@ class IpsecMbProvider : public Provider {
 // records. A ChaCha20-Poly1305 job completes within its submission.
 class IpsecMbChaCha final : public IpsecMbProvider {
   public:
-    explicit IpsecMbChaCha(Manager manager)
-        : IpsecMbProvider(Cipher::chacha20poly1305, std::move(manager)) {}
+    IpsecMbChaCha(Manager manager, IMB_ARCH architecture)
+        : IpsecMbProvider(Cipher::chacha20poly1305, std::move(manager)) {
+        if (architecture == IMB_ARCH_AVX512)
+            narrow_.reset(alloc_mb_mgr(0));
+        if (narrow_)
+            init_mb_mgr_avx2(narrow_.get());
+    }
 
   private:
+    // Below this, setting up the wide registers costs more than they save.
+    static constexpr std::size_t kLeastWide = 640;
+
+    // The library's stream starts at the second block, as the text's does.
+    void make_keystream(KeyView key, const Nonce& nonce, Bytes zeros) override {
+        const std::size_t head = zeros.size() < kLeastWide ? zeros.size() : KeystreamAhead::kBlock;
+        CipherHalves::make_keystream(key, nonce, zeros.first(head));
+        if (head == zeros.size())
+            return;
+        IMB_JOB* job = IMB_GET_NEXT_JOB(manager());
+        job->cipher_mode = IMB_CIPHER_CHACHA20;
+        job->hash_alg = IMB_AUTH_NULL;
+        const AeadInput input{key, nonce, {}, zeros.subspan(head)};
+        describe_cipher(*job, IMB_DIR_ENCRYPT, input, &zeros[head]);
+        if (!submit(manager(), job))
+            fail("ipsec-mb could not make keystream");
+    }
+
+    void poly1305(KeyView key, ConstBytes message, std::span<Byte, kTagSize> tag) override {
+        IMB_MGR* chosen = narrow_ && message.size() < kLeastWide ? narrow_.get() : manager();
+        IMB_JOB* job = IMB_GET_NEXT_JOB(chosen);
+        job->cipher_mode = IMB_CIPHER_NULL;
+        job->hash_alg = IMB_AUTH_POLY1305;
+        job->chain_order = IMB_ORDER_HASH_CIPHER;
+        job->cipher_direction = IMB_DIR_ENCRYPT;
+        job->u.POLY1305._key = key.data();
+        describe_hash(*job, message, tag);
+        if (!submit(chosen, job))
+            fail("ipsec-mb could not run Poly1305");
+    }
+
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
              std::span<Byte, kTagSize> tag) override {
         IMB_JOB* job = IMB_GET_NEXT_JOB(manager());
         job->cipher_mode = IMB_CIPHER_CHACHA20_POLY1305;
         job->hash_alg = IMB_AUTH_CHACHA20_POLY1305;
-        job->chain_order = IMB_ORDER_HASH_CIPHER;
-        job->cipher_direction = direction;
-        job->enc_keys = job->dec_keys = input.key.data();
-        job->key_len_in_bytes = input.key.size();
-        job->iv = input.nonce.data();
-        job->iv_len_in_bytes = input.nonce.size();
         job->u.CHACHA20_POLY1305.aad = input.associated.data();
         job->u.CHACHA20_POLY1305.aad_len_in_bytes = input.associated.size();
-        job->src = input.text.data();
-        job->dst = output;
-        job->cipher_start_src_offset_in_bytes = job->hash_start_src_offset_in_bytes = 0;
-        job->msg_len_to_cipher_in_bytes = job->msg_len_to_hash_in_bytes = input.text.size();
-        job->auth_tag_output = tag.data();
-        job->auth_tag_output_len_in_bytes = tag.size();
-        return IMB_SUBMIT_JOB(manager()) == job && job->status == IMB_STATUS_COMPLETED;
+        describe_cipher(*job, direction, input, output);
+        describe_hash(*job, input.text, tag);
+        return submit(manager(), job);
     }
+
+    static void describe_cipher(IMB_JOB& job, IMB_CIPHER_DIRECTION direction,
+                                const AeadInput& input, Byte* output) {
+        job.chain_order = IMB_ORDER_HASH_CIPHER;
+        job.cipher_direction = direction;
+        job.enc_keys = job.dec_keys = input.key.data();
+        job.key_len_in_bytes = input.key.size();
+        job.iv = input.nonce.data();
+        job.iv_len_in_bytes = input.nonce.size();
+        job.src = input.text.data();
+        job.dst = output;
+        job.cipher_start_src_offset_in_bytes = 0;
+        job.msg_len_to_cipher_in_bytes = input.text.size();
+    }
+
+    static void describe_hash(IMB_JOB& job, ConstBytes message, std::span<Byte, kTagSize> tag) {
+        job.src = message.data();
+        job.hash_start_src_offset_in_bytes = 0;
+        job.msg_len_to_hash_in_bytes = message.size();
+        job.auth_tag_output = tag.data();
+        job.auth_tag_output_len_in_bytes = tag.size();
+    }
+
+    static bool submit(IMB_MGR* to, const IMB_JOB* job) {
+        return IMB_SUBMIT_JOB(to) == job && job->status == IMB_STATUS_COMPLETED;
+    }
+
+    Manager narrow_{nullptr, free_mb_mgr};
 };
 
 // Expanding a key takes longer than sealing a small record, so recent ones are kept.
@@ -130,7 +184,7 @@ std::unique_ptr<Provider> make_ipsec_mb_provider(Cipher cipher) {
         return nullptr;
     if (cipher == Cipher::aes256gcm)
         return std::make_unique<IpsecMbGcm>(std::move(manager));
-    return std::make_unique<IpsecMbChaCha>(std::move(manager));
+    return std::make_unique<IpsecMbChaCha>(std::move(manager), architecture);
 }
 
 } // namespace mpisecure

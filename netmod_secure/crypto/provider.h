@@ -11,7 +11,7 @@ namespace mpisecure {
 
 // One library's code for one cipher. The output has room for as many
 // bytes as the input text, and does not overlap it. Not for concurrent use.
-class Provider : Pinned {
+class Provider : Pinned, protected CipherHalves {
   public:
     explicit Provider(Cipher cipher) : cipher_(cipher) {}
     virtual ~Provider() = default;
@@ -42,11 +42,11 @@ class Provider : Pinned {
         return authentic;
     }
 
-    // Makes a short record with this nonce quicker. The key must stay as it is, where it
-    // is, until forget().
-    void prepare(KeyView key, const Nonce& nonce) {
+    // Makes a short record with this nonce, and of up to this size, quicker. The key must
+    // stay as it is, where it is, until forget().
+    void prepare(KeyView key, const Nonce& nonce, std::size_t text_size) {
         if (cipher_ == Cipher::chacha20poly1305)
-            ahead_.prepare(key, nonce);
+            ahead_.prepare(key, nonce, text_size);
     }
 
     // Wipes whatever has been kept of the key at this address.
@@ -63,7 +63,7 @@ class Provider : Pinned {
                          Byte* plaintext) = 0;
 
     Cipher cipher_;
-    KeystreamAhead ahead_;
+    KeystreamAhead ahead_{*this};
 };
 
 // Each gives null if this CPU, or the library's configuration, cannot run the cipher.

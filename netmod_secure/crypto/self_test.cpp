@@ -49,6 +49,10 @@ bool agrees(Provider& provider, Provider& reference, ConstBytes text) {
         !provider.open(input_for(sealed.ciphertext), sealed.tag, opened.data()) ||
         !std::ranges::equal(opened, text))
         return false;
+    const AeadInput input = input_for(text);
+    provider.prepare(input.key, input.nonce, text.size());
+    if (seal_with(provider, text) != sealed)
+        return false;
     sealed.tag.back() ^= 1;
     return !provider.open(input_for(sealed.ciphertext), sealed.tag, opened.data());
 }

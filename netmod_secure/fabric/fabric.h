@@ -1,16 +1,27 @@
-// Carries sealed records between processes: reliably, in any order.
+// Carries records between processes: reliably, in any order.
 // ucx_fabric.cpp implements it; the protocol tests link a simulation instead.
 #pragma once
 
 #include "base/pinned.h"
-#include "fabric/sealed_record.h"
+#include "fabric/options.h"
+#include "fabric/outgoing_record.h"
 
-#include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace mpisecure {
+
+enum class Protection : bool { sealed, clear };
+
+// Leads to this process, or into a worker that has shared memory alone. Only the fabric
+// can make one, and only with Scope::network.
+class NodeEndpoint {
+    friend class Fabric;
+    explicit NodeEndpoint(void* endpoint) : endpoint_(endpoint) {}
+    void* endpoint_;
+};
 
 // The way to one peer.
 struct Link {
@@ -20,6 +31,7 @@ struct Link {
     // The plaintext sizes that suit the transport.
     std::size_t record_size = 0;
     std::size_t short_record_size = record_size;
+    std::optional<NodeEndpoint> within_node{}; // then it takes the endpoint's place
 };
 
 class Fabric : Pinned {
@@ -31,7 +43,7 @@ class Fabric : Pinned {
         Bytes buffer; // from the caller, of the record's size
 
         State* fabric = nullptr;
-        SealedRecord* unwritten = nullptr;
+        OutgoingRecord* unwritten = nullptr;
         bool buffered = false;
     };
 
@@ -40,7 +52,7 @@ class Fabric : Pinned {
     class Listener {
       public:
         // The bytes are as the network gave them, and last until the call returns.
-        virtual void record_arrived(ConstBytes record) = 0;
+        virtual void record_arrived(ConstBytes record, Protection protection) = 0;
         // `failure` is null if the record left.
         virtual void record_left(Ticket& ticket, const char* failure) = 0;
         // `owner` is what connect() was given.
@@ -50,8 +62,7 @@ class Fabric : Pinned {
         ~Listener() = default;
     };
 
-    // A link that has been dead for `timeout` fails.
-    Fabric(Listener& listener, std::size_t job_size, std::chrono::seconds timeout);
+    Fabric(Listener& listener, const FabricOptions& options);
     ~Fabric();
 
     [[nodiscard]] ConstBytes address() const;
@@ -62,9 +73,16 @@ class Fabric : Pinned {
     // When nothing on the link has yet to leave.
     void disconnect(const Link& link);
 
-    // Writes the record, to the ticket's buffer or to the transport's own. True if it has
-    // left. Otherwise the ticket and its buffer must last until record_left.
+    // Unless the record is in the ticket's buffer already, writes it there or to the
+    // transport's own. True if it has left. Otherwise the ticket and its buffer must last
+    // until record_left.
     [[nodiscard]] bool send(const Link& link, SealedRecord& record, Ticket& ticket);
+    [[nodiscard]] bool send(NodeEndpoint to, ClearRecord& record, Ticket& ticket);
+
+    // Inside record_arrived: makes its bytes last until give_back(), which must come
+    // after that call. Null if the transport needs them back.
+    void* borrow();
+    void give_back(void* borrowed);
 
     // True if anything happened.
     bool progress();

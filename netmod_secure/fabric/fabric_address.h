@@ -12,6 +12,7 @@ struct FabricAddress {
     std::string_view memory_domain;
     std::string_view process; // see process_name
     std::string_view tcp_listeners;
+    ConstBytes node_worker; // empty, unless it takes unsealed traffic
     ConstBytes worker;
 
     [[nodiscard]] bool shares_memory_with(const FabricAddress& other) const {
@@ -19,12 +20,13 @@ struct FabricAddress {
     }
 
     [[nodiscard]] std::vector<Byte> encode() const {
-        std::vector<Byte> encoded(6 + memory_domain.size() + process.size() + tcp_listeners.size() +
-                                  worker.size());
+        std::vector<Byte> encoded(8 + memory_domain.size() + process.size() + tcp_listeners.size() +
+                                  node_worker.size() + worker.size());
         Writer out(encoded);
-        for (const std::string_view text : {memory_domain, process, tcp_listeners}) {
-            out.put(static_cast<std::uint16_t>(text.size()));
-            out.put(bytes_of(text));
+        for (const ConstBytes part :
+             {bytes_of(memory_domain), bytes_of(process), bytes_of(tcp_listeners), node_worker}) {
+            out.put(static_cast<std::uint16_t>(part.size()));
+            out.put(part);
         }
         out.put(worker);
         return encoded;
@@ -33,8 +35,8 @@ struct FabricAddress {
     // Throws Malformed. The result points into `encoded`.
     static FabricAddress parse(ConstBytes encoded) {
         Reader in(encoded);
-        auto text = [&in] { return text_of(in.take(in.get<std::uint16_t>())); };
-        return {text(), text(), text(), in.take(in.remaining())};
+        auto part = [&in] { return in.take(in.get<std::uint16_t>()); };
+        return {text_of(part()), text_of(part()), text_of(part()), part(), in.take(in.remaining())};
     }
 };
 

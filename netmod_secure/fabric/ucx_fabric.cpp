@@ -2,112 +2,45 @@
 #include "fabric/fabric_address.h"
 #include "fabric/process_name.h"
 #include "fabric/tcp_watch.h"
+#include "fabric/ticket_type.h"
 #include "fabric/ucx_transports.h"
 
 #include <exception>
 #include <unordered_map>
-#include <utility>
 
 namespace mpisecure {
 namespace {
 
-constexpr unsigned kRecordHandler = 0;
 constexpr std::size_t kLoopbackRecord = 32 * kKiB;
-// From this size, the cipher writes straight into shared memory, which saves a copy.
+// From this size, a record is written straight into shared memory.
 constexpr std::size_t kLeastUncopiedRecord = kKiB;
 // A death is certain, so it need not wait for the timeout.
 constexpr unsigned kPollsPerProcessCheck = 1 << 15;
 
-template <class Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
-
-void check(ucs_status_t status, const char* action) {
-    if (status != UCS_OK)
-        fail("UCX could not ", action, ": ", ucs_status_string(status),
-             " (check UCX_TLS and UCX_NET_DEVICES)");
+ucp_ep_params_t endpoint_to(ConstBytes worker) {
+    ucp_ep_params_t params{};
+    params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    params.address = reinterpret_cast<const ucp_address_t*>(worker.data());
+    return params;
 }
-
-Owned<ucp_context_h> make_context(std::size_t job_size) {
-    ucp_params_t params{};
-    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-    params.features = UCP_FEATURE_AM; // no remote access to memory
-    params.estimated_num_eps = job_size;
-    ucp_context_h context = nullptr;
-    check(ucp_init(&params, nullptr, &context), "start");
-    return {context, ucp_cleanup};
-}
-
-Owned<ucp_worker_h> make_worker(ucp_context_h context) {
-    const TransportTuning tuning(transports_of(context));
-    ucp_worker_params_t params{};
-    params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT;
-    params.am_alignment = 64; // a cache line, and the cipher's widest load
-    params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
-    ucp_worker_h worker = nullptr;
-    check(ucp_worker_create(context, &params, &worker), "open its transports");
-    return {worker, ucp_worker_destroy};
-}
-
-std::vector<Byte> address_of(ucp_context_h context, ucp_worker_h worker, TcpWatch& tcp) {
-    tcp.find_listeners();
-    ucp_address_t* address = nullptr;
-    std::size_t size = 0;
-    check(ucp_worker_get_address(worker, &address, &size), "give its address");
-    auto encoded = FabricAddress{memory_domain_of(context), process_name(), tcp.listeners(),
-                                 bytes_at(address, size)}
-                       .encode();
-    ucp_worker_release_address(worker, address);
-    return encoded;
-}
-
-void write_to_buffer(Fabric::Ticket& ticket) {
-    if (SealedRecord* record = std::exchange(ticket.unwritten, nullptr)) {
-        record->write_to(ticket.buffer);
-        ticket.buffered = true;
-    }
-}
-
-void write_piece(Fabric::Ticket& ticket, std::size_t offset, Bytes piece) {
-    if (ticket.unwritten != nullptr && piece.size() == ticket.buffer.size()) {
-        std::exchange(ticket.unwritten, nullptr)->write_to(piece);
-        return;
-    }
-    write_to_buffer(ticket);
-    if (!ticket.buffered)
-        fail("UCX asked again for a record that it had taken");
-    copy_bytes(ticket.buffer.subspan(offset, piece.size()), piece.data());
-}
-
-// A UCX datatype whose one element is a ticket, and which packs to its record.
-class TicketType : Pinned {
-  public:
-    explicit TicketType(decltype(ucp_generic_dt_ops_t::pack) pack) {
-        ucp_generic_dt_ops_t operations{};
-        operations.start_pack = [](void* /*context*/, const void* ticket, std::size_t /*count*/) {
-            return const_cast<void*>(ticket);
-        };
-        operations.packed_size = [](void* ticket) {
-            return static_cast<Fabric::Ticket*>(ticket)->buffer.size();
-        };
-        operations.pack = pack;
-        operations.finish = [](void* /*ticket*/) {};
-        check(ucp_dt_create_generic(&operations, nullptr, &type_), "make a datatype");
-    }
-    ~TicketType() { ucp_dt_destroy(type_); }
-
-    [[nodiscard]] ucp_datatype_t get() const { return type_; }
-
-  private:
-    ucp_datatype_t type_{};
-};
 
 } // namespace
 
 struct Fabric::State {
-    State(Listener& records, std::size_t job_size, std::chrono::seconds link_timeout)
-        : listener(&records), timeout(link_timeout), context(make_context(job_size)),
-          worker(make_worker(context.get())),
-          address(address_of(context.get(), worker.get(), tcp)) {}
+    State(Listener& records, const FabricOptions& options)
+        : listener(&records), timeout(options.timeout), scope(options.scope) {
+        worker.emplace(UcxWorker::Reach::anywhere, options.job_size, on_arrival<Protection::sealed>,
+                       this);
+        tcp.find_listeners();
+        const std::string domain = memory_domain_of(worker->transports());
+        if (scope == Scope::network && !domain.empty() && options.job_size > 1)
+            node_worker.emplace(UcxWorker::Reach::this_node, options.job_size,
+                                on_arrival<Protection::clear>, this);
+        address = FabricAddress{domain, process_name(), tcp.listeners(),
+                                node_worker ? node_worker->address() : std::vector<Byte>(),
+                                worker->address()}
+                      .encode();
+    }
 
     // An exception must not cross UCX's frames. After one, nothing more is delivered.
     template <class Call>
@@ -134,14 +67,21 @@ struct Fabric::State {
         return piece.size();
     }
 
+    // The worker that a record came through says whether it may be in clear; no byte of it does.
+    template <Protection kProtection>
     static ucs_status_t on_arrival(void* state, const void* /*header*/, std::size_t /*size*/,
                                    void* data, std::size_t size, const ucp_am_recv_param_t* param) {
+        auto& self = *static_cast<State*>(state);
         // We never send by UCX's rendezvous. Its descriptor is no record, and is refused as none.
         const bool descriptor = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
-        static_cast<State*>(state)->notify([&](Listener& to) {
-            to.record_arrived(descriptor ? ConstBytes() : bytes_at(data, size));
+        const bool lendable = kProtection == Protection::sealed && !descriptor &&
+                              (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA) != 0;
+        self.on_offer = lendable ? data : nullptr;
+        self.notify([&](Listener& to) {
+            to.record_arrived(descriptor ? ConstBytes() : bytes_at(data, size), kProtection);
         });
-        return UCS_OK;
+        const bool taken = std::exchange(self.on_offer, nullptr) == nullptr;
+        return lendable && taken ? UCS_INPROGRESS : UCS_OK;
     }
 
     static void on_departure(void* request, ucs_status_t status, void* user_data) {
@@ -160,6 +100,10 @@ struct Fabric::State {
             });
     }
 
+    bool send(void* endpoint, bool shared_memory, OutgoingRecord& record, Ticket& ticket,
+              Protection protection);
+    void deliver_looped();
+
     void check_processes() {
         for (const auto& entry : remotes)
             if (has_ended(entry.second.process))
@@ -171,6 +115,7 @@ struct Fabric::State {
     Listener* listener;
     unsigned polls = 0;
     std::chrono::seconds timeout;
+    Scope scope;
     TcpWatch tcp;
     struct Remote {
         void* owner;
@@ -178,29 +123,21 @@ struct Fabric::State {
     };
     std::unordered_map<void*, Remote> remotes; // by endpoint
     std::exception_ptr failure;
-    Owned<ucp_context_h> context;
-    Owned<ucp_worker_h> worker;
+    void* on_offer = nullptr; // to borrow()
     std::vector<Byte> address;
     TicketType ticket_type{on_pack};
     // UCX's own loopback would run the listener inside send().
-    std::vector<Ticket*> looped;
+    std::vector<std::pair<Ticket*, Protection>> looped;
+    // Last, because they may still call back as they go.
+    std::optional<UcxWorker> worker;
+    std::optional<UcxWorker> node_worker;
 };
 
-Fabric::Fabric(Listener& listener, std::size_t job_size, std::chrono::seconds timeout)
-    : state_(std::make_unique<State>(listener, job_size, timeout)) {
-    ucp_am_handler_param_t params{};
-    params.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-                        UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
-    params.id = kRecordHandler;
-    params.flags = UCP_AM_FLAG_WHOLE_MSG;
-    params.cb = State::on_arrival;
-    params.arg = state_.get();
-    check(ucp_worker_set_am_recv_handler(state_->worker.get(), &params), "receive messages");
-}
+Fabric::Fabric(Listener& listener, const FabricOptions& options)
+    : state_(std::make_unique<State>(listener, options)) {}
 
 Fabric::~Fabric() {
     state_->listener = nullptr;
-    state_->worker.reset();
 }
 
 ConstBytes Fabric::address() const {
@@ -208,7 +145,7 @@ ConstBytes Fabric::address() const {
 }
 
 std::vector<std::string> Fabric::transports() const {
-    return transports_of(state_->context.get());
+    return state_->worker->transports();
 }
 
 std::string Fabric::version() {
@@ -216,83 +153,129 @@ std::string Fabric::version() {
 }
 
 Link Fabric::connect(ConstBytes address, void* owner) {
-    if (std::ranges::equal(address, state_->address))
-        return {nullptr, "self", false, kLoopbackRecord};
-    ucp_ep_params_t params{};
-    params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    if (std::ranges::equal(address, state_->address)) {
+        Link link{nullptr, "self", false, kLoopbackRecord};
+        if (state_->scope == Scope::network)
+            link.within_node = NodeEndpoint(nullptr);
+        return link;
+    }
     const FabricAddress remote = FabricAddress::parse(address);
-    params.address = reinterpret_cast<const ucp_address_t*>(remote.worker.data());
-    // Asking for errors would rule out shared memory.
     const FabricAddress own = FabricAddress::parse(state_->address);
     const bool distant = !remote.shares_memory_with(own);
-    if (distant) {
-        params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
-        params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-        params.err_handler = {State::on_link_error, state_.get()};
-    }
+    const pid_t process = distant ? 0 : process_id(remote.process, own.process);
+
+    // UCX finds a posix segment through its owner's process id.
     ucp_ep_h endpoint = nullptr;
-    check(ucp_ep_create(state_->worker.get(), &params, &endpoint), "connect");
-    state_->remotes[endpoint] = {owner, distant ? 0 : process_id(remote.process, own.process)};
+    ucp_ep_params_t params = endpoint_to(remote.node_worker);
+    const bool within_node =
+        process != 0 && state_->node_worker && !remote.node_worker.empty() &&
+        ucp_ep_create(state_->node_worker->get(), &params, &endpoint) == UCS_OK;
+    if (!within_node) {
+        params = endpoint_to(remote.worker);
+        // Asking for errors would rule out shared memory.
+        if (distant) {
+            params.field_mask |=
+                UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+            params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+            params.err_handler = {State::on_link_error, state_.get()};
+        }
+        check_ucx(ucp_ep_create(state_->worker->get(), &params, &endpoint), "connect");
+    }
+    state_->remotes[endpoint] = {owner, process};
     if (distant)
         state_->tcp.add_link(remote.tcp_listeners, owner);
-    return link_for(endpoint);
+    Link link = link_for(endpoint);
+    if (within_node)
+        link.within_node = NodeEndpoint(std::exchange(link.endpoint, nullptr));
+    return link;
 }
 
 void Fabric::disconnect(const Link& link) {
-    if (const auto remote = state_->remotes.extract(link.endpoint))
+    void* endpoint = link.within_node ? link.within_node->endpoint_ : link.endpoint;
+    if (const auto remote = state_->remotes.extract(endpoint))
         state_->tcp.remove_link(remote.mapped().owner);
     const ucp_request_param_t params{};
-    void* request = ucp_ep_close_nbx(static_cast<ucp_ep_h>(link.endpoint), &params);
+    void* request = ucp_ep_close_nbx(static_cast<ucp_ep_h>(endpoint), &params);
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request); // it finishes by itself
 }
 
 bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
-    ticket.fabric = state_.get();
-    ticket.unwritten = &record;
+    if (link.within_node) [[unlikely]]
+        fail("internal error: a sealed record on a link for unsealed ones");
+    return state_->send(link.endpoint, link.shared_memory, record, ticket, Protection::sealed);
+}
+
+bool Fabric::send(NodeEndpoint to, ClearRecord& record, Ticket& ticket) {
+    return state_->send(to.endpoint_, to.endpoint_ != nullptr, record, ticket, Protection::clear);
+}
+
+bool Fabric::State::send(void* endpoint, bool shared_memory, OutgoingRecord& record, Ticket& ticket,
+                         Protection protection) {
+    ticket.fabric = this;
+    ticket.buffered = record.written_at() == ticket.buffer.data();
+    ticket.unwritten = ticket.buffered ? nullptr : &record;
     ucp_request_param_t params; // UCX reads only the fields in the mask
     params.op_attr_mask =
         UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
     params.flags = UCP_AM_SEND_FLAG_EAGER;
-    params.cb.send = State::on_departure;
+    params.cb.send = on_departure;
     params.user_data = &ticket;
     const void* source = ticket.buffer.data();
     std::size_t count = record.size();
-    if (link.shared_memory && record.size() >= kLeastUncopiedRecord) {
+    if (shared_memory && count >= kLeastUncopiedRecord && !ticket.buffered) {
         params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
-        params.datatype = state_->ticket_type.get();
+        params.datatype = ticket_type.get();
         source = &ticket;
         count = 1;
     } else {
         write_to_buffer(ticket);
     }
-    if (link.endpoint == nullptr) {
-        state_->looped.push_back(&ticket);
+    if (endpoint == nullptr) {
+        looped.emplace_back(&ticket, protection);
         return false;
     }
 
-    void* request = ucp_am_send_nbx(static_cast<ucp_ep_h>(link.endpoint), kRecordHandler, nullptr,
-                                    0, source, count, &params);
-    state_->pass_on_failure();
+    void* request = ucp_am_send_nbx(static_cast<ucp_ep_h>(endpoint), kRecordHandler, nullptr, 0,
+                                    source, count, &params);
+    pass_on_failure();
     if (UCS_PTR_IS_ERR(request))
         fail(ucs_status_string(UCS_PTR_STATUS(request)));
     write_to_buffer(ticket); // if UCX had no room for it yet
     return request == nullptr;
 }
 
-bool Fabric::progress() {
-    bool happened = ucp_worker_progress(state_->worker.get()) != 0;
-    for (Ticket* ticket : state_->looped) {
-        state_->notify([&](Listener& to) {
-            to.record_arrived(ticket->buffer);
-            to.record_left(*ticket, nullptr);
+void* Fabric::borrow() {
+    return std::exchange(state_->on_offer, nullptr);
+}
+
+void Fabric::give_back(void* borrowed) {
+    ucp_am_data_release(state_->worker->get(), borrowed);
+}
+
+void Fabric::State::deliver_looped() {
+    for (const auto& entry : looped)
+        notify([&](Listener& to) {
+            to.record_arrived(entry.first->buffer, entry.second);
+            to.record_left(*entry.first, nullptr);
         });
+    looped.clear();
+}
+
+bool Fabric::progress() {
+    State& state = *state_;
+    ++state.polls;
+    bool happened = state.node_worker && ucp_worker_progress(state.node_worker->get()) != 0;
+    // What came from this node is handed on without a wait for the network, but not every time.
+    if (!happened || state.polls % 8 == 0)
+        happened = ucp_worker_progress(state.worker->get()) != 0 || happened;
+    if (!state.looped.empty()) {
+        state.deliver_looped();
         happened = true;
     }
-    state_->looped.clear();
-    if (++state_->polls % kPollsPerProcessCheck == 0) [[unlikely]]
-        state_->check_processes();
-    state_->pass_on_failure();
+    if (state.polls % kPollsPerProcessCheck == 0) [[unlikely]]
+        state.check_processes();
+    state.pass_on_failure();
     return happened;
 }
 

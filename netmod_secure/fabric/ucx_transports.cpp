@@ -48,12 +48,12 @@ std::string transport_of(ucp_ep_h endpoint) {
     return "unknown";
 }
 
+} // namespace
+
 bool is_shared_memory(std::string_view transport) {
     return transport.starts_with("posix/") || transport.starts_with("sysv/") ||
            transport.starts_with("xpmem/");
 }
-
-} // namespace
 
 // A line reads "#  resource 1  :  md 1  dev 1  flags -- tcp/eth0".
 std::vector<std::string> transports_of(ucp_context_h context) {
@@ -65,9 +65,9 @@ std::vector<std::string> transports_of(ucp_context_h context) {
     return transports;
 }
 
-std::string memory_domain_of(ucp_context_h context) {
+std::string memory_domain_of(const std::vector<std::string>& transports) {
     std::string boot_id;
-    if (std::ranges::any_of(transports_of(context), is_shared_memory))
+    if (std::ranges::any_of(transports, is_shared_memory))
         std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
     return boot_id.substr(0, 18); // 60 random bits are enough
 }

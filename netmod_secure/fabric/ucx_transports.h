@@ -12,7 +12,8 @@ namespace mpisecure {
 // Each as "transport/device". UCX 1.13 has no query for these, only reports to print.
 std::vector<std::string> transports_of(ucp_context_h context);
 // See FabricAddress.
-std::string memory_domain_of(ucp_context_h context);
+std::string memory_domain_of(const std::vector<std::string>& transports);
+bool is_shared_memory(std::string_view transport);
 
 Link link_for(ucp_ep_h endpoint);
 

@@ -14,6 +14,7 @@ struct Placement {
     std::string job_name;
     std::uint32_t rank = 0;
     std::uint32_t size = 1;
+    std::uint32_t ranks_on_host = 1;
 };
 
 struct Credentials {

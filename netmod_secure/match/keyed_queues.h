@@ -24,6 +24,7 @@ class KeyedQueues {
     [[nodiscard]] ListNode* front(const MatchKey& key) const {
         return slots_[position_of(key)].front;
     }
+    [[nodiscard]] bool empty() const { return keys_ == 0; }
     void push_back(const MatchKey& key, ListNode& node);
     void remove(const MatchKey& key, ListNode& node);
 

@@ -3,6 +3,12 @@
 namespace mpisecure {
 namespace {
 
+bool matches(const MatchKey& pattern, const MatchKey& message) {
+    return (pattern.tag == message.tag || pattern.tag == kAny) &&
+           (pattern.source == message.source || pattern.source == kAny) &&
+           pattern.context == message.context;
+}
+
 std::size_t kind_of(const MatchKey& pattern) {
     return (pattern.source == kAny ? 1U : 0U) | (pattern.tag == kAny ? 2U : 0U);
 }
@@ -15,24 +21,31 @@ MatchKey pattern_of_kind(std::size_t kind, const MatchKey& message) {
 } // namespace
 
 void PostedQueue::post(Entry& entry, const MatchKey& pattern) {
-    entry.pattern_ = pattern;
-    entry.order_ = posted_++;
-    queues_.push_back(pattern, entry);
-    ++count_of_kind_[kind_of(pattern)];
+    entry.queued_ = {pattern, !fast_.add(pattern, entry), posted_++};
+    ++size_;
+    if (entry.queued_.overflowed) {
+        overflow_.push_back(pattern, entry);
+        ++overflow_of_kind_[kind_of(pattern)];
+    }
 }
 
 void PostedQueue::remove(Entry& entry) {
-    queues_.remove(entry.pattern_, entry);
-    --count_of_kind_[kind_of(entry.pattern_)];
+    --size_;
+    if (!entry.queued_.overflowed)
+        return fast_.remove(entry);
+    overflow_.remove(entry.queued_.key, entry);
+    --overflow_of_kind_[kind_of(entry.queued_.key)];
 }
 
 PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
-    Entry* earliest = nullptr;
-    for (std::size_t kind = 0; kind < kPatternKinds; ++kind) {
-        if (count_of_kind_[kind] == 0)
+    Entry* earliest = fast_.find(
+        [&](const MatchKey& pattern, const Entry& /*any*/) { return matches(pattern, message); });
+    for (std::size_t kind = 0; !overflow_.empty() && kind < kPatternKinds; ++kind) {
+        if (overflow_of_kind_[kind] == 0)
             continue;
-        auto* entry = static_cast<Entry*>(queues_.front(pattern_of_kind(kind, message)));
-        if (entry != nullptr && (earliest == nullptr || entry->order_ < earliest->order_))
+        auto* entry = static_cast<Entry*>(overflow_.front(pattern_of_kind(kind, message)));
+        if (entry != nullptr &&
+            (earliest == nullptr || entry->queued_.order < earliest->queued_.order))
             earliest = entry;
     }
     if (earliest != nullptr)
@@ -41,32 +54,43 @@ PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
 }
 
 void UnexpectedQueue::add(Entry& entry, const MatchKey& message) {
-    entry.key_ = message;
-    for (std::size_t kind = 0; kind < kPatternKinds; ++kind) {
+    entry.queued_ = {message, !fast_.add(message, entry), added_++};
+    ++size_;
+    for (std::size_t kind = 0; entry.queued_.overflowed && kind < kPatternKinds; ++kind) {
         entry.places_[kind].entry = &entry;
-        queues_.push_back(pattern_of_kind(kind, message), entry.places_[kind]);
+        overflow_.push_back(pattern_of_kind(kind, message), entry.places_[kind]);
     }
 }
 
 void UnexpectedQueue::remove(Entry& entry) {
+    --size_;
+    if (!entry.queued_.overflowed)
+        return fast_.remove(entry);
     for (std::size_t kind = 0; kind < kPatternKinds; ++kind)
-        queues_.remove(pattern_of_kind(kind, entry.key_), entry.places_[kind]);
+        overflow_.remove(pattern_of_kind(kind, entry.queued_.key), entry.places_[kind]);
 }
 
 UnexpectedQueue::Entry* UnexpectedQueue::find(const MatchKey& pattern) const {
-    const auto* place = static_cast<Entry::Place*>(queues_.front(pattern));
-    return place != nullptr ? place->entry : nullptr;
+    Entry* fast = fast_.find(
+        [&](const MatchKey& message, const Entry& /*any*/) { return matches(pattern, message); });
+    const auto* place =
+        overflow_.empty() ? nullptr : static_cast<Entry::Place*>(overflow_.front(pattern));
+    if (place == nullptr || (fast != nullptr && fast->queued_.order < place->entry->queued_.order))
+        return fast;
+    return place->entry;
 }
 
 UnexpectedQueue::Entry*
 UnexpectedQueue::find_if(const MatchKey& pattern,
                          const std::function<bool(const Entry&)>& wanted) const {
-    ListNode* first = queues_.front(pattern);
+    ListNode* first = overflow_.front(pattern);
     for (ListNode* node = first; node != nullptr;
          node = node->next() != first ? node->next() : nullptr)
         if (Entry* entry = static_cast<Entry::Place*>(node)->entry; wanted(*entry))
             return entry;
-    return nullptr;
+    return fast_.find([&](const MatchKey& message, const Entry& entry) {
+        return matches(pattern, message) && wanted(entry);
+    });
 }
 
 } // namespace mpisecure

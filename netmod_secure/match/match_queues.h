@@ -1,8 +1,10 @@
-// MPI's matching rules, in constant time at any depth. A message matches four
-// patterns: its own key, and that key with the source, the tag or both as kAny.
+// MPI's matching rules, in constant time at any depth. An entry goes into a small fast
+// tier if that has room, and else into hashed overflow; its number keeps the order across
+// the two. A message matches four patterns: its own key, and that key with the source, the
+// tag or both as kAny.
 #pragma once
 
-#include "match/keyed_queues.h"
+#include "match/fast_tier.h"
 
 #include <array>
 #include <functional>
@@ -11,15 +13,23 @@ namespace mpisecure {
 
 constexpr std::size_t kPatternKinds = 4;
 
-// Receives that wait for a message. Each is queued under its own pattern.
+// What both queues keep in an entry.
+struct Queued {
+    MatchKey key;
+    bool overflowed = false;
+    std::uint64_t order = 0;
+};
+
+// Receives that wait for a message. In overflow, each is queued under its own pattern.
 class PostedQueue {
   public:
     // Its node is free for other lists once it has left this queue.
     class Entry : public ListNode {
         friend PostedQueue;
-        MatchKey pattern_;
-        std::uint64_t order_ = 0;
+        Queued queued_;
     };
+
+    explicit PostedQueue(std::size_t fast_capacity) : fast_(fast_capacity) {}
 
     void post(Entry& entry, const MatchKey& pattern);
     void remove(Entry& entry);
@@ -27,13 +37,17 @@ class PostedQueue {
     // Removes the earliest receive that matches.
     Entry* take_match(const MatchKey& message);
 
+    [[nodiscard]] std::size_t size() const { return size_; }
+
   private:
-    KeyedQueues queues_;
-    std::array<std::size_t, kPatternKinds> count_of_kind_{};
+    FastTier<Entry> fast_;
+    KeyedQueues overflow_;
+    std::array<std::size_t, kPatternKinds> overflow_of_kind_{};
     std::uint64_t posted_ = 0;
+    std::size_t size_ = 0;
 };
 
-// Messages that wait for a receive. Each is queued under all four patterns.
+// Messages that wait for a receive. In overflow, each is queued under all four patterns.
 class UnexpectedQueue {
   public:
     class Entry {
@@ -41,20 +55,28 @@ class UnexpectedQueue {
         struct Place : ListNode {
             Entry* entry = nullptr;
         };
-        MatchKey key_;
+        Queued queued_;
         std::array<Place, kPatternKinds> places_;
     };
+
+    explicit UnexpectedQueue(std::size_t fast_capacity) : fast_(fast_capacity) {}
 
     void add(Entry& entry, const MatchKey& message);
     void remove(Entry& entry);
 
     // The earliest message that matches.
     [[nodiscard]] Entry* find(const MatchKey& pattern) const;
+    // Any that matches and is wanted.
     [[nodiscard]] Entry* find_if(const MatchKey& pattern,
                                  const std::function<bool(const Entry&)>& wanted) const;
 
+    [[nodiscard]] std::size_t size() const { return size_; }
+
   private:
-    KeyedQueues queues_;
+    FastTier<Entry> fast_;
+    KeyedQueues overflow_;
+    std::uint64_t added_ = 0;
+    std::size_t size_ = 0;
 };
 
 } // namespace mpisecure

@@ -31,13 +31,6 @@ void Arrivals::keep(Peer& peer, const frame::Offer& offer) {
     add(peer, offer.envelope, offer.size).offer = offer.send_id;
 }
 
-Arrival* Arrivals::claim(const MatchKey& pattern) {
-    Arrival* arrival = find(pattern);
-    if (arrival != nullptr)
-        queue_.remove(*arrival);
-    return arrival;
-}
-
 void Arrivals::discard(Arrival& arrival) {
     memory_left_ += arrival.charge;
     if (!arrival.offer && arrival.charge == 0)

@@ -27,17 +27,22 @@ struct Arrival : UnexpectedQueue::Entry {
 // is charged to it and its sender gets the credit back, as if it had been received.
 class Arrivals : Pinned {
   public:
-    Arrivals(std::size_t memory, std::size_t most_messages)
-        : memory_left_(memory), most_messages_(most_messages) {}
+    Arrivals(std::size_t memory, std::size_t most_messages, std::size_t fast_capacity)
+        : memory_left_(memory), most_messages_(most_messages), queue_(fast_capacity) {}
 
     void keep(Peer& peer, const Envelope& envelope, ConstBytes payload);
     void keep(Peer& peer, const frame::Offer& offer);
 
     [[nodiscard]] Arrival* find(const MatchKey& pattern) const {
-        return static_cast<Arrival*>(queue_.find(pattern));
+        return queue_.size() == 0 ? nullptr : static_cast<Arrival*>(queue_.find(pattern));
     }
     // Removes the earliest match from the queue. It lasts until discard().
-    Arrival* claim(const MatchKey& pattern);
+    Arrival* claim(const MatchKey& pattern) {
+        Arrival* arrival = find(pattern);
+        if (arrival != nullptr)
+            queue_.remove(*arrival);
+        return arrival;
+    }
     void discard(Arrival& arrival);
 
     // False if the offer has been claimed.

@@ -6,16 +6,21 @@ namespace mpisecure {
 
 Engine::Engine(const Settings& settings, Provider& provider, Credentials credentials,
                const Placement& placement, Host& host)
-    : fabric_(std::make_unique<Fabric>(static_cast<Listener&>(*this), placement.size,
-                                       settings.timeout)),
+    : fabric_(std::make_unique<Fabric>(
+          static_cast<Listener&>(*this),
+          FabricOptions{placement.size, settings.timeout, settings.scope})),
       identity_(std::move(credentials), placement, provider.cipher(), fabric_->address()),
       peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host),
-      outbox_(*fabric_, host, identity_, foresight_, settings.record_size),
+      crew_(
+          provider, [&host] { return host.make_provider(); }, settings.helper_threads,
+          placement.ranks_on_host),
+      outbox_(*fabric_, host, identity_, foresight_, crew_, settings.record_size),
       sender_(outbox_, host, settings.eager_limit),
-      arrivals_(settings.unexpected_memory, settings.unexpected_messages),
-      receiver_(arrivals_, sender_, host),
+      arrivals_(settings.unexpected_memory, settings.unexpected_messages, settings.match_capacity),
+      receiver_(arrivals_, sender_, host, settings.match_capacity),
       shutdown_(outbox_, peers_, placement.rank, placement.size), farewells_(outbox_, host),
-      inbox_(peers_, sender_, receiver_, shutdown_, farewells_, placement.rank),
+      openings_(*fabric_, crew_), inbox_(peers_, sender_, receiver_, shutdown_, farewells_,
+                                         openings_, foresight_, placement.rank),
       watchdog_(outbox_, peers_, host, placement.rank) {}
 
 // Does the work, then sends what it queued. Inside a handler, the sending is left
@@ -29,25 +34,17 @@ void Engine::guarded(Work work) {
     try {
         const bool nested = std::exchange(busy_, true);
         work();
-        if (!nested)
+        if (!nested && sender_.has_ready_peer())
             sender_.flush();
         busy_ = nested;
     } catch (...) {
         failure_ = std::current_exception();
+        crew_.wait_for_all();
         throw;
     }
 }
 
-bool Engine::report_finished() {
-    if (busy_)
-        return false;
-    const bool sends = sender_.report_finished();
-    return receiver_.report_finished() || sends;
-}
-
-Peer& Engine::peer(std::uint32_t rank) {
-    if (Peer* known = peers_.find(rank)) [[likely]]
-        return *known;
+Peer& Engine::contact(std::uint32_t rank) {
     Peer* found = nullptr;
     guarded([&] { found = &peers_.of_rank(rank); });
     return *found;
@@ -67,8 +64,12 @@ Peer& Engine::peer(ConstBytes introduction) {
 
 SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool synchronous) {
     SendOp* op = nullptr;
-    guarded([&] { op = &sender_.queue_message(to, envelope, data, synchronous); });
-    if (op->state != SendOp::State::finished)
+    const bool may_post = !busy_ && !synchronous;
+    guarded([&] {
+        if (!may_post || !sender_.send_at_once(to, envelope, data, op))
+            op = &sender_.queue_message(to, envelope, data, synchronous);
+    });
+    if (op == nullptr || op->state != SendOp::State::finished)
         return op;
     sender_.dispose(*op);
     return nullptr;
@@ -119,6 +120,12 @@ bool Engine::progress() {
     bool happened = false;
     guarded([&] {
         happened = fabric_->progress() || sender_.has_ready_peer();
+        if (!openings_.empty()) {
+            for (std::size_t polls = 0;
+                 polls < Crew::kMostTasks && openings_.hungry() && fabric_->progress(); ++polls) {
+            }
+            inbox_.settle();
+        }
         if (!happened)
             foresight_.step();
         if (!farewells_.done()) [[unlikely]]
@@ -149,8 +156,8 @@ bool Engine::try_shutdown() {
     return finished;
 }
 
-void Engine::record_arrived(ConstBytes record) {
-    foresight_.expect_from(inbox_.take(record));
+void Engine::record_arrived(ConstBytes record, Protection protection) {
+    inbox_.take(record, protection);
 }
 
 void Engine::record_left(Fabric::Ticket& ticket, const char* failure) {

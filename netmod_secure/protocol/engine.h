@@ -14,7 +14,8 @@ class Engine final : Pinned, Fabric::Listener {
   public:
     Engine(const Settings& settings, Provider& provider, Credentials credentials,
            const Placement& placement, Host& host);
-    // The fabric goes first, because it may still touch the outbox's buffers.
+    // The fabric goes first, because it may still touch the outbox's buffers. No helper
+    // is at work between calls.
     ~Engine() { fabric_.reset(); }
 
     [[nodiscard]] const Card& card() const { return identity_.card(); }
@@ -22,7 +23,10 @@ class Engine final : Pinned, Fabric::Listener {
     [[nodiscard]] std::vector<std::string> transports() const { return fabric_->transports(); }
     [[nodiscard]] bool in_forked_child() const { return identity_.in_forked_child(); }
 
-    Peer& peer(std::uint32_t rank);
+    Peer& peer(std::uint32_t rank) {
+        Peer* known = peers_.find(rank);
+        return known != nullptr ? *known : contact(rank);
+    }
     Peer& peer(ConstBytes introduction);
 
     // Null if the send has finished. Otherwise the caller sets its cookie, for
@@ -54,9 +58,17 @@ class Engine final : Pinned, Fabric::Listener {
   private:
     template <class Work>
     void guarded(Work work);
-    bool report_finished();
+    bool report_finished() {
+        if (busy_ || !(sender_.has_finished() || receiver_.has_finished()))
+            return false;
+        if (sender_.has_finished())
+            sender_.report_finished();
+        receiver_.report_finished();
+        return true;
+    }
+    Peer& contact(std::uint32_t rank);
 
-    void record_arrived(ConstBytes record) override;
+    void record_arrived(ConstBytes record, Protection protection) override;
     void record_left(Fabric::Ticket& ticket, const char* failure) override;
     void link_failed(void* owner, const std::string& cause) override;
 
@@ -64,12 +76,14 @@ class Engine final : Pinned, Fabric::Listener {
     Identity identity_;
     PeerTable peers_;
     Foresight foresight_;
+    Crew crew_;
     Outbox outbox_;
     Sender sender_;
     Arrivals arrivals_;
     Receiver receiver_;
     Shutdown shutdown_;
     Farewells farewells_;
+    Openings openings_;
     Inbox inbox_;
     Watchdog watchdog_;
     std::exception_ptr failure_;

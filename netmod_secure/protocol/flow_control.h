@@ -14,6 +14,12 @@ constexpr std::size_t window_cost(std::size_t record_size) {
     return std::max(record_size, kLeastWindowCost);
 }
 
+// What is sealed, or opened, in one go with helper threads. Half the window leaves the
+// other side work meanwhile.
+constexpr std::size_t batch_size_for(std::size_t helpers) {
+    return std::min((helpers + 1) * 512 * kKiB, kWindow / 2);
+}
+
 // The receiver's bookkeeping is charged too, so empty messages are bounded as well.
 constexpr std::size_t credit_cost(std::size_t message_size) {
     return message_size + 256;

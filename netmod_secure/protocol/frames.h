@@ -28,6 +28,7 @@ constexpr std::size_t kMaxInlineSize = 8 * kKiB;
 
 // No frame is longer, without its payload and an active message's header.
 constexpr std::size_t kMaxFixedSize = 32;
+constexpr std::size_t kEnvelopeSize = 13;
 
 struct Update {
     static constexpr Type kType = Type::update;
@@ -135,16 +136,27 @@ inline void read_field(Reader& in, mpisecure_envelope& envelope) {
 }
 
 template <class Frame>
-void write(Writer& out, Frame frame) {
-    out.put(static_cast<std::uint8_t>(Frame::kType));
-    std::apply([&out](const auto&... field) { (write_field(out, field), ...); }, frame.fields());
+std::size_t size_of(Frame& frame) {
+    auto size = []<class Field>(const Field& /*any*/) {
+        return std::is_integral_v<Field> ? sizeof(Field) : kEnvelopeSize;
+    };
+    return std::apply([&](const auto&... field) { return (std::size_t{0} + ... + size(field)); },
+                      frame.fields());
+}
+
+template <class Frame>
+[[gnu::flatten]] void write(Writer& out, Frame frame) {
+    Writer fixed(out.reserve(1 + size_of(frame))); // one bounds check
+    fixed.put(static_cast<std::uint8_t>(Frame::kType));
+    std::apply([&](const auto&... field) { (write_field(fixed, field), ...); }, frame.fields());
 }
 
 // Reads what follows the type.
 template <class Frame>
-Frame read(Reader& in) {
+[[gnu::flatten]] Frame read(Reader& in) {
     Frame frame{};
-    std::apply([&in](auto&... field) { (read_field(in, field), ...); }, frame.fields());
+    Reader fixed(in.take(size_of(frame)));
+    std::apply([&](auto&... field) { (read_field(fixed, field), ...); }, frame.fields());
     return frame;
 }
 

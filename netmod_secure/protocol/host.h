@@ -1,5 +1,6 @@
 #pragma once
 
+#include "crypto/provider.h"
 #include "fabric/fabric.h"
 #include "keys/card.h"
 #include "protocol/types.h"
@@ -21,6 +22,8 @@ class Host {
     // As the process manager gives it, unchecked.
     virtual std::vector<Byte> fetch_card(std::uint32_t rank) = 0;
     virtual void connected(ProcessId peer, const Link& link) = 0;
+    // Another of the engine's kind, for a helper thread.
+    virtual std::unique_ptr<Provider> make_provider() = 0;
     // Whether a communicator still has this process of another world.
     virtual bool is_connected_to(Peer& peer) = 0;
 

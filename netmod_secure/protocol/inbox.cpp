@@ -2,37 +2,61 @@
 
 namespace mpisecure {
 
-Peer& Inbox::take(ConstBytes bytes) {
-    Peer& peer = admit(bytes);
-    while (const auto held = peer.opener.take_held())
-        admit(*held);
+void Inbox::take(ConstBytes bytes, Protection protection) {
+    Peer& peer = admit(bytes, protection, true);
+    while (peer.opener.has_gap()) {
+        const auto held = peer.opener.take_held();
+        if (!held)
+            break;
+        admit(held->bytes, held->protection, false);
+    }
     sender_.wake(peer);
-    return peer;
 }
 
-Peer& Inbox::admit(ConstBytes bytes) {
+Peer& Inbox::admit(ConstBytes bytes, Protection protection, bool arriving) {
     const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
     Record record;
     try {
-        parse_record(bytes, record);
+        parse_record(bytes, record, protection);
         Peer& peer = peers_.sender_of(record.header);
+        const bool bulk = record.header.kind == RecordKind::bulk;
+        const bool sealed = protection == Protection::sealed;
+        if (bulk && sealed && arriving && openings_.start(peer, record))
+            return peer;
+        if (!openings_.empty())
+            settle();
         if (record.header.sequence != peer.opener.next_sequence()) {
             peer.opener.hold(record, scratch);
             return peer;
         }
-        const Bytes output = record.header.kind == RecordKind::bulk
-                                 ? Receiver::bulk_destination(peer, scratch)
-                                 : scratch;
-        peer.opener.open(record, output);
-        act(peer, record, output.first(record.ciphertext.size()));
+        act(peer, record,
+            peer.opener.open(record, bulk ? Receiver::bulk_destination(peer, scratch) : scratch));
+        if (sealed && !bulk)
+            foresight_.expect_from(peer, record.ciphertext.size());
         return peer;
     } catch (const Malformed& reason) {
-        fail("authentication failed for a record from ",
-             bytes.size() < kHeaderSize ? "an unknown rank"
-                                        : concat("rank ", record.header.sender.rank),
-             " to rank ", rank_, ": ", reason.what(),
-             ". The network, or something on it, has damaged or forged traffic");
+        refuse(bytes.size() < kHeaderSize ? nullptr : &record, reason);
     }
+}
+
+void Inbox::settle() {
+    openings_.settle(
+        [this](Peer& peer, const Record& record, ConstBytes plaintext, bool authentic) {
+            try {
+                peer.opener.count_opened_aside(record, authentic);
+            } catch (const Malformed& reason) {
+                refuse(&record, reason);
+            }
+            act(peer, record, plaintext);
+            sender_.wake(peer);
+        });
+}
+
+void Inbox::refuse(const Record* record, const Malformed& reason) const {
+    fail("authentication failed for a record from ",
+         record == nullptr ? "an unknown rank" : concat("rank ", record->header.sender.rank),
+         " to rank ", rank_, ": ", reason.what(),
+         ". The network, or something on it, has damaged or forged traffic");
 }
 
 void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {

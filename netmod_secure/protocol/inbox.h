@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/farewells.h"
-#include "protocol/receiver.h"
+#include "protocol/openings.h"
 #include "protocol/shutdown.h"
 
 namespace mpisecure {
@@ -11,18 +11,20 @@ namespace mpisecure {
 class Inbox : Pinned {
   public:
     Inbox(PeerTable& peers, Sender& sender, Receiver& receiver, Shutdown& shutdown,
-          Farewells& farewells, std::uint32_t rank)
+          Farewells& farewells, Openings& openings, Foresight& foresight, std::uint32_t rank)
         : peers_(peers), sender_(sender), receiver_(receiver), shutdown_(shutdown),
-          farewells_(farewells), rank_(rank) {}
+          farewells_(farewells), openings_(openings), foresight_(foresight), rank_(rank) {}
 
-    // Gives the sender.
-    Peer& take(ConstBytes bytes);
+    void take(ConstBytes bytes, Protection protection);
+    // Lets what helpers have opened take effect.
+    void settle();
 
     // Records that needed the window, from ranks of our own world.
     [[nodiscard]] std::uint64_t opened() const { return opened_; }
 
   private:
-    Peer& admit(ConstBytes bytes);
+    Peer& admit(ConstBytes bytes, Protection protection, bool arriving);
+    [[noreturn]] void refuse(const Record* record, const Malformed& reason) const;
     void act(Peer& peer, const Record& record, ConstBytes plaintext);
     void dispatch(Peer& peer, frame::Type type, Reader& in);
 
@@ -31,6 +33,8 @@ class Inbox : Pinned {
     Receiver& receiver_;
     Shutdown& shutdown_;
     Farewells& farewells_;
+    Openings& openings_;
+    Foresight& foresight_;
     std::uint32_t rank_;
     BlockPool pool_{64};
     Block scratch_ = pool_.take(kMaxPlaintextSize);

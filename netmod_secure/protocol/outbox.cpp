@@ -5,22 +5,21 @@
 namespace mpisecure {
 namespace {
 
-// Limits on what the fabric holds, for one peer and for all. Past the second, each
-// peer may still have one record, so peers that stall cannot stop the others.
-constexpr std::size_t kPeerBudget = 512 * kKiB;
-constexpr std::size_t kSharedBudget = 16 * kMiB;
 constexpr std::size_t kLeastCost = 16 * kKiB;
+
+// A piece of a long message ends on a cache line, so that the next begins on one: the
+// cipher is slower on memory that is both uncached and unaligned.
+ConstBytes next_piece(ConstBytes rest, std::size_t most) {
+    constexpr std::size_t kCacheLine = 64;
+    if (rest.size() < 4 * most)
+        return rest.first(std::min(most, rest.size()));
+    return rest.first(most - reinterpret_cast<std::uintptr_t>(rest.data() + most) % kCacheLine);
+}
 
 } // namespace
 
 std::size_t Outbox::page_size() {
     return static_cast<std::size_t>(getpagesize());
-}
-
-bool Outbox::has_room(const Peer& peer) const {
-    return peer.send_flow.window_open() &&
-           (peer.departures.empty() ||
-            (peer.departing_cost < kPeerBudget && departing_cost_ < kSharedBudget));
 }
 
 std::size_t Outbox::record_size(Peer& peer) {
@@ -34,23 +33,24 @@ std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
                     std::max(link_to(peer).short_record_size, stream_size / kPieces));
 }
 
-const Link& Outbox::link_to(Peer& peer) {
-    if (peer.parted()) [[unlikely]]
+const Link& Outbox::connect(Peer& peer) {
+    if (peer.parted())
         fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
-    if (!peer.link) [[unlikely]] {
-        try {
-            peer.link = fabric_.connect(peer.card.address(), &peer);
-        } catch (const Error& error) {
-            throw Unreachable(concat("cannot reach ", name_of(peer), ": ", error.what()));
-        }
-        if (record_size_ != 0)
-            peer.link->record_size = peer.link->short_record_size = record_size_;
-        host_.connected(peer.card.id(), *peer.link);
+    try {
+        peer.link = fabric_.connect(peer.card.address(), &peer);
+    } catch (const Error& error) {
+        throw Unreachable(concat("cannot reach ", name_of(peer), ": ", error.what()));
     }
+    if (record_size_ != 0)
+        peer.link->record_size = peer.link->short_record_size = record_size_;
+    host_.connected(peer.card.id(), *peer.link);
     return *peer.link;
 }
 
-ConstBytes Outbox::introduction() {
+// Another world's process may not know us until it has answered.
+ConstBytes Outbox::introduction_for(const Peer& peer) {
+    if (!peer.foreign || peer.opener.next_sequence() != 0) [[likely]]
+        return {};
     if (introduction_.empty())
         introduction_ = identity_.introduce(identity_.card());
     return introduction_;
@@ -63,37 +63,94 @@ void Outbox::disconnect(Peer& peer) {
 }
 
 void Outbox::post(Peer& peer, RecordKind kind, ConstBytes plaintext) {
-    peer.send_flow.count_record(seal_and_send(peer, kind, plaintext));
+    count_posted(peer, seal_and_send(peer, kind, plaintext));
+}
+
+void Outbox::count_posted(Peer& peer, std::size_t record_size) {
+    peer.send_flow.count_record(record_size);
     posted_ += peer.foreign ? 0 : 1;
+}
+
+std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_size) {
+    const std::size_t size = piece_size(peer, stream_size);
+    if (!link_to(peer).within_node && introduction_for(peer).empty() &&
+        departing_cost_ < kSharedBudget)
+        if (const std::size_t helpers = crew_.staff_for(stream_size); helpers != 0) {
+            const std::size_t most = batch_size_for(helpers);
+            // Small enough that the last few keep every thread busy.
+            return post_batch(peer, rest, std::min(size, most / (4 * (helpers + 1))), most);
+        }
+    const ConstBytes piece = next_piece(rest, size);
+    post(peer, RecordKind::bulk, piece);
+    return piece.size();
+}
+
+// This thread spends the nonces, and sends each record while later ones are being sealed.
+// A batch has one key, so no helper sees it replaced.
+std::size_t Outbox::post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
+                               std::size_t most) {
+    std::size_t taken = 0;
+    do {
+        const ConstBytes piece = next_piece(rest.subspan(taken), piece_size);
+        Sealing& sealing = batch_.emplace_back(peer, piece);
+        sealing.departure = &prepare(peer, sealing.sequence, sealing.record.size());
+        count_posted(peer, sealing.record.size());
+        crew_.start(sealing);
+        taken += piece.size();
+    } while (taken < std::min(rest.size(), most) && batch_.size() < Crew::kMostTasks &&
+             peer.send_flow.window_open() && !peer.sealer.rekey_due());
+    for (Sealing& sealing : batch_) {
+        crew_.wait(sealing);
+        hand_over(link_to(peer), sealing.record, *sealing.departure);
+    }
+    batch_.clear();
+    crew_.forget(peer.sealer.key());
+    return taken;
 }
 
 std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaintext) {
     const Link& link = link_to(peer);
-    // Another world's process may not know us until it has answered.
-    const ConstBytes card =
-        peer.foreign && peer.opener.next_sequence() == 0 ? introduction() : ConstBytes();
-    Departure& departure = departures_.acquire();
-    departure.peer = &peer;
-    departure.sequence = peer.sealer.next_sequence();
+    const ConstBytes card = introduction_for(peer);
+    const std::uint64_t sequence = peer.sealer.next_sequence();
+    if (link.within_node) {
+        auto record = peer.sealer.leave_clear(kind, card, plaintext);
+        return hand_over(*link.within_node, record, prepare(peer, sequence, record.size()));
+    }
     auto record = peer.sealer.seal(kind, card, plaintext);
+    const std::size_t size = hand_over(link, record, prepare(peer, sequence, record.size()));
     if (kind == RecordKind::frames)
-        foresight_.expect_to(peer);
-    const std::size_t size = record.size();
-    departure.block = buffers_.take(size);
+        foresight_.expect_to(peer, plaintext.size());
+    return size;
+}
+
+Departure& Outbox::prepare(Peer& peer, std::uint64_t sequence, std::size_t size) {
+    Departure& departure =
+        spare_ != nullptr ? *std::exchange(spare_, nullptr) : departures_.acquire();
+    if (!departure.block || !buffers_.suits(departure.block, size))
+        departure.block = buffers_.take(size);
+    departure.peer = &peer;
+    departure.sequence = sequence;
     departure.buffer = {departure.block.get(), size};
+    return departure;
+}
+
+template <class Way, class Outgoing>
+std::size_t Outbox::hand_over(const Way& way, Outgoing& record, Departure& departure) {
+    Peer& peer = *departure.peer;
     try {
-        if (fabric_.send(link, record, departure)) {
-            departures_.release(departure);
-            return size;
+        if (fabric_.send(way, record, departure)) {
+            if (Departure* older = std::exchange(spare_, &departure))
+                departures_.release(*older);
+            return record.size();
         }
     } catch (const Error& error) {
         throw Unreachable(concat("cannot send to ", name_of(peer), ": ", error.what()));
     }
-    departure.cost = std::max(size, kLeastCost);
+    departure.cost = std::max(record.size(), kLeastCost);
     peer.departures.push_back(departure);
     peer.departing_cost += departure.cost;
     departing_cost_ += departure.cost;
-    return size;
+    return record.size();
 }
 
 Peer& Outbox::reclaim(Fabric::Ticket& ticket) {

@@ -2,6 +2,7 @@
 
 #include "base/block_pool.h"
 #include "base/slab.h"
+#include "crypto/crew.h"
 #include "protocol/foresight.h"
 #include "protocol/host.h"
 #include "protocol/peer.h"
@@ -20,13 +21,17 @@ struct Departure : ListNode, Fabric::Ticket {
 // Seals records into buffers that all peers share, and hands them to the fabric.
 class Outbox : Pinned {
   public:
-    Outbox(Fabric& fabric, Host& host, Identity& identity, Foresight& foresight,
+    Outbox(Fabric& fabric, Host& host, Identity& identity, Foresight& foresight, Crew& crew,
            std::size_t record_size)
-        : fabric_(fabric), host_(host), identity_(identity), foresight_(foresight),
+        : fabric_(fabric), host_(host), identity_(identity), foresight_(foresight), crew_(crew),
           record_size_(record_size) {}
 
     // Whether a record that needs the window may be posted now.
-    [[nodiscard]] bool has_room(const Peer& peer) const;
+    [[nodiscard]] bool has_room(const Peer& peer) const {
+        return peer.send_flow.window_open() &&
+               (peer.departures.empty() ||
+                (peer.departing_cost < kPeerBudget && departing_cost_ < kSharedBudget));
+    }
 
     // How much plaintext the next record should hold.
     std::size_t record_size(Peer& peer);
@@ -35,6 +40,9 @@ class Outbox : Pinned {
     std::size_t piece_size(Peer& peer, std::size_t stream_size);
 
     void post(Peer& peer, RecordKind kind, ConstBytes plaintext);
+    // Posts the next bulk records of a stream that lies in one piece: one, or with helper
+    // threads a batch. Gives how much of `rest` that was.
+    std::size_t post_stream(Peer& peer, ConstBytes rest, std::size_t stream_size);
 
     // For a frame that needs no window. There are few of them, so they are never refused.
     template <class Frame>
@@ -51,24 +59,52 @@ class Outbox : Pinned {
 
     void disconnect(Peer& peer);
 
-    [[nodiscard]] bool idle() const { return departures_.in_use() == 0; }
+    [[nodiscard]] bool idle() const { return departing_cost_ == 0; }
     // Records that needed the window, to ranks of our own world.
     [[nodiscard]] std::uint64_t posted() const { return posted_; }
 
   private:
-    ConstBytes introduction();
-    const Link& link_to(Peer& peer);
+    // Limits on what the fabric holds, for one peer and for all. Past the second, each
+    // peer may still have one record, so peers that stall cannot stop the others.
+    static constexpr std::size_t kPeerBudget = 512 * kKiB;
+    static constexpr std::size_t kSharedBudget = 16 * kMiB;
+
+    // A record whose nonce is spent, for any thread to seal.
+    struct Sealing final : Crew::Task {
+        Sealing(Peer& peer, ConstBytes plaintext)
+            : sequence(peer.sealer.next_sequence()),
+              record(peer.sealer.seal(RecordKind::bulk, {}, plaintext)) {}
+        void run(Provider& provider) override { record.write_with(provider, departure->buffer); }
+
+        std::uint64_t sequence;
+        Sealer::Sealed record;
+        Departure* departure = nullptr;
+    };
+
+    const Link& link_to(Peer& peer) {
+        return peer.link && !peer.parted() ? *peer.link : connect(peer);
+    }
+    const Link& connect(Peer& peer);
+    ConstBytes introduction_for(const Peer& peer);
+    std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size, std::size_t most);
     std::size_t seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaintext);
+    void count_posted(Peer& peer, std::size_t record_size);
+    Departure& prepare(Peer& peer, std::uint64_t sequence, std::size_t size);
+    template <class Way, class Outgoing>
+    std::size_t hand_over(const Way& way, Outgoing& record, Departure& departure);
 
     Fabric& fabric_;
     Host& host_;
     Identity& identity_;
     Foresight& foresight_;
+    Crew& crew_;
     std::vector<Byte> introduction_;
     std::size_t record_size_;
     // Whole pages, so that memory which UCX registers holds ciphertext alone.
     BlockPool buffers_{page_size()};
     Slab<Departure> departures_;
+    Departure* spare_ = nullptr; // the last that left at once, with its buffer
+    std::deque<Sealing> batch_;
     std::size_t departing_cost_ = 0;
     std::uint64_t posted_ = 0;
 

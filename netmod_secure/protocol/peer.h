@@ -43,6 +43,9 @@ struct Peer : ListNode {
 
     // The receiver's: where bulk records go.
     ReceiveOp* inbound = nullptr;
+    // Of those, what helpers are opening. See Openings.
+    std::size_t records_aside = 0;
+    std::size_t bytes_aside = 0;
 
     // The watchdog's.
     std::uint64_t awaited_last_round = 0;

@@ -6,11 +6,11 @@ Peer& PeerTable::of_introduction(ConstBytes introduction) {
     return admit(identity_.verify_introduction(introduction));
 }
 
-Peer& PeerTable::sender_of(const RecordHeader& header) {
+Peer& PeerTable::other_sender_of(const RecordHeader& header) {
     if (header.sender.world == identity_.card().id().world) {
         expect(header.sender.rank < ranks_.size(), "the job has no such rank");
-        expect(fetching_ || find(header.sender.rank) != nullptr, "the job has ended");
-        return of_rank(header.sender.rank);
+        expect(fetching_, "the job has ended");
+        return contact(header.sender.rank);
     }
     if (Peer* known = find_foreign(header.sender))
         return *known;

@@ -23,7 +23,11 @@ class PeerTable : Pinned {
 
     // These throw Malformed if no such peer can be known.
     Peer& of_introduction(ConstBytes introduction);
-    Peer& sender_of(const RecordHeader& header);
+    Peer& sender_of(const RecordHeader& header) {
+        Peer* known =
+            header.sender.world == identity_.card().id().world ? find(header.sender.rank) : nullptr;
+        return known != nullptr ? *known : other_sender_of(header);
+    }
 
     // After the job's end the process manager is in use by another thread.
     void stop_fetching() { fetching_ = false; }
@@ -38,6 +42,7 @@ class PeerTable : Pinned {
 
   private:
     [[nodiscard]] Peer* find_foreign(ProcessId id) const;
+    Peer& other_sender_of(const RecordHeader& header);
     Peer& contact(std::uint32_t rank);
     Peer& admit(Card card);
 

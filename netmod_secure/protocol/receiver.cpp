@@ -11,7 +11,7 @@ bool opens_in_place(const ReceiveOp& op) {
 
 ReceiveOp& Receiver::create(const Data& data, void* cookie) {
     ReceiveOp& op = ops_.acquire();
-    op.sink = Sink(data);
+    op.sink.aim_at(data);
     op.cookie = cookie;
     return op;
 }
@@ -121,13 +121,19 @@ void Receiver::begin_stream(ReceiveOp& op, Peer& peer, Reader& in) {
 Bytes Receiver::bulk_destination(const Peer& peer, Bytes scratch) {
     expect(peer.inbound != nullptr, "no bulk data was announced");
     const ReceiveOp& op = *peer.inbound;
-    const Bytes room = opens_in_place(op) ? op.sink.unfilled() : scratch;
-    return room.first(std::min(room.size(), op.remaining));
+    return opens_in_place(op) ? room_in_place(peer)
+                              : scratch.first(std::min(scratch.size(), op.remaining));
+}
+
+Bytes Receiver::room_in_place(const Peer& peer) {
+    if (peer.inbound == nullptr || !opens_in_place(*peer.inbound))
+        return {};
+    return peer.inbound->sink.unfilled().first(peer.inbound->remaining);
 }
 
 void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
     ReceiveOp& op = *peer.inbound;
-    if (opens_in_place(op))
+    if (plaintext.data() == room_in_place(peer).data())
         op.sink.mark_filled(plaintext.size());
     else
         op.sink.write(host_, plaintext);
@@ -163,14 +169,12 @@ void Receiver::dispose(ReceiveOp& op) {
         host_.release(layout);
 }
 
-bool Receiver::report_finished() {
-    const bool any = !finished_.empty();
+void Receiver::report_finished() {
     while (!finished_.empty()) {
         ReceiveOp& op = finished_.pop_front();
         host_.received(op.cookie, op.status);
         dispose(op);
     }
-    return any;
 }
 
 } // namespace mpisecure

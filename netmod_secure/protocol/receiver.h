@@ -23,8 +23,8 @@ struct ReceiveOp : PostedQueue::Entry {
 // given has been authenticated; one that breaks the protocol throws Malformed.
 class Receiver : Pinned {
   public:
-    Receiver(Arrivals& arrivals, Sender& sender, Host& host)
-        : arrivals_(arrivals), sender_(sender), host_(host) {}
+    Receiver(Arrivals& arrivals, Sender& sender, Host& host, std::size_t fast_capacity)
+        : arrivals_(arrivals), sender_(sender), host_(host), posted_(fast_capacity) {}
 
     ReceiveOp& receive(const MatchKey& pattern, const Data& data, void* cookie);
     ReceiveOp& receive(Arrival& claimed, const Data& data, void* cookie);
@@ -40,10 +40,13 @@ class Receiver : Pinned {
     // Where to open the peer's next bulk record: in the posted buffer itself if that is
     // contiguous, otherwise in `scratch`. A window's memory is never opened into.
     static Bytes bulk_destination(const Peer& peer, Bytes scratch);
+    // The rest of that posted buffer, or nothing.
+    static Bytes room_in_place(const Peer& peer);
     void on_bulk(Peer& peer, ConstBytes plaintext);
 
-    // Tells the host of finished receives. True if there were any.
-    bool report_finished();
+    [[nodiscard]] bool has_finished() const { return !finished_.empty(); }
+    // Tells the host of finished receives.
+    void report_finished();
 
   private:
     ReceiveOp& create(const Data& data, void* cookie);

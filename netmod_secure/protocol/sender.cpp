@@ -83,11 +83,9 @@ void Sender::on_cancelled(Peer& peer, const frame::Cancelled& cancelled) {
     finish(op);
 }
 
-// The operation ends in the record that is about to be posted.
-void Sender::mark_sealed(SendOp& op) {
-    dequeue(op);
+void Sender::mark_sealed(SendOp& op, std::uint64_t last_sequence) {
     op.state = SendOp::State::sealed;
-    op.last_sequence = op.peer->sealer.next_sequence();
+    op.last_sequence = last_sequence;
     op.peer->sealed.push_back(op);
 }
 
@@ -118,8 +116,7 @@ void Sender::dispose(SendOp& op) {
         host_.release(layout);
 }
 
-bool Sender::report_finished() {
-    const bool any = !finished_.empty();
+void Sender::report_finished() {
     while (!finished_.empty()) {
         SendOp& op = finished_.pop_front();
         if (op.kind != SendOp::Kind::active)
@@ -128,12 +125,6 @@ bool Sender::report_finished() {
             host_.active_sent(op.cookie);
         dispose(op);
     }
-    return any;
-}
-
-void Sender::wake(Peer& peer) {
-    if (!peer.linked() && (peer.queued != 0 || peer.receive_flow.update_due()))
-        ready_.push_back(peer);
 }
 
 void Sender::flush() {

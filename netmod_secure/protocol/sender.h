@@ -41,6 +41,9 @@ class Sender : Pinned {
     Sender(Outbox& outbox, Host& host, std::size_t eager_limit)
         : outbox_(outbox), host_(host), eager_limit_(eager_limit) {}
 
+    // Sends a small message that nothing stands before, without a turn in the queues.
+    // `held` is set if the fabric still has it. Not while a record is being received.
+    bool send_at_once(Peer& peer, const Envelope& envelope, const Data& data, SendOp*& held);
     SendOp& queue_message(Peer& peer, const Envelope& envelope, const Data& data, bool synchronous);
     void queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
                       void* cookie);
@@ -59,13 +62,17 @@ class Sender : Pinned {
     void on_record_left(Peer& peer);
 
     // Something has changed that may let the peer be sent to.
-    void wake(Peer& peer);
+    void wake(Peer& peer) {
+        if (!peer.linked() && (peer.queued != 0 || peer.receive_flow.update_due()))
+            ready_.push_back(peer);
+    }
     [[nodiscard]] bool has_ready_peer() const { return !ready_.empty(); }
     // Gives each woken peer one turn.
     void flush();
 
-    // Tells the host of finished operations. True if there were any.
-    bool report_finished();
+    [[nodiscard]] bool has_finished() const { return !finished_.empty(); }
+    // Tells the host of finished operations.
+    void report_finished();
     // Frees an operation, for a caller that has seen it finished.
     void dispose(SendOp& op);
 
@@ -85,7 +92,7 @@ class Sender : Pinned {
     SendOp& create(Peer& peer, SendOp::Kind kind, const Data& data);
     void enqueue(List<SendOp>& queue, SendOp& op);
     void dequeue(SendOp& op);
-    void mark_sealed(SendOp& op);
+    void mark_sealed(SendOp& op, std::uint64_t last_sequence);
     void finish(SendOp& op);
     void finish_departed(Peer& peer);
     SendOp& answered(Peer& peer, std::uint32_t id);

@@ -7,15 +7,6 @@ namespace {
 // Few enough that a long message leaves time for receiving, and for other peers.
 constexpr int kRecordsPerTurn = 4;
 
-// A piece of a long message ends on a cache line, so that the next begins on one: the
-// cipher is slower on memory that is both uncached and unaligned.
-ConstBytes next_piece(ConstBytes rest, std::size_t most) {
-    constexpr std::size_t kCacheLine = 64;
-    const bool long_message = rest.size() >= 4 * most;
-    const std::size_t excess = reinterpret_cast<std::uintptr_t>(rest.data() + most) % kCacheLine;
-    return rest.first(long_message ? most - excess : most);
-}
-
 } // namespace
 
 // A record of frames in the making. Whatever is already waiting shares it, and its
@@ -41,6 +32,24 @@ class Sender::Draft {
     std::size_t usual_size_;
     ReceiveFlow& flow_;
 };
+
+bool Sender::send_at_once(Peer& peer, const Envelope& envelope, const Data& data, SendOp*& held) {
+    if (peer.queued != 0 || data.layout != nullptr || data.size > eager_limit_ ||
+        !peer.send_flow.has_credit(data.size) || !outbox_.has_room(peer))
+        return false;
+    Writer out({scratch_.get(), kMaxPlaintextSize});
+    if (peer.receive_flow.update_ripe())
+        frame::write(out, peer.receive_flow.take_update());
+    peer.send_flow.spend_credit(data.size);
+    frame::write(out, frame::Eager{envelope, static_cast<std::uint32_t>(data.size)});
+    out.put(bytes_at(data.address, data.size));
+    outbox_.post(peer, RecordKind::frames, out.written());
+    if (!peer.departures.empty()) {
+        held = &create(peer, SendOp::Kind::standard, data);
+        mark_sealed(*held, peer.sealer.next_sequence() - 1);
+    }
+    return true;
+}
 
 // True if the peer could have gone on.
 bool Sender::take_turn(Peer& peer) {
@@ -122,24 +131,27 @@ void Sender::add_payload(Writer& out, SendOp& op) {
     else
         while (op.offset < op.length)
             out.reserve(pack(op, out.spare(), op.length - op.offset));
-    mark_sealed(op);
+    dequeue(op);
+    mark_sealed(op, op.peer->sealer.next_sequence());
 }
 
 bool Sender::post_bulk(Peer& peer) {
     if (peer.streams.empty() || peer.streams.front().state != SendOp::State::streaming)
         return false;
     SendOp& op = peer.streams.front();
-    const std::size_t wanted = std::min(op.length - op.offset, outbox_.piece_size(peer, op.length));
-    ConstBytes plaintext;
     if (op.data.layout == nullptr) {
-        plaintext = next_piece(bytes_at(op.data.address, op.length).subspan(op.offset), wanted);
-        op.offset += plaintext.size();
+        op.offset += outbox_.post_stream(
+            peer, bytes_at(op.data.address, op.length).subspan(op.offset), op.length);
     } else {
-        plaintext = {scratch_.get(), pack(op, {scratch_.get(), wanted + kMaxElementSize}, wanted)};
+        const std::size_t wanted =
+            std::min(op.length - op.offset, outbox_.piece_size(peer, op.length));
+        const std::size_t packed = pack(op, {scratch_.get(), wanted + kMaxElementSize}, wanted);
+        outbox_.post(peer, RecordKind::bulk, {scratch_.get(), packed});
     }
-    if (op.offset == op.length)
-        mark_sealed(op);
-    outbox_.post(peer, RecordKind::bulk, plaintext);
+    if (op.offset == op.length) {
+        dequeue(op);
+        mark_sealed(op, peer.sealer.next_sequence() - 1);
+    }
     return true;
 }
 

@@ -10,8 +10,8 @@ namespace mpisecure {
 // is dropped, and an element that a piece splits is carried over to the next.
 class Sink {
   public:
-    Sink() = default;
-    explicit Sink(const Data& data) : data_(data) {}
+    // Once, before anything else.
+    void aim_at(const Data& data) { data_ = data; }
 
     [[nodiscard]] const Data& data() const { return data_; }
     [[nodiscard]] std::size_t stored() const { return offset_; }

@@ -47,8 +47,8 @@ std::size_t SettingValue::number(std::size_t least, std::size_t most) {
     return number(least, most, "");
 }
 
-std::size_t SettingValue::number_or_auto(std::size_t least, std::size_t most) {
-    return text_ == "auto" ? 0 : number(least, most, "auto, or ");
+std::optional<std::size_t> SettingValue::number_or_auto(std::size_t least, std::size_t most) {
+    return text_ == "auto" ? std::nullopt : std::optional(number(least, most, "auto, or "));
 }
 
 std::size_t SettingValue::number(std::size_t least, std::size_t most,

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,8 +19,8 @@ class SettingValue {
 
     // A whole number with an optional K, M or G, which are powers of 1024.
     std::size_t number(std::size_t least, std::size_t most);
-    // The same, or zero for "auto".
-    std::size_t number_or_auto(std::size_t least, std::size_t most);
+    // The same, or nothing for "auto".
+    std::optional<std::size_t> number_or_auto(std::size_t least, std::size_t most);
     std::string choice(std::initializer_list<std::string_view> allowed);
     bool flag();
     // Keeps its letter case. Empty for "auto".

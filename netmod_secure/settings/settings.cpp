@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "channel/wire.h"
+#include "crypto/crew.h"
 #include "settings/setting_value.h"
 
 #include <unistd.h>
@@ -20,10 +21,20 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
                                ? Cipher::aes256gcm
                                : Cipher::chacha20poly1305;
      }},
+    {"MPIR_CVAR_CH4_SECURE_SCOPE", "all",
+     "What is sealed: all, or network to leave shared memory inside a node unsealed.",
+     [](SettingValue& value, Settings& settings) {
+         settings.scope = value.choice({"all", "network"}) == "all" ? Scope::all : Scope::network;
+     }},
     {"MPIR_CVAR_CH4_SECURE_PROVIDER", "auto",
      "The library that runs the cipher: ipsec-mb, openssl, libsodium, or auto for the fastest.",
      [](SettingValue& value, Settings& settings) {
          settings.provider = value.choice({"auto", "ipsec-mb", "openssl", "libsodium"});
+     }},
+    {"MPIR_CVAR_CH4_SECURE_HELPER_THREADS", "auto",
+     "The most threads that help with a large message: 0 to 15, or auto to follow the spare cores.",
+     [](SettingValue& value, Settings& settings) {
+         settings.helper_threads = value.number_or_auto(0, Crew::kMostHelpers);
      }},
     {"MPIR_CVAR_CH4_SECURE_KEY_FILE", "auto",
      "The key file, for srun and for jobs that connect: a path, or auto for XDG's folder.",
@@ -40,7 +51,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_RECORD_SIZE", "auto",
      "The pieces that a large message is sealed in: 1K to 256K, or auto to follow the transport.",
      [](SettingValue& value, Settings& settings) {
-         settings.record_size = value.number_or_auto(kKiB, kMaxPlaintextSize);
+         settings.record_size = value.number_or_auto(kKiB, kMaxPlaintextSize).value_or(0);
      }},
     {"MPIR_CVAR_CH4_SECURE_UNEXPECTED_MEMORY", "64M",
      "Memory for messages that arrive before their receive, beyond 256K for each sender: 0 to "
@@ -52,6 +63,11 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "How many messages may wait for their receive before the job ends with an error: 1 to 1G.",
      [](SettingValue& value, Settings& settings) {
          settings.unexpected_messages = value.number(1, kGiB);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_MATCH_CAPACITY", "8",
+     "How many entries of each matching queue are kept in its fast tier: 0 to 256.",
+     [](SettingValue& value, Settings& settings) {
+         settings.match_capacity = value.number(0, 256);
      }},
     {"MPIR_CVAR_CH4_SECURE_REKEY_BYTES", "16G",
      "How many bytes a key seals before it is replaced: 1K to 64G.",

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "crypto/cipher.h"
+#include "fabric/options.h"
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,13 +16,16 @@ namespace mpisecure {
 
 struct Settings {
     Cipher cipher = Cipher::chacha20poly1305;
+    Scope scope = Scope::all;
     std::string provider;
-    std::string key_file; // empty for the usual place
+    std::optional<std::size_t> helper_threads; // none follows the spare cores
+    std::string key_file;                      // empty for the usual place
     std::chrono::seconds timeout{};
     std::size_t eager_limit = 0;
     std::size_t record_size = 0; // zero follows the transport
     std::size_t unexpected_memory = 0;
     std::size_t unexpected_messages = 0;
+    std::size_t match_capacity = 0;
     std::size_t rekey_bytes = 0;
     std::size_t rekey_records = 0;
     bool verbose = false;

@@ -2,8 +2,8 @@
 
 #include "base/descriptor.h"
 #include "base/sockets.h"
+#include "base/threads.h"
 
-#include <csignal>
 #include <fcntl.h>
 #include <mutex>
 #include <sys/stat.h>
@@ -47,9 +47,7 @@ class LinkWatch {
 
   private:
     [[noreturn]] void run() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, nullptr);
+        block_signals();
         for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
             const std::scoped_lock lock(mutex_);
             std::erase_if(links_, [](const WatchedLink& link) { return !check(link); });

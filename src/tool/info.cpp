@@ -18,7 +18,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 struct NoTraffic final : Fabric::Listener {
-    void record_arrived(ConstBytes /*record*/) override {}
+    void record_arrived(ConstBytes /*record*/, Protection /*protection*/) override {}
     void record_left(Fabric::Ticket& /*ticket*/, const char* /*failure*/) override {}
     void link_failed(void* /*owner*/, const std::string& /*cause*/) override {}
 };
@@ -49,7 +49,7 @@ Json gather() {
     const SettingSource source = policy.over(setting_from_environment);
     const Settings settings = read_settings(source);
     NoTraffic listener;
-    const auto transports = Fabric(listener, 1, settings.timeout).transports();
+    const auto transports = Fabric(listener, {}).transports();
     const auto adapters = find_adapters();
 
     Json info = {{"format", 1},

@@ -70,7 +70,7 @@ std::pair<std::vector<Buffer>, bool> receive_all(Opener& opener,
     Buffer scratch(400);
     try {
         for (const Buffer& arrived : records) {
-            for (std::optional<Buffer> next = arrived; next; next = opener.take_held()) {
+            for (std::optional<Buffer> next = arrived; next; next = bytes_of(opener.take_held())) {
                 Record record;
                 parse_record(*next, record);
                 if (record.header.sequence != opener.next_sequence()) {

@@ -157,36 +157,61 @@ INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider,
                                            static_cast<int>(std::get<1>(each.param)));
                          });
 
-TEST(KeystreamAhead, MatchesLibsodiumAtEveryLengthAndServesOnce) {
+struct CountedHalves final : CipherHalves {
+    void poly1305(KeyView key, ConstBytes message, std::span<Byte, kTagSize> tag) override {
+        ++uses;
+        CipherHalves::poly1305(key, message, tag);
+    }
+    int uses = 0;
+};
+
+TEST(KeystreamAhead, ServesOnceAndOnlyWhatItHasRoomFor) {
+    const Secret key = secret_of(1);
+    CountedHalves halves;
+    KeystreamAhead ahead(halves);
+    Buffer output(8 * kKiB);
+    Tag tag{};
+    auto serves = [&](std::size_t expected, std::size_t size, std::size_t associated) {
+        const Buffer text(size);
+        const Buffer extra(associated);
+        const AeadInput input{key.view(), nonce_of(1), extra, text};
+        ahead.prepare(input.key, input.nonce, expected);
+        if (!ahead.serves(input))
+            return false;
+        ahead.seal(input, output.data(), tag);
+        EXPECT_FALSE(ahead.serves(input));
+        return true;
+    };
+    constexpr std::size_t kLongest = KeystreamAhead::kLongestText;
+    EXPECT_TRUE(serves(0, 192, 32) && serves(1000, 1024, 0) && serves(kLongest, kLongest, 24));
+    EXPECT_FALSE(serves(0, 193, 0) || serves(0, 1, 33) || serves(kLongest + 1, kLongest + 1, 0));
+    EXPECT_EQ(halves.uses, 3);
+}
+
+TEST(KeystreamAhead, MatchesLibsodiumAtEveryLengthWithEachProvider) {
     const auto reference = make_sodium_provider();
     const Secret key = secret_of(1);
-    KeystreamAhead ahead;
-    for (std::size_t size = 0; size <= KeystreamAhead::kLongestText + 1; ++size) {
-        for (std::size_t extra = 0; extra <= KeystreamAhead::kLongestAssociated + 1; ++extra) {
+    for (const auto& provider : usable_providers(kChaCha)) {
+        for (std::size_t size = 0; size <= KeystreamAhead::kLongestText + 1; ++size) {
             const Buffer text = noise(size, size);
-            const Buffer associated = noise(extra, extra);
-            const AeadInput input{key.view(), nonce_of(size * 100 + extra), associated, text};
-            ahead.prepare(input.key, input.nonce);
-            const bool fits =
-                size <= KeystreamAhead::kLongestText && extra <= KeystreamAhead::kLongestAssociated;
-            ASSERT_EQ(ahead.serves(input), fits);
-            if (!fits)
-                continue;
+            const Buffer associated = noise(size * 7 % 34, size);
+            const AeadInput input{key.view(), nonce_of(size), associated, text};
             std::array<Buffer, 2> sealed = {Buffer(size + 1, 0xAA), Buffer(size + 1, 0xAA)};
             std::array<Tag, 2> tags{};
-            ahead.seal(input, sealed[0].data(), tags[0]);
+            provider->prepare(input.key, nonce_of(size + 1), size * 3 % 4000); // goes unused
+            provider->prepare(input.key, input.nonce, size + size % 100);
+            provider->seal(input, sealed[0].data(), tags[0]);
             reference->seal(input, sealed[1].data(), tags[1]);
-            ASSERT_TRUE(sealed[0] == sealed[1] && tags[0] == tags[1] && !ahead.serves(input))
-                << size << " " << extra;
+            ASSERT_TRUE(sealed[0] == sealed[1] && tags[0] == tags[1]) << provider->name() << size;
 
             const AeadInput arrived{input.key, input.nonce, associated,
                                     ConstBytes(sealed[1]).first(size)};
             for (const bool intact : {false, true}) {
                 Buffer opened(size);
                 tags[0].at(size % kTagSize) ^= 1;
-                ahead.prepare(input.key, input.nonce);
-                ASSERT_EQ(ahead.open(arrived, tags[0], opened.data()), intact);
-                ASSERT_TRUE(opened == (intact ? text : Buffer(size)) && !ahead.serves(arrived));
+                provider->prepare(input.key, input.nonce, size);
+                ASSERT_EQ(provider->open(arrived, tags[0], opened.data()), intact);
+                ASSERT_TRUE(opened == (intact ? text : Buffer(size)));
             }
         }
     }
@@ -204,7 +229,7 @@ TEST(KeystreamAhead, ServesOnlyItsOwnKeyAndNonceAndGoesWithTheKey) {
     const Byte* address = nullptr;
     {
         const TrafficKey old(*provider, secret_of(1));
-        provider->prepare(old.view(), nonce_of(5));
+        provider->prepare(old.view(), nonce_of(5), 8);
         EXPECT_EQ(sealed(*provider, old.view(), 6), sealed(*make_sodium_provider(), old.view(), 6));
         address = old.view().data();
     }

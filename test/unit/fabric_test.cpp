@@ -13,12 +13,17 @@ namespace mpisecure {
 namespace {
 
 struct End final : Fabric::Listener {
-    void record_arrived(ConstBytes bytes) override {
+    explicit End(Scope scope = Scope::all) : fabric(*this, {.job_size = 2, .scope = scope}) {}
+
+    void record_arrived(ConstBytes bytes, Protection protection) override {
         if (refusing)
             fail("refused");
         Record record;
-        parse_record(bytes, record);
+        parse_record(bytes, record, protection);
         arrived[record.header.sequence] = copy_of(bytes);
+        in_clear += protection == Protection::clear ? 1 : 0;
+        if (void* loan = borrowing ? fabric.borrow() : nullptr)
+            borrowed[record.header.sequence] = {loan, bytes};
     }
     void record_left(Fabric::Ticket& /*ticket*/, const char* failure) override {
         EXPECT_EQ(failure, nullptr);
@@ -30,10 +35,13 @@ struct End final : Fabric::Listener {
     void* lost = nullptr;
     bool refusing = false;
     std::map<std::uint64_t, Buffer> arrived;
+    int in_clear = 0;
+    bool borrowing = false;
+    std::map<std::uint64_t, std::pair<void*, ConstBytes>> borrowed;
     int leaving = 0;
     std::deque<Buffer> buffers;
     std::deque<Fabric::Ticket> tickets;
-    Fabric fabric{*this, 2, std::chrono::seconds(60)};
+    Fabric fabric;
 };
 
 class Ucx : public testing::TestWithParam<const char*> {
@@ -115,6 +123,48 @@ TEST_P(Ucx, PassesOnTheListenersError) {
     send(from, from.fabric.connect(to.fabric.address(), &to), noise(10, 1));
     EXPECT_TRUE(fails_with({"refused"}, [&] { wait(from, to); }));
 }
+
+TEST_P(Ucx, WhatItLendsStaysAsItWasWhileMoreArrives) {
+    End from;
+    End to;
+    to.borrowing = true;
+    const Link link = from.fabric.connect(to.fabric.address(), &to);
+    for (std::size_t i = 0; i < 200; ++i)
+        send(from, link, noise(20 * kKiB, i));
+    wait(from, to);
+    EXPECT_EQ(to.borrowed.size(), link.shared_memory ? 200U : 0U);
+    for (const auto& [sequence, loan] : to.borrowed) {
+        EXPECT_TRUE(copy_of(loan.second) == to.arrived[sequence]);
+        to.fabric.give_back(loan.first);
+    }
+}
+
+TEST_P(Ucx, GivesANodeEndpointOnlyForSharedMemoryAndIfBothAsk) {
+    End from(Scope::network);
+    End to(Scope::network);
+    End sealing;
+    EXPECT_FALSE(from.fabric.connect(sealing.fabric.address(), &to).within_node);
+    EXPECT_FALSE(sealing.fabric.connect(to.fabric.address(), &to).within_node);
+    const Link link = from.fabric.connect(to.fabric.address(), &to);
+    ASSERT_EQ(link.within_node.has_value(), GetParam() == std::string_view("posix"));
+    if (!link.within_node)
+        return;
+    const Buffer text = noise(5 * kKiB, 1);
+    auto record = sealer.leave_clear(RecordKind::bulk, {}, text);
+    Fabric::Ticket& ticket = from.tickets.emplace_back();
+    ticket.buffer = from.buffers.emplace_back(record.size());
+    from.leaving += from.fabric.send(*link.within_node, record, ticket) ? 0 : 1;
+    wait(from, to);
+    EXPECT_EQ(to.in_clear, 1);
+    EXPECT_TRUE(copy_of(Bytes(to.arrived[0]).first(text.size())) == text);
+}
+
+template <class Way, class Outgoing>
+constexpr bool kSends = requires(Fabric fabric, Way way, Outgoing& record, Fabric::Ticket ticket) {
+    fabric.send(way, record, ticket);
+};
+static_assert(kSends<Link, Sealer::Sealed> && !kSends<Link, Sealer::Clear> &&
+              !std::is_constructible_v<NodeEndpoint, void*>);
 
 using UcxTcp = Ucx;
 

@@ -33,15 +33,19 @@ class Queues : public testing::TestWithParam<unsigned> {
     }
     unsigned below(std::size_t limit) { return static_cast<unsigned>(random() % limit); }
     // The queues fill and drain by turns.
-    bool should_add(int step) { return below(10) < (step / 2000 % 2 == 0 ? 7U : 1U); }
+    bool should_add(int step) { return below(10) < (step / 500 % 2 == 0 ? 7U : 1U); }
+
+    void check_posted(std::size_t capacity, int steps);
+    void check_unexpected(std::size_t capacity, int steps);
 
     std::mt19937 random{GetParam()};
 };
 
-TEST_P(Queues, PostedQueueAgreesWithTheModel) {
-    PostedQueue queue;
+void Queues::check_posted(std::size_t capacity, int steps) {
+    PostedQueue queue(capacity);
     std::list<Item<PostedQueue::Entry>> model;
-    for (int step = 0; step < 40000; ++step) {
+    for (int step = 0; step < steps; ++step) {
+        ASSERT_EQ(queue.size(), model.size());
         if (should_add(step)) {
             auto& item = model.emplace_back();
             item.key = pattern();
@@ -61,10 +65,11 @@ TEST_P(Queues, PostedQueueAgreesWithTheModel) {
     }
 }
 
-TEST_P(Queues, UnexpectedQueueAgreesWithTheModel) {
-    UnexpectedQueue queue;
+void Queues::check_unexpected(std::size_t capacity, int steps) {
+    UnexpectedQueue queue(capacity);
     std::list<Item<UnexpectedQueue::Entry>> model;
-    for (int step = 0; step < 40000; ++step) {
+    for (int step = 0; step < steps; ++step) {
+        ASSERT_EQ(queue.size(), model.size());
         if (should_add(step)) {
             auto& item = model.emplace_back();
             item.key = message();
@@ -86,6 +91,15 @@ TEST_P(Queues, UnexpectedQueueAgreesWithTheModel) {
                 model.erase(first);
             }
         }
+    }
+}
+
+TEST_P(Queues, BothAgreeWithTheModelAtEveryCapacity) {
+    for (std::size_t capacity = 0; capacity <= 256 && !HasFailure(); ++capacity) {
+        SCOPED_TRACE(capacity);
+        const int steps = capacity % 100 == 0 ? 40000 : 2000;
+        check_posted(capacity, steps);
+        check_unexpected(capacity, steps);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "support.h"
 
 #include <functional>
+#include <map>
 
 namespace mpisecure {
 
@@ -19,6 +20,10 @@ struct Network : Pinned {
     std::function<void(Buffer& record)> tap;
     std::function<bool(const Buffer& record)> drops;
     bool cut = false; // as check_links sees it
+    std::size_t ranks_per_node = 1;
+    std::vector<Buffer> within_nodes; // what went in clear, past the tap
+    std::map<void*, Buffer> lent;
+    std::size_t loans = 0;
     std::vector<Fabric::State*> fabrics;
     std::size_t connections = 0;
     std::size_t overtaken = 0;

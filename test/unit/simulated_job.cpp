@@ -41,6 +41,10 @@ class WatchedProvider final : public Provider {
     std::unique_ptr<Provider> real_ = make_sodium_provider();
 };
 
+std::unique_ptr<Provider> provider_for(Cipher cipher) {
+    return on_seal ? std::make_unique<WatchedProvider>() : make_sodium_provider(cipher);
+}
+
 } // namespace
 
 std::function<void(const AeadInput&)> on_seal;
@@ -52,8 +56,7 @@ Data Transfer::data() {
 
 Process::Process(Job& job, const Settings& settings, Credentials credentials,
                  const Placement& placement)
-    : job_(job), provider_(on_seal ? std::make_unique<WatchedProvider>()
-                                   : make_sodium_provider(settings.cipher)),
+    : job_(job), provider_(provider_for(settings.cipher)),
       engine(settings, *provider_, std::move(credentials), placement, *this) {}
 
 Transfer& Process::make(Buffer bytes, std::size_t element) {
@@ -84,6 +87,10 @@ Transfer& Process::receive(std::int32_t source, std::int32_t tag, std::size_t si
 std::vector<Byte> Process::fetch_card(std::uint32_t rank) {
     ++job_.cards_fetched;
     return job_.cards.at(rank);
+}
+
+std::unique_ptr<Provider> Process::make_provider() {
+    return provider_for(provider_->cipher());
 }
 
 std::size_t Process::pack(void* layout, std::size_t offset, Bytes output) {

@@ -49,6 +49,7 @@ class Process final : Host {
   private:
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
     void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
+    std::unique_ptr<Provider> make_provider() override;
     bool is_connected_to(Peer& /*peer*/) override { return !disconnected; }
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "channel/opener.h"
 #include "keys/key_schedule.h"
 
 #include <gtest/gtest.h>
@@ -20,6 +21,10 @@ inline Buffer from_hex(std::string_view hex) {
 
 inline Buffer copy_of(ConstBytes bytes) {
     return {bytes.begin(), bytes.end()};
+}
+
+inline std::optional<Buffer> bytes_of(const std::optional<Opener::Held>& held) {
+    return held ? std::optional(held->bytes) : std::nullopt;
 }
 
 inline Buffer noise(std::size_t size, std::uint64_t seed) {

@@ -1,0 +1,109 @@
+// What helper threads gain, on a machine with too few cores to show it end to end. Two real
+// engines, joined by UCX's shared memory, take turns; each is timed while the other rests.
+// It prints lines of JSON, and takes its cipher from the usual settings.
+#include "crypto/providers.h"
+#include "protocol/engine.h"
+
+#include <iostream>
+
+namespace mpisecure {
+namespace {
+
+constexpr std::size_t kMessageSize = 64 * kMiB;
+constexpr int kMessages = 5;
+
+class Side final : Host {
+  public:
+    Side(std::uint32_t rank, const Settings& settings)
+        : provider_(choose_provider(settings.provider, settings.cipher)),
+          engine(settings, *provider_, {Secret(), nullptr}, {"bench", rank, 2}, *this) {}
+
+    // Until it can do no more.
+    void take_turn() {
+        const auto start = std::chrono::steady_clock::now();
+        while (engine.progress()) {
+        }
+        busy += std::chrono::steady_clock::now() - start;
+    }
+
+  private:
+    std::vector<Byte> fetch_card(std::uint32_t /*rank*/) override {
+        const ConstBytes card = other->engine.card().encoded();
+        return {card.begin(), card.end()};
+    }
+    std::unique_ptr<Provider> make_provider() override {
+        return choose_provider(provider_->name(), provider_->cipher());
+    }
+    void received(void* /*cookie*/, const Status& /*status*/) override { ++messages_received; }
+
+    void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
+    bool is_connected_to(Peer& /*peer*/) override { return true; }
+    std::size_t pack(void* /*layout*/, std::size_t /*at*/, Bytes /*to*/) override { return 0; }
+    std::size_t unpack(void* /*layout*/, std::size_t /*at*/, ConstBytes /*from*/) override {
+        return 0;
+    }
+    void release(void* /*layout*/) override {}
+    void sent(void* /*cookie*/, bool /*cancelled*/) override {}
+    void active_sent(void* /*cookie*/) override {}
+    void* active_arrived(std::uint16_t /*handler*/, Bytes /*header*/, std::size_t /*size*/,
+                         Data& /*destination*/) override {
+        return nullptr;
+    }
+    void active_received(void* /*cookie*/, const Status& /*status*/) override {}
+
+    std::unique_ptr<Provider> provider_;
+
+  public:
+    Engine engine;
+    Side* other = nullptr;
+    Seconds busy{};
+    int messages_received = 0;
+};
+
+// In 10^9 bytes a second, for the median message. Only the side that is timed has helpers.
+double measure(bool sending, std::size_t helpers) {
+    Settings alone = read_settings(setting_from_environment);
+    alone.helper_threads = 0;
+    Settings helped = alone;
+    helped.helper_threads = helpers;
+    Side sender(0, sending ? helped : alone);
+    Side receiver(1, sending ? alone : helped);
+    sender.other = &receiver;
+    receiver.other = &sender;
+
+    std::vector<Byte> outgoing(kMessageSize);
+    std::vector<Byte> incoming(kMessageSize);
+    std::vector<Seconds> times;
+    for (int number = 1; number <= kMessages; ++number) {
+        std::ranges::fill(outgoing, static_cast<Byte>(number));
+        receiver.engine.receive({0, 0, 0}, {incoming.data(), kMessageSize, nullptr}, nullptr);
+        sender.engine.send(sender.engine.peer(1), {}, {outgoing.data(), kMessageSize, nullptr},
+                           false);
+        sender.busy = receiver.busy = {};
+        while (receiver.messages_received < number) {
+            receiver.take_turn();
+            sender.take_turn();
+        }
+        if (incoming != outgoing)
+            fail("the data that arrived is not the data that was sent");
+        times.push_back(sending ? sender.busy : receiver.busy);
+    }
+    std::ranges::sort(times);
+    return kMessageSize / times[kMessages / 2].count() / 1e9;
+}
+
+} // namespace
+} // namespace mpisecure
+
+int main() try {
+    setenv("UCX_TLS", "posix", 1);
+    setenv("UCX_MM_FIFO_SIZE", "128", 0); // so that a turn is a whole window
+    for (const bool sending : {true, false})
+        for (const std::size_t helpers : {0U, 1U})
+            std::cout << R"({"test": ")" << (sending ? "sealing" : "opening") << R"(", "threads": )"
+                      << helpers + 1 << R"(, "gb_per_s": )" << mpisecure::measure(sending, helpers)
+                      << "}\n";
+} catch (const std::exception& error) {
+    std::cerr << "one-side: " << error.what() << '\n';
+    return 1;
+}

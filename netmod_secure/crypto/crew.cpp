@@ -1,0 +1,136 @@
+#include "crypto/crew.h"
+
+#include "base/threads.h"
+
+#include <utility>
+
+namespace mpisecure {
+namespace {
+
+// Longer than the gap between two batches of one message.
+constexpr std::chrono::microseconds kPatience(300);
+
+} // namespace
+
+Crew::Crew(Provider& own, Hire hire, std::optional<std::size_t> fixed_count,
+           std::size_t ranks_on_host)
+    : own_(own), hire_(std::move(hire)), limit_(fixed_count.value_or(kMostHelpers)) {
+    if (!fixed_count)
+        spare_.emplace(ranks_on_host);
+}
+
+Crew::~Crew() {
+    {
+        const std::scoped_lock lock(mutex_);
+        dismissed_ = true;
+        wanted_ = 0;
+    }
+    call_.notify_all();
+    for (Helper& helper : helpers_)
+        helper.thread.join();
+}
+
+std::size_t Crew::staff(std::size_t most) {
+    if (spare_ && spare_->stale())
+        spare_->sample(helpers_time());
+    std::size_t count = std::min({most, limit_, spare_ ? spare_->count() : limit_});
+    while (helpers_.size() < count)
+        if (!add_helper())
+            count = limit_ = helpers_.size();
+    wanted_.store(count, std::memory_order_relaxed);
+    return count;
+}
+
+// A limit on threads costs speed, and nothing else.
+bool Crew::add_helper() {
+    auto provider = hire_();
+    try {
+        std::thread thread(&Crew::serve, this, helpers_.size(), std::ref(*provider));
+        pthread_setname_np(thread.native_handle(), "secure-helper");
+        helpers_.push_back({std::move(provider), std::move(thread)});
+        return true;
+    } catch (const std::system_error&) {
+        return false;
+    }
+}
+
+Seconds Crew::helpers_time() {
+    Seconds total{};
+    for (Helper& helper : helpers_) {
+        clockid_t clock{};
+        timespec time{};
+        if (pthread_getcpuclockid(helper.thread.native_handle(), &clock) == 0 &&
+            clock_gettime(clock, &time) == 0)
+            total += std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+    }
+    return total;
+}
+
+void Crew::start(Task& task) {
+    const std::size_t number = started_.load(std::memory_order_relaxed);
+    tasks_.at(number % kMostTasks) = &task;
+    started_ = number + 1;
+    if (awake_ < wanted_) {
+        const std::scoped_lock lock(mutex_);
+        call_.notify_all();
+    }
+}
+
+void Crew::wait(Task& task) {
+    while (!task.done_.load(std::memory_order_acquire))
+        if (!work_once(own_))
+            std::this_thread::yield();
+    if (task.failure_)
+        std::rethrow_exception(task.failure_);
+}
+
+void Crew::wait_for_all() {
+    while (finished_ != started_)
+        if (!work_once(own_))
+            std::this_thread::yield();
+}
+
+void Crew::forget(KeyView key) {
+    own_.forget(key);
+    for (const Helper& helper : helpers_)
+        helper.provider->forget(key);
+}
+
+bool Crew::work_once(Provider& provider) {
+    std::size_t number = taken_;
+    do {
+        if (number == started_)
+            return false;
+    } while (!taken_.compare_exchange_weak(number, number + 1));
+    Task& task = *tasks_.at(number % kMostTasks);
+    try {
+        task.run(provider);
+    } catch (...) {
+        task.failure_ = std::current_exception();
+    }
+    task.done_.store(true, std::memory_order_release);
+    ++finished_;
+    return true;
+}
+
+void Crew::serve(std::size_t number, Provider& provider) {
+    using Clock = std::chrono::steady_clock;
+    block_signals();
+    for (;;) {
+        ++awake_;
+        for (auto worked_at = Clock::now();
+             number < wanted_ && Clock::now() - worked_at < kPatience;) {
+            if (work_once(provider))
+                worked_at = Clock::now();
+            else
+                std::this_thread::yield();
+        }
+        --awake_;
+        std::unique_lock lock(mutex_);
+        call_.wait(lock, [&] { return dismissed_ || (number < wanted_ && taken_ != started_); });
+        if (dismissed_)
+            return;
+    }
+}
+
+} // namespace mpisecure
