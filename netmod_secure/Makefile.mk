@@ -2,6 +2,7 @@
 netmod_archives = libglue.a libapi.a libcore.a libfabric.a
 noinst_LIBRARIES += $(netmod_archives)
 cipher_libs = $(IPSEC_MB_LIBS) $(OPENSSL_LIBS) $(SODIUM_LIBS)
+fabric_libs = $(UCX_LIBS) $(IBVERBS_LIBS)
 EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h)
 
 libcore_a_SOURCES = \
@@ -29,9 +30,13 @@ libcore_a_SOURCES = \
 	%D%/keys/scheduler.cpp \
 	%D%/match/keyed_queues.cpp \
 	%D%/match/match_queues.cpp \
+	%D%/match/search_log.cpp \
 	%D%/protocol/arrivals.cpp \
+	%D%/protocol/counters.cpp \
+	%D%/protocol/eager_limits.cpp \
 	%D%/protocol/engine.cpp \
 	%D%/protocol/farewells.cpp \
+	%D%/protocol/grants.cpp \
 	%D%/protocol/inbox.cpp \
 	%D%/protocol/openings.cpp \
 	%D%/protocol/outbox.cpp \
@@ -55,6 +60,7 @@ libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp
 endif
 
 libfabric_a_SOURCES = \
+	%D%/fabric/adapters.cpp \
 	%D%/fabric/tcp_watch.cpp \
 	%D%/fabric/ucx_fabric.cpp \
 	%D%/fabric/ucx_transports.cpp \
@@ -66,6 +72,7 @@ libapi_a_SOURCES = \
 	%D%/api/credentials.cpp \
 	%D%/api/idler.cpp \
 	%D%/api/ports.cpp \
+	%D%/api/profile_file.cpp \
 	%D%/api/runtime.cpp
 
 libglue_a_SOURCES = \
@@ -79,6 +86,7 @@ libglue_a_SOURCES = \
 	%D%/ch4/secure_pt2pt.c \
 	%D%/ch4/secure_table.c \
 	%D%/ch4/secure_threads.c \
+	%D%/ch4/secure_variables.c \
 	%D%/ch4/secure_worlds.c
 libglue_a_CPPFLAGS = @mpich/glue.flags $(AM_CPPFLAGS) -I$(srcdir)/%D%/ch4
 # ch4 fixes the signatures, whatever a netmod needs of them.

@@ -11,16 +11,17 @@ liblauncher_a_SOURCES = \
 
 bin_PROGRAMS = mpisecure
 mpisecure_SOURCES = \
-	%D%/tool/adapters.cpp %D%/tool/adapters.h \
+	%D%/tool/adapter_warnings.cpp %D%/tool/adapter_warnings.h \
 	%D%/tool/bench.cpp %D%/tool/bench.h \
 	%D%/tool/info.cpp %D%/tool/info.h \
 	%D%/tool/keygen.cpp %D%/tool/keygen.h \
 	%D%/tool/main.cpp \
+	%D%/tool/matching.cpp %D%/tool/matching.h \
 	%D%/tool/subprocess.cpp %D%/tool/subprocess.h
 tool_paths = -DMPISECURE_MPIEXEC='"$(bindir)/mpiexec"' \
 	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
-mpisecure_LDADD = libfabric.a libcore.a $(UCX_LIBS) $(IBVERBS_LIBS) $(cipher_libs)
+mpisecure_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs)
 # That file changes with the prefix.
 %D%/tool/mpisecure-bench.$(OBJEXT): mpich/options
 
@@ -30,14 +31,19 @@ mpi_cppflags = $(addprefix -isystem mpich/,build/src/include source/src/include 
 mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)'
 
 pkglibexec_PROGRAMS = mpisecure-measure
-mpisecure_measure_SOURCES = %D%/tool/measure.c
+measure_sources = \
+	%D%/tool/measure/main.c %D%/tool/measure/matching.c %D%/tool/measure/measure.h \
+	%D%/tool/measure/overlap.c %D%/tool/measure/pairs.c %D%/tool/measure/results.c
+mpisecure_measure_SOURCES = $(measure_sources)
 mpisecure_measure_CPPFLAGS = $(mpi_cppflags)
 mpisecure_measure_LDFLAGS = $(mpi_ldflags)
 mpisecure_measure_LDADD = -lmpi
 mpisecure_measure_DEPENDENCIES = mpich/built.stamp
 $(mpisecure_measure_OBJECTS): mpich/configured.stamp
 
-dist_pkgdata_DATA = %D%/tool/measure.c examples/heat.c
+measuredir = $(pkgdatadir)/measure
+measure_DATA = $(measure_sources)
+dist_pkgdata_DATA = examples/heat.c
 dist_doc_DATA = COPYRIGHT README.md $(wildcard $(srcdir)/doc/*.md)
 
 EXTRA_DIST += %D%/packaging/modulefile.in

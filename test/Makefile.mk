@@ -28,6 +28,7 @@ $(core_test_OBJECTS) $(fabric_test_OBJECTS): CXXFLAGS += -O1 -g0
 
 core_test_SOURCES = \
 	%D%/unit/adapters_test.cpp \
+	%D%/unit/adaptive_test.cpp \
 	%D%/unit/attack_test.cpp \
 	%D%/unit/channel_test.cpp \
 	%D%/unit/crypto_test.cpp \
@@ -35,6 +36,7 @@ core_test_SOURCES = \
 	%D%/unit/key_file_test.cpp \
 	%D%/unit/keys_test.cpp \
 	%D%/unit/launcher_test.cpp \
+	%D%/unit/many_peers_test.cpp \
 	%D%/unit/match_test.cpp \
 	%D%/unit/protocol_test.cpp \
 	%D%/unit/scope_test.cpp \
@@ -45,13 +47,13 @@ core_test_SOURCES = \
 	%D%/unit/tampering_test.cpp \
 	%D%/unit/threads_test.cpp \
 	%D%/unit/watchdog_test.cpp \
-	src/tool/adapters.cpp
+	src/tool/adapter_warnings.cpp
 core_test_CXXFLAGS = $(unit_cxxflags)
-core_test_LDADD = libapi.a liblauncher.a libcore.a $(cipher_libs) $(IBVERBS_LIBS) $(GTEST_LIBS)
+core_test_LDADD = libapi.a liblauncher.a libcore.a $(cipher_libs) $(GTEST_LIBS)
 
 fabric_test_SOURCES = %D%/unit/fabric_test.cpp
 fabric_test_CXXFLAGS = $(unit_cxxflags)
-fabric_test_LDADD = libfabric.a libcore.a $(UCX_LIBS) $(cipher_libs) $(GTEST_LIBS)
+fabric_test_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs) $(GTEST_LIBS)
 
 installcheck-local:
 	SECURE_PREFIX='$(prefix)' bats $(srcdir)/%D%/system

@@ -27,7 +27,7 @@ instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,n
 	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -
 
 instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o tools.o)
-	$(instrument) -o $@ $^ $(cipher_libs) $(IBVERBS_LIBS) $(GTEST_LIBS)
+	$(instrument) -o $@ $^ $(cipher_libs) $(GTEST_LIBS)
 
 instrumented/fuzz/fuzzer: $(addprefix instrumented/fuzz/,targets.o lower.o upper.o tools.o)
-	$(instrument) -fsanitize=fuzzer -o $@ $^ $(cipher_libs) $(IBVERBS_LIBS) $(filter-out -lgtest_main,$(GTEST_LIBS))
+	$(instrument) -fsanitize=fuzzer -o $@ $^ $(cipher_libs) $(filter-out -lgtest_main,$(GTEST_LIBS))

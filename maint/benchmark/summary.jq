@@ -3,11 +3,12 @@
 def median: sort | .[length / 2 | floor];
 def short: if . == null then "" else . * 1000 | round / 1000 end;
 
-map(.figure = (.p50_us // .gb_per_s // .million_per_s))
-| group_by([.link, .test, .bytes])[]
-| (map(select(.library == "plaintext")) | INDEX(.round)) as $plaintext
+map(.figure //= (.overlap_percent // .p50_us // .mean_us // .gb_per_s // .million_per_s // .ns_per_message)
+    | .size = (.bytes // .depth // .threads))
+| group_by([.link, .test, .size])[]
+| (map(select(.library == "plaintext" and .figure > 0)) | INDEX(.round)) as $plaintext
 | group_by(.library)[]
-| map(.figure / $plaintext[.round | tostring].figure) as $ratios
-| [.[0].link, .[0].test, .[0].bytes, .[0].library]
+| map(.figure / ($plaintext[.round | tostring].figure // empty)) as $ratios
+| [.[0].link, .[0].test, .[0].size, .[0].library]
   + ([(map(.figure) | median), ($ratios | median, min, max), (map(.p99_us) | median)] | map(short))
 | @tsv

@@ -23,7 +23,7 @@ CardDesk::CardDesk(std::vector<Byte> introduction)
     checked(listen(listener_.get(), SOMAXCONN)); // on a port of the kernel's choice
     checked(getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size));
     tcp_port_ = ntohs(address.sin_port);
-    server_ = std::thread([this] { serve(); });
+    server_ = start_thread([this] { serve(); });
 }
 
 CardDesk::~CardDesk() {
@@ -32,7 +32,6 @@ CardDesk::~CardDesk() {
 }
 
 void CardDesk::serve() const {
-    block_signals();
     for (;;) {
         const Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
         if (caller)

@@ -9,6 +9,7 @@ namespace {
 
 // Not destroyed at exit: without MPI_Finalize, its peers may still be using UCX.
 Runtime* runtime = nullptr;
+Counters last_counters;
 
 // No exception crosses into C.
 template <class Call>
@@ -79,6 +80,19 @@ bool mpisecure_setting_at(size_t index, mpisecure_setting* setting) try {
     mpisecure_host_fail(error.what());
 }
 
+bool mpisecure_counter_at(size_t index, mpisecure_counter* counter) {
+    if (index >= counter_definitions().size())
+        return false;
+    const CounterDefinition& definition = counter_definitions()[index];
+    *counter = {definition.name, definition.description, definition.is_level};
+    return true;
+}
+
+uint64_t mpisecure_read_counter(size_t index) {
+    return counter_definitions()[index].read(runtime != nullptr ? runtime->engine().counters()
+                                                                : last_counters);
+}
+
 const char* mpisecure_start(const mpisecure_placement* placement) {
     try {
         if (placement->rank == 0)
@@ -101,6 +115,7 @@ void mpisecure_check_agreement(void) {
 
 void mpisecure_stop(void) {
     or_fail([](Engine& /*engine*/) { runtime->stop(); });
+    last_counters = runtime->engine().counters();
     delete std::exchange(runtime, nullptr);
 }
 
@@ -113,13 +128,13 @@ mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank) {
 }
 
 bool mpisecure_rank_in_our_world(mpisecure_peer* peer, uint32_t* rank) {
-    *rank = peer_of(peer).card.id().rank;
+    *rank = peer_of(peer).id.rank;
     return !peer_of(peer).foreign;
 }
 
 size_t mpisecure_introduce(mpisecure_peer* peer, void* output) {
     return or_fail([=](Engine& engine) {
-        const auto introduction = engine.identity().introduce(peer_of(peer).card);
+        const auto introduction = engine.introduce(peer_of(peer));
         if (output != nullptr)
             copy_bytes(introduction, static_cast<Byte*>(output));
         return introduction.size();
@@ -154,7 +169,7 @@ mpisecure_send_op* mpisecure_send(mpisecure_peer* to, const Envelope* envelope, 
     return or_fail([=](Engine& engine) {
         // A program that only ever starts sends would otherwise queue them all.
         if (peer_of(to).queued != 0)
-            engine.progress();
+            engine.advance();
         return reinterpret_cast<mpisecure_send_op*>(
             engine.send(peer_of(to), *envelope, *data, synchronous));
     });

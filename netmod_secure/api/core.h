@@ -22,6 +22,17 @@ struct mpisecure_setting {
 /* Gives each setting. False past the last. */
 bool mpisecure_setting_at(size_t index, struct mpisecure_setting* setting);
 
+struct mpisecure_counter {
+    const char* name;
+    const char* description;
+    bool is_level; /* and not a running total */
+};
+
+/* Gives each counter. False past the last. */
+bool mpisecure_counter_at(size_t index, struct mpisecure_counter* counter);
+/* Zero before the start. After the stop, what it was then. */
+uint64_t mpisecure_read_counter(size_t index);
+
 struct mpisecure_placement {
     const char* job_name;
     uint32_t rank;

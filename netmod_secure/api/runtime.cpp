@@ -3,17 +3,20 @@
 #include "api/credentials.h"
 #include "crypto/providers.h"
 #include "keys/card_store.h"
+#include "keys/key_file.h"
 
 #include <future>
 
 namespace mpisecure {
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
-    : verbose_(settings.verbose),
+    : verbose_(settings.verbose), summary_(settings.summary),
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
       provider_(choose_provider(settings.provider, settings.cipher)),
       engine_(settings, *provider_, claim_credentials(placement, settings.key_file, lifeline_),
               placement, *this) {
+    if (!settings.match_profile.empty())
+        profile_.emplace(with_home_expanded(settings.match_profile), engine_.card().id());
     // MPICH's start-up has a barrier, after which every card can be fetched.
     auto put = [](const std::string& key, const std::string& value) {
         return mpisecure_host_put(key.c_str(), value.c_str());
@@ -43,6 +46,7 @@ void Runtime::stop() {
     ports_.close();
     while (!engine_.try_shutdown())
         progress();
+    report();
     if (engine_.card().world_size() == 1)
         return;
     auto through = std::async(std::launch::async, mpisecure_host_barrier);
@@ -50,6 +54,22 @@ void Runtime::stop() {
         engine_.progress();
     if (!through.get() || !mpisecure_host_barrier())
         fail("the process manager's barrier failed in MPI_Finalize");
+}
+
+void Runtime::report() const {
+    if (summary_) {
+        std::string line = "summary:";
+        for (const CounterDefinition& counter : counter_definitions())
+            line += concat(" ", std::strchr(counter.name, '_') + 1, "=",
+                           counter.read(engine_.counters()));
+        mpisecure_host_note(line.c_str());
+    }
+    try {
+        if (profile_)
+            profile_->write(engine_.posted_searches(), engine_.unexpected_searches());
+    } catch (const Error& error) {
+        mpisecure_host_note(error.what()); // the job's own work is done, and stays so
+    }
 }
 
 std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {

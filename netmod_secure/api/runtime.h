@@ -5,6 +5,7 @@
 #include "api/idler.h"
 #include "api/lifeline.h"
 #include "api/ports.h"
+#include "api/profile_file.h"
 
 namespace mpisecure {
 
@@ -29,6 +30,7 @@ class Runtime final : Pinned, Host {
     static constexpr unsigned kPollsPerLookAtClock = 64;
 
     void check_peers_if_due();
+    void report() const;
 
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
     void connected(ProcessId peer, const Link& link) override;
@@ -45,6 +47,7 @@ class Runtime final : Pinned, Host {
     void active_received(void* cookie, const Status& status) override;
 
     bool verbose_;
+    bool summary_;
     std::chrono::milliseconds check_interval_;
     Deadline next_check_ = deadline_in(check_interval_);
     unsigned polls_ = 0;
@@ -53,6 +56,7 @@ class Runtime final : Pinned, Host {
     Engine engine_;
     Ports ports_{engine_};
     Idler idler_;
+    std::optional<ProfileFile> profile_;
 };
 
 } // namespace mpisecure

@@ -1,13 +1,35 @@
 #include "base/block_pool.h"
 
 #include <new>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace mpisecure {
 
+BlockPool::BlockPool(OwnPages /*kind*/)
+    : smallest_(static_cast<std::size_t>(getpagesize())), own_pages_(true) {}
+
 BlockPool::~BlockPool() {
-    for (const auto& blocks : shelves_)
-        for (Byte* block : blocks)
-            ::operator delete(block, std::align_val_t(smallest_));
+    for (std::size_t bits = 0; bits < shelves_.size(); ++bits)
+        for (Byte* block : shelves_[bits])
+            release(block, std::size_t{1} << bits);
+}
+
+Byte* BlockPool::allocate(std::size_t capacity) const {
+    if (!own_pages_)
+        return static_cast<Byte*>(::operator new(capacity, std::align_val_t(smallest_)));
+    void* pages =
+        mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        throw std::bad_alloc();
+    return static_cast<Byte*>(pages);
+}
+
+void BlockPool::release(Byte* block, std::size_t capacity) const {
+    if (own_pages_)
+        munmap(block, capacity);
+    else
+        ::operator delete(block, std::align_val_t(smallest_));
 }
 
 Block BlockPool::take(std::size_t size) {
@@ -15,7 +37,7 @@ Block BlockPool::take(std::size_t size) {
     auto& blocks = shelf(capacity);
     Byte* block = nullptr;
     if (blocks.empty()) {
-        block = static_cast<Byte*>(::operator new(capacity, std::align_val_t(smallest_)));
+        block = allocate(capacity);
     } else {
         block = blocks.back();
         blocks.pop_back();
@@ -32,7 +54,7 @@ Block BlockPool::copy_of(ConstBytes bytes) {
 
 void BlockPool::give_back(Byte* block, std::size_t capacity) {
     if (kept_ + capacity > kMostKept) {
-        ::operator delete(block, std::align_val_t(smallest_));
+        release(block, capacity);
         return;
     }
     shelf(capacity).push_back(block);

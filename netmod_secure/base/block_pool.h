@@ -23,6 +23,9 @@ class BlockPool : Pinned {
 
     // Blocks are aligned to `smallest`, a power of two, and are multiples of it.
     explicit BlockPool(std::size_t smallest) : smallest_(smallest) {}
+    // Whole pages, which never held anything else and never will.
+    struct OwnPages {};
+    explicit BlockPool(OwnPages kind);
     ~BlockPool();
 
     [[nodiscard]] std::size_t capacity_for(std::size_t size) const {
@@ -32,21 +35,25 @@ class BlockPool : Pinned {
     // Whether take() would give a block like this one.
     [[nodiscard]] bool suits(const Block& block, std::size_t size) const {
         const std::size_t capacity = block.get_deleter().capacity;
-        return size <= capacity && (size > capacity / 2 || capacity == smallest_);
+        return block.get_deleter().pool == this && size <= capacity &&
+               (size > capacity / 2 || capacity == smallest_);
     }
 
     Block take(std::size_t size);
     Block copy_of(ConstBytes bytes);
 
   private:
-    static constexpr std::size_t kMostKept = 4 * kMiB;
+    static constexpr std::size_t kMostKept = 8 * kMiB;
 
     std::vector<Byte*>& shelf(std::size_t capacity) {
         return shelves_.at(static_cast<std::size_t>(std::countr_zero(capacity)));
     }
     void give_back(Byte* block, std::size_t capacity);
+    [[nodiscard]] Byte* allocate(std::size_t capacity) const;
+    void release(Byte* block, std::size_t capacity) const;
 
     std::size_t smallest_;
+    bool own_pages_ = false;
     std::size_t kept_ = 0;
     std::array<std::vector<Byte*>, 32> shelves_;
 };

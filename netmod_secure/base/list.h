@@ -41,6 +41,11 @@ class List {
     // Takes the item out of any list that it was in.
     void push_back(T& item) { item.move_before(head_); }
 
+    void push_front(T& item) {
+        item.unlink();
+        item.move_before(*head_.next());
+    }
+
     T& pop_front() {
         T& item = front();
         item.unlink();

@@ -8,7 +8,7 @@
 #define MPIDI_SECURE_OPERATION(request) ((request)->dev.ch4.netmod.secure.operation)
 
 /* Called from MPIR_T_env_init. */
-void MPIDI_SECURE_register_settings(void);
+void MPIDI_SECURE_register_variables(void);
 /* Called from MPID_Open_port, which frees both results. */
 int MPIDI_SECURE_get_port_address(int** size, char** address);
 

@@ -24,6 +24,9 @@ enum class RecordKind : bool {
 
 constexpr std::size_t kMaxPlaintextSize = 256 * kKiB;
 constexpr std::size_t kMaxEagerSize = 64 * kKiB;
+// With a grant from the receiver.
+constexpr std::size_t kMaxLongEagerSize = 8 * kMiB;
+constexpr std::size_t kMaxGrant = 2 * kMaxLongEagerSize;
 
 // A sender stops while this much is unopened. A record counts as at least
 // kLeastWindowCost, which bounds their number too.

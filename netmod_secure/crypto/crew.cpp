@@ -41,15 +41,17 @@ std::size_t Crew::staff(std::size_t most) {
     return count;
 }
 
-// A limit on threads costs speed, and nothing else.
+// A limit on threads or memory costs speed, and nothing else.
 bool Crew::add_helper() {
-    auto provider = hire_();
+    Helper& helper = helpers_.emplace_back();
     try {
-        std::thread thread(&Crew::serve, this, helpers_.size(), std::ref(*provider));
-        pthread_setname_np(thread.native_handle(), "secure-helper");
-        helpers_.push_back({std::move(provider), std::move(thread)});
+        helper.provider = hire_();
+        helper.thread = start_thread(
+            [this, number = helpers_.size() - 1, &helper] { serve(number, *helper.provider); });
+        pthread_setname_np(helper.thread.native_handle(), "secure-helper");
         return true;
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
+        helpers_.pop_back();
         return false;
     }
 }
@@ -115,7 +117,6 @@ bool Crew::work_once(Provider& provider) {
 
 void Crew::serve(std::size_t number, Provider& provider) {
     using Clock = std::chrono::steady_clock;
-    block_signals();
     for (;;) {
         ++awake_;
         for (auto worked_at = Clock::now();

@@ -29,13 +29,12 @@ ucp_ep_params_t endpoint_to(ConstBytes worker) {
 struct Fabric::State {
     State(Listener& records, const FabricOptions& options)
         : listener(&records), timeout(options.timeout), scope(options.scope) {
-        worker.emplace(UcxWorker::Reach::anywhere, options.job_size, on_arrival<Protection::sealed>,
-                       this);
+        worker.emplace(UcxWorker::Reach::anywhere, options, on_arrival<Protection::sealed>, this);
         tcp.find_listeners();
         const std::string domain = memory_domain_of(worker->transports());
         if (scope == Scope::network && !domain.empty() && options.job_size > 1)
-            node_worker.emplace(UcxWorker::Reach::this_node, options.job_size,
-                                on_arrival<Protection::clear>, this);
+            node_worker.emplace(UcxWorker::Reach::this_node, options, on_arrival<Protection::clear>,
+                                this);
         address = FabricAddress{domain, process_name(), tcp.listeners(),
                                 node_worker ? node_worker->address() : std::vector<Byte>(),
                                 worker->address()}

@@ -1,10 +1,12 @@
 #include "fabric/ucx_transports.h"
 
 #include "base/bytes.h"
+#include "fabric/adapters.h"
 
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 namespace mpisecure {
@@ -48,7 +50,35 @@ std::string transport_of(ucp_ep_h endpoint) {
     return "unknown";
 }
 
+// A record that passed one datagram would cost UCX an allocation and a copy.
+std::size_t datagram_record_size(std::string_view transport) {
+    static const std::vector<Adapter> adapters = find_adapters();
+    for (const Adapter& adapter : adapters)
+        if (transport.ends_with(concat("/", adapter.name, ":", adapter.port)))
+            return std::max<std::size_t>(adapter.mtu, 2 * kFraming) - kFraming;
+    return 4 * kKiB - kFraming;
+}
+
 } // namespace
+
+bool is_datagram(std::string_view transport) {
+    return transport.starts_with("ud_");
+}
+
+bool is_connected(std::string_view transport) {
+    return transport.starts_with("rc_") || transport.starts_with("dc_");
+}
+
+std::string names_of_unconnected(const std::vector<std::string>& transports) {
+    std::set<std::string> names;
+    for (const std::string& transport : transports)
+        if (!is_connected(transport))
+            names.insert(transport.substr(0, transport.find('/')));
+    std::string list;
+    for (const std::string& name : names)
+        list += (list.empty() ? "" : ",") + name;
+    return list;
+}
 
 bool is_shared_memory(std::string_view transport) {
     return transport.starts_with("posix/") || transport.starts_with("sysv/") ||
@@ -76,6 +106,8 @@ Link link_for(ucp_ep_h endpoint) {
     const std::string transport = transport_of(endpoint);
     if (is_shared_memory(transport))
         return {endpoint, transport, true, kSharedMemoryRecord, kShortSharedMemoryRecord};
+    if (is_datagram(transport))
+        return {endpoint, transport, false, datagram_record_size(transport)};
     return {endpoint, transport, false, is_tcp(transport) ? kTcpRecord : kVerbsRecord};
 }
 

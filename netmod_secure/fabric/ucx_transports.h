@@ -13,7 +13,13 @@ namespace mpisecure {
 std::vector<std::string> transports_of(ucp_context_h context);
 // See FabricAddress.
 std::string memory_domain_of(const std::vector<std::string>& transports);
+
 bool is_shared_memory(std::string_view transport);
+bool is_datagram(std::string_view transport);
+// Of an adapter's transports, those that keep state in it for each connection.
+bool is_connected(std::string_view transport);
+// As UCX_TLS takes them.
+std::string names_of_unconnected(const std::vector<std::string>& transports);
 
 Link link_for(ucp_ep_h endpoint);
 

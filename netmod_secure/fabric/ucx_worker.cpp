@@ -2,7 +2,17 @@
 
 #include "fabric/ucx_transports.h"
 
+#include <cstdlib>
+#include <optional>
+
 namespace mpisecure {
+namespace {
+
+// Past this many peers, UCX itself stops preferring a queue pair for each.
+constexpr std::size_t kMostConnectedPeers = 256;
+constexpr const char* kSegmentFolder = "UCX_POSIX_DIR";
+
+} // namespace
 
 void check_ucx(ucs_status_t status, const char* action) {
     if (status != UCS_OK)
@@ -10,31 +20,65 @@ void check_ucx(ucs_status_t status, const char* action) {
              " (check UCX_TLS and UCX_NET_DEVICES)");
 }
 
-UcxWorker::Owned<ucp_context_h> UcxWorker::make_context(Reach reach, std::size_t job_size) {
+void UcxWorker::open_context(const std::string& names, bool any_device,
+                             std::size_t expected_peers) {
+    context_.reset();
     ucp_config_t* read = nullptr;
     check_ucx(ucp_config_read(nullptr, nullptr, &read), "read its settings");
     const Owned<ucp_config_t*> config(read, ucp_config_release);
-    if (reach == Reach::this_node) {
-        // Not sysv, whose segments the user's group may attach to.
-        check_ucx(ucp_config_modify(read, "TLS", "posix"), "keep to shared memory");
-        check_ucx(ucp_config_modify(read, "NET_DEVICES", "all"), "keep to shared memory");
-    }
+    if (!names.empty())
+        check_ucx(ucp_config_modify(read, "TLS", names.c_str()), "limit its transports");
+    if (any_device)
+        check_ucx(ucp_config_modify(read, "NET_DEVICES", "all"), "limit its transports");
     ucp_params_t params{};
     params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
     params.features = UCP_FEATURE_AM; // no remote access to memory
-    params.estimated_num_eps = job_size;
+    params.estimated_num_eps = expected_peers;
     ucp_context_h context = nullptr;
     check_ucx(ucp_init(&params, read, &context), "start");
-    return {context, ucp_cleanup};
+    context_.reset(context);
+    transports_ = transports_of(context);
 }
 
-UcxWorker::UcxWorker(Reach reach, std::size_t job_size, ucp_am_recv_callback_t on_arrival,
-                     void* state)
-    : context_(make_context(reach, job_size)), transports_(transports_of(context_.get())) {
-    if (reach == Reach::this_node &&
-        (transports_.empty() || !std::ranges::all_of(transports_, is_shared_memory)))
+// Not sysv, whose segments the user's group may attach to. Nor in a folder of the site's
+// choice, which may lie on a disk or a file server.
+void UcxWorker::open_node_context(std::size_t job_size) {
+    const char* folder = std::getenv(kSegmentFolder);
+    const auto chosen = folder != nullptr ? std::optional<std::string>(folder) : std::nullopt;
+    if (setenv(kSegmentFolder, "/dev/shm", 1) != 0)
+        throw std::bad_alloc();
+    open_context("posix", true, job_size);
+    chosen ? setenv(kSegmentFolder, chosen->c_str(), 1) : unsetenv(kSegmentFolder);
+    if (transports_.empty() || !std::ranges::all_of(transports_, is_shared_memory))
         fail("UCX did not keep to shared memory for unsealed traffic; unset "
              "MPIR_CVAR_CH4_SECURE_SCOPE");
+}
+
+// Only a context can tell what the user's UCX settings allow, so datagrams take a second.
+void UcxWorker::open_network_context(const FabricOptions& options) {
+    const bool datagrams = options.transport == Transport::by_job_size
+                               ? options.job_size > kMostConnectedPeers
+                               : options.transport == Transport::datagram;
+    const std::size_t peers =
+        datagrams ? options.job_size : std::min(options.job_size, kMostConnectedPeers);
+    open_context("", false, peers);
+    if (!datagrams)
+        return;
+    if (std::ranges::none_of(transports_, is_datagram)) {
+        if (options.transport == Transport::datagram)
+            fail("MPIR_CVAR_CH4_SECURE_TRANSPORT is datagram, but UCX has no ud transport here "
+                 "(see mpisecure info, and check UCX_TLS and UCX_NET_DEVICES)");
+    } else if (std::ranges::any_of(transports_, is_connected)) {
+        open_context(names_of_unconnected(transports_), false, peers);
+    }
+}
+
+UcxWorker::UcxWorker(Reach reach, const FabricOptions& options, ucp_am_recv_callback_t on_arrival,
+                     void* state) {
+    if (reach == Reach::this_node)
+        open_node_context(options.job_size);
+    else
+        open_network_context(options);
 
     const TransportTuning tuning(transports_);
     ucp_worker_params_t params{};

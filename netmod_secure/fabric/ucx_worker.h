@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/pinned.h"
+#include "fabric/options.h"
 
 #include <memory>
 #include <string>
@@ -22,7 +23,8 @@ class UcxWorker : Pinned {
         this_node, // by shared memory alone, whatever UCX_TLS says
     };
 
-    UcxWorker(Reach reach, std::size_t job_size, ucp_am_recv_callback_t on_arrival, void* state);
+    UcxWorker(Reach reach, const FabricOptions& options, ucp_am_recv_callback_t on_arrival,
+              void* state);
 
     [[nodiscard]] ucp_worker_h get() const { return worker_.get(); }
     [[nodiscard]] const std::vector<std::string>& transports() const { return transports_; }
@@ -32,9 +34,12 @@ class UcxWorker : Pinned {
     template <class Handle>
     using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
 
-    static Owned<ucp_context_h> make_context(Reach reach, std::size_t job_size);
+    // An empty `names` leaves the transports to UCX_TLS.
+    void open_context(const std::string& names, bool any_device, std::size_t expected_peers);
+    void open_node_context(std::size_t job_size);
+    void open_network_context(const FabricOptions& options);
 
-    Owned<ucp_context_h> context_;
+    Owned<ucp_context_h> context_{nullptr, ucp_cleanup};
     std::vector<std::string> transports_;
     Owned<ucp_worker_h> worker_{nullptr, ucp_worker_destroy};
 };

@@ -72,6 +72,12 @@ Card Card::verify_vouched(const Secret& user_key, ConstBytes encoded, ConstBytes
     return {encoded, true};
 }
 
+Digest Card::authenticator() const {
+    Digest digest{};
+    copy_bytes(encoded().last(digest.size()), digest.data());
+    return digest;
+}
+
 Digest Card::voucher(const Secret& user_key) const {
     return voucher_for(user_key, encoded_);
 }

@@ -39,6 +39,7 @@ class Card {
     static Card verify(const Secret& job_secret, ConstBytes encoded);
     static Card verify_vouched(const Secret& user_key, ConstBytes encoded, ConstBytes voucher);
 
+    [[nodiscard]] Digest authenticator() const;
     [[nodiscard]] Digest voucher(const Secret& user_key) const;
 
     [[nodiscard]] Cipher cipher() const { return fields_.cipher; }

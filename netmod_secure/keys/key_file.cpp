@@ -86,11 +86,13 @@ void write_key(int file, const Secret& key) {
 
 } // namespace
 
+std::string with_home_expanded(const std::string& path) {
+    return path.starts_with("~/") ? home_folder() + path.substr(1) : path;
+}
+
 std::string key_file_path(const std::string& setting) {
-    if (setting.starts_with("~/"))
-        return home_folder() + setting.substr(1);
     if (!setting.empty())
-        return setting;
+        return with_home_expanded(setting);
     // XDG says to ignore a relative path.
     const char* folder = std::getenv("XDG_CONFIG_HOME");
     return (folder != nullptr && *folder == '/' ? folder : home_folder() + "/.config") +

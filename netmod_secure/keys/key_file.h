@@ -8,6 +8,8 @@
 
 namespace mpisecure {
 
+std::string with_home_expanded(const std::string& path);
+
 // The setting if there is one, else under XDG's configuration folder.
 std::string key_file_path(const std::string& setting);
 

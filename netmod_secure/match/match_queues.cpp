@@ -22,7 +22,8 @@ MatchKey pattern_of_kind(std::size_t kind, const MatchKey& message) {
 
 void PostedQueue::post(Entry& entry, const MatchKey& pattern) {
     entry.queued_ = {pattern, !fast_.add(pattern, entry), posted_++};
-    ++size_;
+    if (log_ != nullptr) [[unlikely]]
+        log_->added(entry.queued_.order);
     if (entry.queued_.overflowed) {
         overflow_.push_back(pattern, entry);
         ++overflow_of_kind_[kind_of(pattern)];
@@ -30,7 +31,8 @@ void PostedQueue::post(Entry& entry, const MatchKey& pattern) {
 }
 
 void PostedQueue::remove(Entry& entry) {
-    --size_;
+    if (log_ != nullptr) [[unlikely]]
+        log_->removed(entry.queued_.order);
     if (!entry.queued_.overflowed)
         return fast_.remove(entry);
     overflow_.remove(entry.queued_.key, entry);
@@ -48,6 +50,8 @@ PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
             (earliest == nullptr || entry->queued_.order < earliest->queued_.order))
             earliest = entry;
     }
+    if (log_ != nullptr) [[unlikely]]
+        earliest != nullptr ? log_->found(earliest->queued_.order) : log_->missed();
     if (earliest != nullptr)
         remove(*earliest);
     return earliest;
@@ -55,7 +59,8 @@ PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
 
 void UnexpectedQueue::add(Entry& entry, const MatchKey& message) {
     entry.queued_ = {message, !fast_.add(message, entry), added_++};
-    ++size_;
+    if (log_ != nullptr) [[unlikely]]
+        log_->added(entry.queued_.order);
     for (std::size_t kind = 0; entry.queued_.overflowed && kind < kPatternKinds; ++kind) {
         entry.places_[kind].entry = &entry;
         overflow_.push_back(pattern_of_kind(kind, message), entry.places_[kind]);
@@ -63,11 +68,21 @@ void UnexpectedQueue::add(Entry& entry, const MatchKey& message) {
 }
 
 void UnexpectedQueue::remove(Entry& entry) {
-    --size_;
+    if (log_ != nullptr) [[unlikely]]
+        log_->removed(entry.queued_.order);
     if (!entry.queued_.overflowed)
         return fast_.remove(entry);
     for (std::size_t kind = 0; kind < kPatternKinds; ++kind)
         overflow_.remove(pattern_of_kind(kind, entry.queued_.key), entry.places_[kind]);
+}
+
+UnexpectedQueue::Entry* UnexpectedQueue::take_match(const MatchKey& pattern) {
+    Entry* earliest = find(pattern);
+    if (log_ != nullptr) [[unlikely]]
+        earliest != nullptr ? log_->found(earliest->queued_.order) : log_->missed();
+    if (earliest != nullptr)
+        remove(*earliest);
+    return earliest;
 }
 
 UnexpectedQueue::Entry* UnexpectedQueue::find(const MatchKey& pattern) const {

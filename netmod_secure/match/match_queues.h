@@ -5,6 +5,7 @@
 #pragma once
 
 #include "match/fast_tier.h"
+#include "match/search_log.h"
 
 #include <array>
 #include <functional>
@@ -12,6 +13,11 @@
 namespace mpisecure {
 
 constexpr std::size_t kPatternKinds = 4;
+
+struct MatchOptions {
+    std::size_t fast_capacity = 0;
+    SearchLog* log = nullptr;
+};
 
 // What both queues keep in an entry.
 struct Queued {
@@ -29,7 +35,7 @@ class PostedQueue {
         Queued queued_;
     };
 
-    explicit PostedQueue(std::size_t fast_capacity) : fast_(fast_capacity) {}
+    explicit PostedQueue(MatchOptions options) : fast_(options.fast_capacity), log_(options.log) {}
 
     void post(Entry& entry, const MatchKey& pattern);
     void remove(Entry& entry);
@@ -37,14 +43,12 @@ class PostedQueue {
     // Removes the earliest receive that matches.
     Entry* take_match(const MatchKey& message);
 
-    [[nodiscard]] std::size_t size() const { return size_; }
-
   private:
     FastTier<Entry> fast_;
+    SearchLog* log_;
     KeyedQueues overflow_;
     std::array<std::size_t, kPatternKinds> overflow_of_kind_{};
     std::uint64_t posted_ = 0;
-    std::size_t size_ = 0;
 };
 
 // Messages that wait for a receive. In overflow, each is queued under all four patterns.
@@ -59,24 +63,25 @@ class UnexpectedQueue {
         std::array<Place, kPatternKinds> places_;
     };
 
-    explicit UnexpectedQueue(std::size_t fast_capacity) : fast_(fast_capacity) {}
+    explicit UnexpectedQueue(MatchOptions options)
+        : fast_(options.fast_capacity), log_(options.log) {}
 
     void add(Entry& entry, const MatchKey& message);
     void remove(Entry& entry);
 
     // The earliest message that matches.
     [[nodiscard]] Entry* find(const MatchKey& pattern) const;
+    // The same, and removes it.
+    Entry* take_match(const MatchKey& pattern);
     // Any that matches and is wanted.
     [[nodiscard]] Entry* find_if(const MatchKey& pattern,
                                  const std::function<bool(const Entry&)>& wanted) const;
 
-    [[nodiscard]] std::size_t size() const { return size_; }
-
   private:
     FastTier<Entry> fast_;
+    SearchLog* log_;
     KeyedQueues overflow_;
     std::uint64_t added_ = 0;
-    std::size_t size_ = 0;
 };
 
 } // namespace mpisecure

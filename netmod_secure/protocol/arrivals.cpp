@@ -12,12 +12,14 @@ Arrival& Arrivals::add(Peer& peer, const Envelope& envelope, std::size_t size) {
     arrival.envelope = envelope;
     arrival.size = size;
     queue_.add(arrival, key_of(envelope));
+    counters_.unexpected.raise(1);
     return arrival;
 }
 
 void Arrivals::keep(Peer& peer, const Envelope& envelope, ConstBytes payload) {
     Arrival& arrival = add(peer, envelope, payload.size());
     arrival.payload = payloads_.copy_of(payload);
+    counters_.unexpected_bytes.raise(payload.size());
     if (const std::size_t cost = credit_cost(payloads_.capacity_for(payload.size()));
         cost <= memory_left_) {
         arrival.charge = cost;
@@ -31,9 +33,19 @@ void Arrivals::keep(Peer& peer, const frame::Offer& offer) {
     add(peer, offer.envelope, offer.size).offer = offer.send_id;
 }
 
+Arrival& Arrivals::keep(Peer& peer, const frame::LongEager& eager) {
+    Arrival& arrival = add(peer, eager.envelope, eager.size);
+    arrival.granted = true;
+    arrival.payload = payloads_.take(eager.size);
+    counters_.unexpected_bytes.raise(eager.size);
+    return arrival;
+}
+
 void Arrivals::discard(Arrival& arrival) {
+    counters_.unexpected.lower(1);
+    counters_.unexpected_bytes.lower(arrival.offer ? 0 : arrival.size);
     memory_left_ += arrival.charge;
-    if (!arrival.offer && arrival.charge == 0)
+    if (!arrival.offer && !arrival.granted && arrival.charge == 0)
         arrival.peer->receive_flow.release_credit(arrival.size);
     arrivals_.release(arrival);
 }

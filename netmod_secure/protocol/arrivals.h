@@ -3,6 +3,7 @@
 #include "base/block_pool.h"
 #include "base/slab.h"
 #include "match/match_queues.h"
+#include "protocol/counters.h"
 #include "protocol/host.h"
 #include "protocol/peer.h"
 
@@ -20,28 +21,31 @@ struct Arrival : UnexpectedQueue::Entry {
     std::size_t size = 0;
     std::optional<std::uint32_t> offer; // the sender's id for it
     Block payload;
-    std::size_t charge = 0; // against the shared memory; if none, the sender's credit is held
+    std::size_t charge = 0;      // against the shared memory; if none, the sender's credit is held
+    bool granted = false;        // then neither: the sender's grant covers it
+    ReceiveOp* filler = nullptr; // while its payload is still coming
 };
 
 // Keeps unexpected messages within bounds. While the shared memory lasts, a message
 // is charged to it and its sender gets the credit back, as if it had been received.
 class Arrivals : Pinned {
   public:
-    Arrivals(std::size_t memory, std::size_t most_messages, std::size_t fast_capacity)
-        : memory_left_(memory), most_messages_(most_messages), queue_(fast_capacity) {}
+    Arrivals(std::size_t memory, std::size_t most_messages, MatchOptions matching,
+             Counters& counters)
+        : memory_left_(memory), most_messages_(most_messages), counters_(counters),
+          queue_(matching) {}
 
     void keep(Peer& peer, const Envelope& envelope, ConstBytes payload);
     void keep(Peer& peer, const frame::Offer& offer);
+    // With room for the payload.
+    Arrival& keep(Peer& peer, const frame::LongEager& eager);
 
     [[nodiscard]] Arrival* find(const MatchKey& pattern) const {
-        return queue_.size() == 0 ? nullptr : static_cast<Arrival*>(queue_.find(pattern));
+        return static_cast<Arrival*>(queue_.find(pattern));
     }
     // Removes the earliest match from the queue. It lasts until discard().
     Arrival* claim(const MatchKey& pattern) {
-        Arrival* arrival = find(pattern);
-        if (arrival != nullptr)
-            queue_.remove(*arrival);
-        return arrival;
+        return static_cast<Arrival*>(queue_.take_match(pattern));
     }
     void discard(Arrival& arrival);
 
@@ -53,6 +57,7 @@ class Arrivals : Pinned {
 
     std::size_t memory_left_;
     std::size_t most_messages_;
+    Counters& counters_;
     BlockPool payloads_{16};
     Slab<Arrival> arrivals_;
     UnexpectedQueue queue_;

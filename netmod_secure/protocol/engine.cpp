@@ -3,24 +3,39 @@
 #include <utility>
 
 namespace mpisecure {
+namespace {
+
+// Time for a receiver that is polling to open a few records.
+constexpr std::chrono::microseconds kWaitForRoom(500);
+
+MatchOptions matching(const Settings& settings, SearchLog& log) {
+    return {settings.match_capacity, settings.match_profile.empty() ? nullptr : &log};
+}
+
+} // namespace
 
 Engine::Engine(const Settings& settings, Provider& provider, Credentials credentials,
                const Placement& placement, Host& host)
-    : fabric_(std::make_unique<Fabric>(
+    : host_(host),
+      fabric_(std::make_unique<Fabric>(
           static_cast<Listener&>(*this),
-          FabricOptions{placement.size, settings.timeout, settings.scope})),
+          FabricOptions{placement.size, settings.timeout, settings.scope, settings.transport})),
       identity_(std::move(credentials), placement, provider.cipher(), fabric_->address()),
-      peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host),
+      peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host, counters_),
       crew_(
           provider, [&host] { return host.make_provider(); }, settings.helper_threads,
           placement.ranks_on_host),
-      outbox_(*fabric_, host, identity_, foresight_, crew_, settings.record_size),
-      sender_(outbox_, host, settings.eager_limit),
-      arrivals_(settings.unexpected_memory, settings.unexpected_messages, settings.match_capacity),
-      receiver_(arrivals_, sender_, host, settings.match_capacity),
+      outbox_(*fabric_, host, identity_, peers_, foresight_, crew_, counters_,
+              settings.record_size),
+      limits_(settings.eager_limit, host, counters_), sender_(outbox_, host, limits_, counters_),
+      grants_(settings.eager_memory, sender_, counters_),
+      arrivals_(settings.unexpected_memory, settings.unexpected_messages,
+                matching(settings, unexpected_searches_), counters_),
+      receiver_(arrivals_, sender_, grants_, host, matching(settings, posted_searches_), counters_),
       shutdown_(outbox_, peers_, placement.rank, placement.size), farewells_(outbox_, host),
-      openings_(*fabric_, crew_), inbox_(peers_, sender_, receiver_, shutdown_, farewells_,
-                                         openings_, foresight_, placement.rank),
+      openings_(*fabric_, crew_),
+      inbox_(peers_, {sender_, receiver_, limits_, grants_, shutdown_, farewells_}, openings_,
+             foresight_, counters_, placement.rank),
       watchdog_(outbox_, peers_, host, placement.rank) {}
 
 // Does the work, then sends what it queued. Inside a handler, the sending is left
@@ -62,17 +77,46 @@ Peer& Engine::peer(ConstBytes introduction) {
     return *found;
 }
 
+std::vector<Byte> Engine::introduce(Peer& peer) {
+    std::vector<Byte> introduction;
+    guarded([&] { introduction = identity_.introduce(peers_.card_of(peer)); });
+    return introduction;
+}
+
 SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool synchronous) {
     SendOp* op = nullptr;
     const bool may_post = !busy_ && !synchronous;
     guarded([&] {
-        if (!may_post || !sender_.send_at_once(to, envelope, data, op))
+        if (may_post && to.asking.granted && limits_.needs_grant(data.size))
+            op = &send_long(to, envelope, data);
+        else if (!may_post || !sender_.send_at_once(to, envelope, data, op))
             op = &sender_.queue_message(to, envelope, data, synchronous);
     });
+    limits_.note_leaving();
     if (op == nullptr || op->state != SendOp::State::finished)
         return op;
     sender_.dispose(*op);
     return nullptr;
+}
+
+// What has not left when the program does will wait for its return. So this goes on while
+// the transport takes more, and reports nothing: the operation has no cookie yet.
+SendOp& Engine::send_long(Peer& to, const Envelope& envelope, const Data& data) {
+    if (!limits_.has_grant(to, data.size))
+        poll(); // for a renewal
+    const bool first_in_line = to.queued == 0 && to.departures.empty();
+    SendOp& op = sender_.queue_message(to, envelope, data, false);
+    std::pair<std::size_t, std::size_t> seen;
+    for (Host::Time moved_at = host_.now(); first_in_line; poll()) {
+        sender_.flush();
+        if (op.state != SendOp::State::streaming && op.state != SendOp::State::sealed)
+            break;
+        if (const std::pair now(op.offset, to.departing_cost); std::exchange(seen, now) != now)
+            moved_at = host_.now();
+        else if (host_.now() - moved_at > kWaitForRoom)
+            break;
+    }
+    return op;
 }
 
 void Engine::send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
@@ -114,18 +158,28 @@ void Engine::cancel(ReceiveOp& op) {
     report_finished();
 }
 
+bool Engine::poll() {
+    const bool happened = fabric_->progress();
+    if (!openings_.empty()) {
+        for (std::size_t polls = 0;
+             polls < Crew::kMostTasks && openings_.hungry() && fabric_->progress(); ++polls) {
+        }
+        inbox_.settle();
+    }
+    return happened;
+}
+
 bool Engine::progress() {
+    limits_.note_return([this](Peer& peer, frame::Ask ask) { sender_.queue_control(peer, ask); });
+    return advance();
+}
+
+bool Engine::advance() {
     if (busy_ && !failure_)
         return false;
     bool happened = false;
     guarded([&] {
-        happened = fabric_->progress() || sender_.has_ready_peer();
-        if (!openings_.empty()) {
-            for (std::size_t polls = 0;
-                 polls < Crew::kMostTasks && openings_.hungry() && fabric_->progress(); ++polls) {
-            }
-            inbox_.settle();
-        }
+        happened = poll() || sender_.has_ready_peer();
         if (!happened)
             foresight_.step();
         if (!farewells_.done()) [[unlikely]]

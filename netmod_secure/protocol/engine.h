@@ -23,6 +23,13 @@ class Engine final : Pinned, Fabric::Listener {
     [[nodiscard]] std::vector<std::string> transports() const { return fabric_->transports(); }
     [[nodiscard]] bool in_forked_child() const { return identity_.in_forked_child(); }
 
+    [[nodiscard]] const Counters& counters() const { return counters_; }
+    // Empty without Settings::match_profile.
+    [[nodiscard]] const SearchLog& posted_searches() const { return posted_searches_; }
+    [[nodiscard]] const SearchLog& unexpected_searches() const { return unexpected_searches_; }
+
+    // What another world needs in order to talk to the peer.
+    std::vector<Byte> introduce(Peer& peer);
     Peer& peer(std::uint32_t rank) {
         Peer* known = peers_.find(rank);
         return known != nullptr ? *known : contact(rank);
@@ -47,6 +54,8 @@ class Engine final : Pinned, Fabric::Listener {
 
     // True if anything happened. Does nothing inside an active message's handler.
     bool progress();
+    // The same, inside a call that only starts something.
+    bool advance();
     [[nodiscard]] bool in_handler() const { return busy_; }
     // Fails if a link is dead or a record is lost. See Watchdog for how often.
     void check_peers();
@@ -67,18 +76,26 @@ class Engine final : Pinned, Fabric::Listener {
         return true;
     }
     Peer& contact(std::uint32_t rank);
+    bool poll();
+    SendOp& send_long(Peer& to, const Envelope& envelope, const Data& data);
 
     void record_arrived(ConstBytes record, Protection protection) override;
     void record_left(Fabric::Ticket& ticket, const char* failure) override;
     void link_failed(void* owner, const std::string& cause) override;
 
+    Host& host_;
+    Counters counters_;
+    SearchLog posted_searches_;
+    SearchLog unexpected_searches_;
     std::unique_ptr<Fabric> fabric_;
     Identity identity_;
     PeerTable peers_;
     Foresight foresight_;
     Crew crew_;
     Outbox outbox_;
+    EagerLimits limits_;
     Sender sender_;
+    Grants grants_;
     Arrivals arrivals_;
     Receiver receiver_;
     Shutdown shutdown_;

@@ -89,4 +89,23 @@ class ReceiveFlow {
     frame::Update told_{};
 };
 
+// A sender's standing with one receiver. See EagerLimits.
+struct Asking {
+    std::uint32_t credit = 0;
+    std::uint32_t missed = 0; // since the program last waited
+    std::uint16_t strikes = 0;
+    std::uint8_t refusals = 0;
+    bool unanswered = false;
+    bool granted = false;
+};
+
+// What a receiver has promised one sender. See Grants.
+struct Granted {
+    std::uint32_t total = 0;
+    std::uint32_t unspent = 0;
+    bool used = false;
+    bool listed = false; // so what it spends is renewed
+    bool recalled = false;
+};
+
 } // namespace mpisecure

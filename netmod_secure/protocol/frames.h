@@ -20,6 +20,11 @@ enum class Type : std::uint8_t {
     tally,
     verdict,
     farewell,
+    long_eager,
+    ask,
+    grant,
+    recall,
+    release,
 };
 
 // The payload of a data or active frame follows in the same record up to this
@@ -103,6 +108,36 @@ struct Verdict {
 
 struct Farewell {
     static constexpr Type kType = Type::farewell;
+    static auto fields() { return std::tie(); }
+};
+
+struct LongEager {
+    static constexpr Type kType = Type::long_eager;
+    mpisecure_envelope envelope;
+    std::uint32_t size;
+    auto fields() { return std::tie(envelope, size); }
+};
+
+struct Ask {
+    static constexpr Type kType = Type::ask;
+    std::uint32_t bytes;
+    auto fields() { return std::tie(bytes); }
+};
+
+struct Grant {
+    static constexpr Type kType = Type::grant;
+    std::uint32_t bytes;
+    std::uint8_t answer; // to an ask, and not a renewal
+    auto fields() { return std::tie(bytes, answer); }
+};
+
+struct Recall {
+    static constexpr Type kType = Type::recall;
+    static auto fields() { return std::tie(); }
+};
+
+struct Release {
+    static constexpr Type kType = Type::release;
     static auto fields() { return std::tie(); }
 };
 

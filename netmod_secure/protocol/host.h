@@ -19,6 +19,9 @@ constexpr std::size_t kMaxElementSize = 64;
 // What the engine needs from the MPI library above it.
 class Host {
   public:
+    using Time = std::chrono::steady_clock::time_point;
+    virtual Time now() { return std::chrono::steady_clock::now(); }
+
     // As the process manager gives it, unchecked.
     virtual std::vector<Byte> fetch_card(std::uint32_t rank) = 0;
     virtual void connected(ProcessId peer, const Link& link) = 0;

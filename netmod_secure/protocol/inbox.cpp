@@ -10,7 +10,7 @@ void Inbox::take(ConstBytes bytes, Protection protection) {
             break;
         admit(held->bytes, held->protection, false);
     }
-    sender_.wake(peer);
+    to_.sender.wake(peer);
 }
 
 Peer& Inbox::admit(ConstBytes bytes, Protection protection, bool arriving) {
@@ -48,7 +48,7 @@ void Inbox::settle() {
                 refuse(&record, reason);
             }
             act(peer, record, plaintext);
-            sender_.wake(peer);
+            to_.sender.wake(peer);
         });
 }
 
@@ -60,10 +60,14 @@ void Inbox::refuse(const Record* record, const Malformed& reason) const {
 }
 
 void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
+    if (record.protection == Protection::sealed) {
+        counters_.bytes_opened += plaintext.size();
+        ++counters_.records_opened;
+    }
     bool windowed = record.header.kind == RecordKind::bulk;
     try {
         if (windowed) {
-            receiver_.on_bulk(peer, plaintext);
+            to_.receiver.on_bulk(peer, plaintext);
         } else {
             for (Reader in(plaintext); in.remaining() != 0;) {
                 const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
@@ -86,25 +90,35 @@ void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
     case frame::Type::update:
         return peer.send_flow.apply(frame::read<frame::Update>(in));
     case frame::Type::eager:
-        return receiver_.on_eager(peer, in);
+        return to_.receiver.on_eager(peer, in);
     case frame::Type::offer:
-        return receiver_.on_offer(peer, in);
+        return to_.receiver.on_offer(peer, in);
     case frame::Type::accept:
-        return sender_.on_accept(peer, frame::read<frame::Accept>(in));
+        return to_.sender.on_accept(peer, frame::read<frame::Accept>(in));
     case frame::Type::data:
-        return receiver_.on_data(peer, in);
+        return to_.receiver.on_data(peer, in);
     case frame::Type::active:
-        return receiver_.on_active(peer, in);
+        return to_.receiver.on_active(peer, in);
     case frame::Type::cancel:
-        return receiver_.on_cancel(peer, in);
+        return to_.receiver.on_cancel(peer, in);
     case frame::Type::cancelled:
-        return sender_.on_cancelled(peer, frame::read<frame::Cancelled>(in));
+        return to_.sender.on_cancelled(peer, frame::read<frame::Cancelled>(in));
     case frame::Type::tally:
-        return shutdown_.on_tally(peer, frame::read<frame::Tally>(in));
+        return to_.shutdown.on_tally(peer, frame::read<frame::Tally>(in));
     case frame::Type::verdict:
-        return shutdown_.on_verdict(peer, frame::read<frame::Verdict>(in));
+        return to_.shutdown.on_verdict(peer, frame::read<frame::Verdict>(in));
     case frame::Type::farewell:
-        return farewells_.on_farewell(peer);
+        return to_.farewells.on_farewell(peer);
+    case frame::Type::long_eager:
+        return to_.receiver.on_long_eager(peer, in);
+    case frame::Type::ask:
+        return to_.grants.on_ask(peer, frame::read<frame::Ask>(in));
+    case frame::Type::grant:
+        return to_.limits.on_grant(peer, frame::read<frame::Grant>(in));
+    case frame::Type::recall:
+        return to_.sender.queue_control(peer, to_.limits.on_recall(peer));
+    case frame::Type::release:
+        return to_.grants.on_release(peer);
     }
     throw Malformed("a frame is of an unknown type");
 }

@@ -10,10 +10,20 @@ namespace mpisecure {
 // has been authenticated, in its turn; then each frame goes to its owner.
 class Inbox : Pinned {
   public:
-    Inbox(PeerTable& peers, Sender& sender, Receiver& receiver, Shutdown& shutdown,
-          Farewells& farewells, Openings& openings, Foresight& foresight, std::uint32_t rank)
-        : peers_(peers), sender_(sender), receiver_(receiver), shutdown_(shutdown),
-          farewells_(farewells), openings_(openings), foresight_(foresight), rank_(rank) {}
+    // Whom the frames are for.
+    struct Owners {
+        Sender& sender;
+        Receiver& receiver;
+        EagerLimits& limits;
+        Grants& grants;
+        Shutdown& shutdown;
+        Farewells& farewells;
+    };
+
+    Inbox(PeerTable& peers, const Owners& owners, Openings& openings, Foresight& foresight,
+          Counters& counters, std::uint32_t rank)
+        : peers_(peers), to_(owners), openings_(openings), foresight_(foresight),
+          counters_(counters), rank_(rank) {}
 
     void take(ConstBytes bytes, Protection protection);
     // Lets what helpers have opened take effect.
@@ -29,12 +39,10 @@ class Inbox : Pinned {
     void dispatch(Peer& peer, frame::Type type, Reader& in);
 
     PeerTable& peers_;
-    Sender& sender_;
-    Receiver& receiver_;
-    Shutdown& shutdown_;
-    Farewells& farewells_;
+    Owners to_;
     Openings& openings_;
     Foresight& foresight_;
+    Counters& counters_;
     std::uint32_t rank_;
     BlockPool pool_{64};
     Block scratch_ = pool_.take(kMaxPlaintextSize);

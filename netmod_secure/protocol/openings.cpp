@@ -23,7 +23,7 @@ bool Openings::start(Peer& peer, const Record& record) {
         opening.record = record.copied_to(opening.copy.get());
     }
     ++peer.records_aside;
-    peer.bytes_aside += size;
+    peer.bytes_aside += static_cast<std::uint32_t>(size);
     bytes_ += size;
     crew_.start(opening);
     return true;

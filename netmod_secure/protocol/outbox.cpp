@@ -1,6 +1,6 @@
 #include "protocol/outbox.h"
 
-#include <unistd.h>
+#include <utility>
 
 namespace mpisecure {
 namespace {
@@ -18,10 +18,6 @@ ConstBytes next_piece(ConstBytes rest, std::size_t most) {
 
 } // namespace
 
-std::size_t Outbox::page_size() {
-    return static_cast<std::size_t>(getpagesize());
-}
-
 std::size_t Outbox::record_size(Peer& peer) {
     const std::size_t size = link_to(peer).record_size;
     return departing_cost_ < kSharedBudget ? size : std::min(size, kLeastCost);
@@ -36,14 +32,16 @@ std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
 const Link& Outbox::connect(Peer& peer) {
     if (peer.parted())
         fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
+    const Card& card = peers_.card_of(peer);
     try {
-        peer.link = fabric_.connect(peer.card.address(), &peer);
+        peer.link = fabric_.connect(card.address(), &peer);
     } catch (const Error& error) {
         throw Unreachable(concat("cannot reach ", name_of(peer), ": ", error.what()));
     }
+    PeerTable::drop_card(peer);
     if (record_size_ != 0)
         peer.link->record_size = peer.link->short_record_size = record_size_;
-    host_.connected(peer.card.id(), *peer.link);
+    host_.connected(peer.id, *peer.link);
     return *peer.link;
 }
 
@@ -66,6 +64,13 @@ void Outbox::post(Peer& peer, RecordKind kind, ConstBytes plaintext) {
     count_posted(peer, seal_and_send(peer, kind, plaintext));
 }
 
+// Before the seal.
+void Outbox::count_sealing(const Peer& peer, ConstBytes plaintext) {
+    counters_.rekeys += peer.sealer.rekey_due() ? 1U : 0U;
+    counters_.bytes_sealed += plaintext.size();
+    ++counters_.records_sealed;
+}
+
 void Outbox::count_posted(Peer& peer, std::size_t record_size) {
     peer.send_flow.count_record(record_size);
     posted_ += peer.foreign ? 0 : 1;
@@ -78,7 +83,7 @@ std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_
         if (const std::size_t helpers = crew_.staff_for(stream_size); helpers != 0) {
             const std::size_t most = batch_size_for(helpers);
             // Small enough that the last few keep every thread busy.
-            return post_batch(peer, rest, std::min(size, most / (4 * (helpers + 1))), most);
+            return post_batch(peer, rest, std::min(size, most / (4 * (helpers + 1))), helpers);
         }
     const ConstBytes piece = next_piece(rest, size);
     post(peer, RecordKind::bulk, piece);
@@ -88,19 +93,26 @@ std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_
 // This thread spends the nonces, and sends each record while later ones are being sealed.
 // A batch has one key, so no helper sees it replaced.
 std::size_t Outbox::post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
-                               std::size_t most) {
+                               std::size_t helpers) {
+    const std::size_t most = batch_size_for(helpers);
+    // What a helper seals must be copied to shared memory; this thread's share need not be.
+    const bool keeps_share = link_to(peer).shared_memory;
     std::size_t taken = 0;
     do {
         const ConstBytes piece = next_piece(rest.subspan(taken), piece_size);
+        count_sealing(peer, piece);
         Sealing& sealing = batch_.emplace_back(peer, piece);
         sealing.departure = &prepare(peer, sealing.sequence, sealing.record.size());
         count_posted(peer, sealing.record.size());
-        crew_.start(sealing);
+        sealing.given_out = !keeps_share || batch_.size() % (2 * helpers + 1) != 1;
+        if (sealing.given_out)
+            crew_.start(sealing);
         taken += piece.size();
     } while (taken < std::min(rest.size(), most) && batch_.size() < Crew::kMostTasks &&
              peer.send_flow.window_open() && !peer.sealer.rekey_due());
     for (Sealing& sealing : batch_) {
-        crew_.wait(sealing);
+        if (sealing.given_out)
+            crew_.wait(sealing);
         hand_over(link_to(peer), sealing.record, *sealing.departure);
     }
     batch_.clear();
@@ -113,9 +125,11 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
     const ConstBytes card = introduction_for(peer);
     const std::uint64_t sequence = peer.sealer.next_sequence();
     if (link.within_node) {
+        counters_.bytes_unsealed += plaintext.size();
         auto record = peer.sealer.leave_clear(kind, card, plaintext);
         return hand_over(*link.within_node, record, prepare(peer, sequence, record.size()));
     }
+    count_sealing(peer, plaintext);
     auto record = peer.sealer.seal(kind, card, plaintext);
     const std::size_t size = hand_over(link, record, prepare(peer, sequence, record.size()));
     if (kind == RecordKind::frames)
@@ -126,8 +140,9 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
 Departure& Outbox::prepare(Peer& peer, std::uint64_t sequence, std::size_t size) {
     Departure& departure =
         spare_ != nullptr ? *std::exchange(spare_, nullptr) : departures_.acquire();
-    if (!departure.block || !buffers_.suits(departure.block, size))
-        departure.block = buffers_.take(size);
+    BlockPool& buffers = link_to(peer).within_node ? clear_buffers_ : sealed_buffers_;
+    if (!departure.block || !buffers.suits(departure.block, size))
+        departure.block = buffers.take(size);
     departure.peer = &peer;
     departure.sequence = sequence;
     departure.buffer = {departure.block.get(), size};
@@ -150,6 +165,7 @@ std::size_t Outbox::hand_over(const Way& way, Outgoing& record, Departure& depar
     peer.departures.push_back(departure);
     peer.departing_cost += departure.cost;
     departing_cost_ += departure.cost;
+    counters_.departing_bytes.raise(record.size());
     return record.size();
 }
 
@@ -158,6 +174,7 @@ Peer& Outbox::reclaim(Fabric::Ticket& ticket) {
     Peer& peer = *departure.peer;
     peer.departing_cost -= departure.cost;
     departing_cost_ -= departure.cost;
+    counters_.departing_bytes.lower(departure.buffer.size());
     departure.unlink();
     departures_.release(departure);
     return peer;

@@ -4,8 +4,7 @@
 #include "base/slab.h"
 #include "crypto/crew.h"
 #include "protocol/foresight.h"
-#include "protocol/host.h"
-#include "protocol/peer.h"
+#include "protocol/peer_table.h"
 
 namespace mpisecure {
 
@@ -21,10 +20,10 @@ struct Departure : ListNode, Fabric::Ticket {
 // Seals records into buffers that all peers share, and hands them to the fabric.
 class Outbox : Pinned {
   public:
-    Outbox(Fabric& fabric, Host& host, Identity& identity, Foresight& foresight, Crew& crew,
-           std::size_t record_size)
-        : fabric_(fabric), host_(host), identity_(identity), foresight_(foresight), crew_(crew),
-          record_size_(record_size) {}
+    Outbox(Fabric& fabric, Host& host, Identity& identity, PeerTable& peers, Foresight& foresight,
+           Crew& crew, Counters& counters, std::size_t record_size)
+        : fabric_(fabric), host_(host), identity_(identity), peers_(peers), foresight_(foresight),
+          crew_(crew), counters_(counters), record_size_(record_size) {}
 
     // Whether a record that needs the window may be posted now.
     [[nodiscard]] bool has_room(const Peer& peer) const {
@@ -79,6 +78,7 @@ class Outbox : Pinned {
         std::uint64_t sequence;
         Sealer::Sealed record;
         Departure* departure = nullptr;
+        bool given_out = false;
     };
 
     const Link& link_to(Peer& peer) {
@@ -86,8 +86,10 @@ class Outbox : Pinned {
     }
     const Link& connect(Peer& peer);
     ConstBytes introduction_for(const Peer& peer);
-    std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size, std::size_t most);
+    std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
+                           std::size_t helpers);
     std::size_t seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaintext);
+    void count_sealing(const Peer& peer, ConstBytes plaintext);
     void count_posted(Peer& peer, std::size_t record_size);
     Departure& prepare(Peer& peer, std::uint64_t sequence, std::size_t size);
     template <class Way, class Outgoing>
@@ -96,19 +98,20 @@ class Outbox : Pinned {
     Fabric& fabric_;
     Host& host_;
     Identity& identity_;
+    PeerTable& peers_;
     Foresight& foresight_;
     Crew& crew_;
+    Counters& counters_;
     std::vector<Byte> introduction_;
     std::size_t record_size_;
-    // Whole pages, so that memory which UCX registers holds ciphertext alone.
-    BlockPool buffers_{page_size()};
+    // What UCX registers with an adapter holds ciphertext alone, before and after.
+    BlockPool sealed_buffers_{BlockPool::OwnPages()};
+    BlockPool clear_buffers_{256};
     Slab<Departure> departures_;
     Departure* spare_ = nullptr; // the last that left at once, with its buffer
     std::deque<Sealing> batch_;
     std::size_t departing_cost_ = 0;
     std::uint64_t posted_ = 0;
-
-    static std::size_t page_size();
 };
 
 } // namespace mpisecure

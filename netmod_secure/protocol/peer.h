@@ -17,16 +17,21 @@ struct SendOp;
 // so that its counters never restart. Its node is for the sender's ready list.
 struct Peer : ListNode {
     Peer(Card peer_card, PairKeys keys, Provider& provider, ProcessId self, RekeyLimits limits)
-        : card(std::move(peer_card)), foreign(card.id().world != self.world),
+        : id(peer_card.id()), fingerprint(peer_card.authenticator()),
+          card(std::make_unique<Card>(std::move(peer_card))), foreign(id.world != self.world),
           sealer(provider, std::move(keys.sending), self, limits),
           opener(provider, std::move(keys.receiving)) {}
 
-    Card card;
-    bool foreign; // of another world, as after MPI_Comm_spawn
+    ProcessId id;
+    Digest fingerprint;
+    std::unique_ptr<Card> card; // see PeerTable::card_of
+    bool foreign;               // of another world, as after MPI_Comm_spawn
     Sealer sealer;
     Opener opener;
     SendFlow send_flow;
     ReceiveFlow receive_flow;
+    Asking asking;
+    Granted granted;
 
     // The outbox's.
     std::optional<Link> link;
@@ -44,8 +49,8 @@ struct Peer : ListNode {
     // The receiver's: where bulk records go.
     ReceiveOp* inbound = nullptr;
     // Of those, what helpers are opening. See Openings.
-    std::size_t records_aside = 0;
-    std::size_t bytes_aside = 0;
+    std::uint32_t records_aside = 0;
+    std::uint32_t bytes_aside = 0;
 
     // The watchdog's.
     std::uint64_t awaited_last_round = 0;
@@ -60,7 +65,7 @@ struct Peer : ListNode {
 };
 
 inline std::string name_of(const Peer& peer) {
-    return concat("rank ", peer.card.id().rank, peer.foreign ? " of a connected job" : "");
+    return concat("rank ", peer.id.rank, peer.foreign ? " of a connected job" : "");
 }
 
 // The transport to a peer has failed, which is often the mere result of another fault.

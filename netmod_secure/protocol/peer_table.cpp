@@ -20,6 +20,12 @@ Peer& PeerTable::other_sender_of(const RecordHeader& header) {
     return admit(std::move(card));
 }
 
+const Card& PeerTable::card_of(Peer& peer) {
+    if (!peer.card && !fetching_)
+        fail("cannot reach ", name_of(peer), ": the job has ended");
+    return peer.card ? *peer.card : *contact(peer.id.rank).card;
+}
+
 Peer& PeerTable::contact(std::uint32_t rank) {
     const Card& own = identity_.card();
     if (rank >= ranks_.size())
@@ -40,14 +46,18 @@ Peer& PeerTable::admit(Card card) {
     expect(!ours || card.world_size() == own.world_size(), "it gives another job size");
     const ProcessId id = card.id();
     if (Peer* known = ours ? find(id.rank) : find_foreign(id)) {
-        expect(std::ranges::equal(known->card.encoded(), card.encoded()),
+        expect(known->card ? std::ranges::equal(known->card->encoded(), card.encoded())
+                           : !card.of_another_job() && known->fingerprint == card.authenticator(),
                "that process already has another card");
+        if (!known->card)
+            known->card = std::make_unique<Card>(std::move(card));
         return *known;
     }
     PairKeys keys = identity_.keys_for(card);
     auto peer =
         std::make_unique<Peer>(std::move(card), std::move(keys), provider_, own.id(), limits_);
     contacted_.push_back(peer.get());
+    ++counters_.peers;
     return *((ours ? ranks_[id.rank] : foreign_[id]) = std::move(peer));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/counters.h"
 #include "protocol/host.h"
 #include "protocol/peer.h"
 
@@ -8,9 +9,10 @@ namespace mpisecure {
 // Finds peers, and makes each at first contact. One never contacted costs a pointer.
 class PeerTable : Pinned {
   public:
-    PeerTable(Identity& identity, Provider& provider, RekeyLimits limits, Host& host)
+    PeerTable(Identity& identity, Provider& provider, RekeyLimits limits, Host& host,
+              Counters& counters)
         : identity_(identity), provider_(provider), limits_(limits), host_(host),
-          ranks_(identity.card().world_size()) {}
+          counters_(counters), ranks_(identity.card().world_size()) {}
 
     [[nodiscard]] Peer* find(std::uint32_t rank) const {
         return rank < ranks_.size() ? ranks_[rank].get() : nullptr;
@@ -27,6 +29,14 @@ class PeerTable : Pinned {
         Peer* known =
             header.sender.world == identity_.card().id().world ? find(header.sender.rank) : nullptr;
         return known != nullptr ? *known : other_sender_of(header);
+    }
+
+    // A card is larger than all else of its peer, and seldom needed again. Those of our own
+    // world can be dropped, and are then fetched anew.
+    const Card& card_of(Peer& peer);
+    static void drop_card(Peer& peer) {
+        if (!peer.foreign)
+            peer.card.reset();
     }
 
     // After the job's end the process manager is in use by another thread.
@@ -50,6 +60,7 @@ class PeerTable : Pinned {
     Provider& provider_;
     RekeyLimits limits_;
     Host& host_;
+    Counters& counters_;
     bool fetching_ = true;
     std::vector<std::unique_ptr<Peer>> ranks_;
     std::map<ProcessId, std::unique_ptr<Peer>> foreign_;

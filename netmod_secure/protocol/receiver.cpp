@@ -3,8 +3,10 @@
 namespace mpisecure {
 namespace {
 
+// Only a long eager message can be longer than its buffer.
 bool opens_in_place(const ReceiveOp& op) {
-    return !op.active && op.sink.data().layout == nullptr;
+    return !op.active && op.sink.data().layout == nullptr &&
+           op.remaining <= op.sink.unfilled().size();
 }
 
 } // namespace
@@ -21,6 +23,13 @@ ReceiveOp& Receiver::receive(const MatchKey& pattern, const Data& data, void* co
         return receive(*arrival, data, cookie);
     ReceiveOp& op = create(data, cookie);
     posted_.post(op, pattern);
+    waiting_.raise(1);
+    return op;
+}
+
+ReceiveOp* Receiver::take_posted(const Envelope& envelope) {
+    auto* op = static_cast<ReceiveOp*>(posted_.take_match(key_of(envelope)));
+    waiting_.lower(op != nullptr ? 1 : 0);
     return op;
 }
 
@@ -29,17 +38,31 @@ ReceiveOp& Receiver::receive(Arrival& claimed, const Data& data, void* cookie) {
     Peer& peer = *claimed.peer;
     if (claimed.offer)
         accept(op, peer, {claimed.envelope, *claimed.offer, claimed.size});
+    else if (claimed.filler != nullptr)
+        take_over(op, claimed);
     else
         deliver(op, claimed.envelope, {claimed.payload.get(), claimed.size});
+    if (claimed.granted)
+        grants_.renew(peer, static_cast<std::uint32_t>(claimed.size));
     arrivals_.discard(claimed);
     sender_.wake(peer); // credit may be due
     return op;
+}
+
+// Takes what has come so far, and the rest of the stream.
+void Receiver::take_over(ReceiveOp& op, Arrival& arrival) {
+    op.status.envelope = arrival.envelope;
+    op.status.sent = arrival.size;
+    op.sink.write(host_, {arrival.payload.get(), arrival.filler->sink.stored()});
+    stream_into(op, *arrival.peer, arrival.filler->remaining);
+    dispose(*arrival.filler);
 }
 
 void Receiver::cancel(ReceiveOp& op) {
     if (op.state != ReceiveOp::State::posted)
         return;
     posted_.remove(op);
+    waiting_.lower(1);
     op.status.outcome = MPISECURE_CANCELLED;
     finish(op);
 }
@@ -49,10 +72,35 @@ void Receiver::on_eager(Peer& peer, Reader& in) {
     expect(eager.size <= kMaxEagerSize, "an eager message is too long");
     const ConstBytes payload = in.take(eager.size);
     peer.receive_flow.count_eager(payload.size());
-    if (auto* entry = posted_.take_match(key_of(eager.envelope)))
-        deliver(static_cast<ReceiveOp&>(*entry), eager.envelope, payload);
+    if (ReceiveOp* op = take_posted(eager.envelope))
+        deliver(*op, eager.envelope, payload);
     else
         arrivals_.keep(peer, eager.envelope, payload);
+}
+
+void Receiver::on_long_eager(Peer& peer, Reader& in) {
+    expect(peer.inbound == nullptr, "a stream begins inside another");
+    const auto eager = frame::read<frame::LongEager>(in);
+    expect(eager.size != 0 && eager.size <= kMaxLongEagerSize,
+           "a long eager message's size is wrong");
+    Grants::spend(peer, eager.size);
+    ReceiveOp* op = take_posted(eager.envelope);
+    if (op != nullptr) {
+        grants_.renew(peer, eager.size);
+    } else {
+        Arrival& arrival = arrivals_.keep(peer, eager);
+        op = arrival.filler = &create({arrival.payload.get(), eager.size, nullptr}, nullptr);
+        op->filling = &arrival;
+    }
+    op->status.envelope = eager.envelope;
+    op->status.sent = eager.size;
+    stream_into(*op, peer, eager.size);
+}
+
+void Receiver::stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining) {
+    op.state = ReceiveOp::State::streaming;
+    op.remaining = remaining;
+    peer.inbound = &op;
 }
 
 void Receiver::deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload) {
@@ -64,8 +112,8 @@ void Receiver::deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes paylo
 
 void Receiver::on_offer(Peer& peer, Reader& in) {
     const auto offer = frame::read<frame::Offer>(in);
-    if (auto* entry = posted_.take_match(key_of(offer.envelope)))
-        accept(static_cast<ReceiveOp&>(*entry), peer, offer);
+    if (ReceiveOp* op = take_posted(offer.envelope))
+        accept(*op, peer, offer);
     else
         arrivals_.keep(peer, offer);
 }
@@ -113,8 +161,7 @@ void Receiver::begin_stream(ReceiveOp& op, Peer& peer, Reader& in) {
         op.sink.write(host_, in.take(op.remaining));
         finish(op);
     } else {
-        op.state = ReceiveOp::State::streaming;
-        peer.inbound = &op;
+        stream_into(op, peer, op.remaining);
     }
 }
 
@@ -145,6 +192,10 @@ void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
 }
 
 void Receiver::finish(ReceiveOp& op) {
+    if (op.filling != nullptr) {
+        op.filling->filler = nullptr;
+        return dispose(op);
+    }
     op.state = ReceiveOp::State::finished;
     op.status.received = op.sink.stored();
     if (op.status.sent > op.sink.data().size)

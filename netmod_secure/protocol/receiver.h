@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/arrivals.h"
-#include "protocol/sender.h"
+#include "protocol/grants.h"
 #include "protocol/sink.h"
 
 namespace mpisecure {
@@ -13,6 +13,7 @@ struct ReceiveOp : PostedQueue::Entry {
     State state = State::posted;
     bool active = false;
     const Peer* peer = nullptr;
+    Arrival* filling = nullptr; // if it is no receive of the program's
     void* cookie = nullptr;
     Sink sink;
     Status status{};
@@ -23,8 +24,10 @@ struct ReceiveOp : PostedQueue::Entry {
 // given has been authenticated; one that breaks the protocol throws Malformed.
 class Receiver : Pinned {
   public:
-    Receiver(Arrivals& arrivals, Sender& sender, Host& host, std::size_t fast_capacity)
-        : arrivals_(arrivals), sender_(sender), host_(host), posted_(fast_capacity) {}
+    Receiver(Arrivals& arrivals, Sender& sender, Grants& grants, Host& host, MatchOptions matching,
+             Counters& counters)
+        : arrivals_(arrivals), sender_(sender), grants_(grants), host_(host),
+          waiting_(counters.posted), posted_(matching) {}
 
     ReceiveOp& receive(const MatchKey& pattern, const Data& data, void* cookie);
     ReceiveOp& receive(Arrival& claimed, const Data& data, void* cookie);
@@ -32,6 +35,7 @@ class Receiver : Pinned {
 
     // Each reads one frame, with its payload.
     void on_eager(Peer& peer, Reader& in);
+    void on_long_eager(Peer& peer, Reader& in);
     void on_offer(Peer& peer, Reader& in);
     void on_data(Peer& peer, Reader& in);
     void on_active(Peer& peer, Reader& in);
@@ -50,6 +54,9 @@ class Receiver : Pinned {
 
   private:
     ReceiveOp& create(const Data& data, void* cookie);
+    ReceiveOp* take_posted(const Envelope& envelope);
+    void take_over(ReceiveOp& op, Arrival& arrival);
+    static void stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining);
     void deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload);
     void accept(ReceiveOp& op, Peer& peer, const frame::Offer& offer);
     void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
@@ -58,7 +65,9 @@ class Receiver : Pinned {
 
     Arrivals& arrivals_;
     Sender& sender_;
+    Grants& grants_;
     Host& host_;
+    Level& waiting_;
     Slab<ReceiveOp> ops_;
     PostedQueue posted_;
     List<ReceiveOp> finished_;

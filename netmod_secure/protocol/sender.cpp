@@ -39,6 +39,7 @@ void Sender::queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, 
     if (header.size() > MPISECURE_MAX_ACTIVE_HEADER)
         fail("internal error: an active message's header has ", header.size(), " bytes");
     SendOp& op = create(peer, SendOp::Kind::active, data);
+    ++counters_.active_sends;
     op.cookie = cookie;
     op.state = SendOp::State::accepted;
     set_frame(op, frame::Active{handler, static_cast<std::uint16_t>(header.size()), data.size},

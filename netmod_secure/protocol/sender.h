@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/eager_limits.h"
 #include "protocol/outbox.h"
 
 namespace mpisecure {
@@ -20,6 +21,8 @@ struct SendOp : ListNode {
     State state = State::queued;
     bool cancel_asked = false;
     bool cancelled = false;
+    bool stalled = false;   // for credit
+    bool overtaken = false; // by a long eager message
     Peer* peer = nullptr;
     Envelope envelope{};
     Data data{};
@@ -38,8 +41,8 @@ struct SendOp : ListNode {
 // Only flush() sends, so the rest may be called while a record is being received.
 class Sender : Pinned {
   public:
-    Sender(Outbox& outbox, Host& host, std::size_t eager_limit)
-        : outbox_(outbox), host_(host), eager_limit_(eager_limit) {}
+    Sender(Outbox& outbox, Host& host, EagerLimits& limits, Counters& counters)
+        : outbox_(outbox), host_(host), limits_(limits), counters_(counters) {}
 
     // Sends a small message that nothing stands before, without a turn in the queues.
     // `held` is set if the fabric still has it. Not while a record is being received.
@@ -104,13 +107,15 @@ class Sender : Pinned {
     bool post_bulk(Peer& peer);
     bool add_control(Draft& draft, SendOp& op);
     bool add_message(Draft& draft, SendOp& op);
+    bool add_long_eager(Draft& draft, SendOp& op);
     bool add_stream_start(Draft& draft, SendOp& op);
     void add_payload(Writer& out, SendOp& op);
     std::size_t pack(SendOp& op, Bytes room, std::size_t wanted);
 
     Outbox& outbox_;
     Host& host_;
-    std::size_t eager_limit_;
+    EagerLimits& limits_;
+    Counters& counters_;
     BlockPool frames_{64};
     Block scratch_ = frames_.take(kMaxPlaintextSize + kMaxElementSize);
     Slab<SendOp> ops_;

@@ -34,13 +34,14 @@ class Sender::Draft {
 };
 
 bool Sender::send_at_once(Peer& peer, const Envelope& envelope, const Data& data, SendOp*& held) {
-    if (peer.queued != 0 || data.layout != nullptr || data.size > eager_limit_ ||
+    if (peer.queued != 0 || data.layout != nullptr || data.size > limits_.small() ||
         !peer.send_flow.has_credit(data.size) || !outbox_.has_room(peer))
         return false;
     Writer out({scratch_.get(), kMaxPlaintextSize});
     if (peer.receive_flow.update_ripe())
         frame::write(out, peer.receive_flow.take_update());
     peer.send_flow.spend_credit(data.size);
+    ++counters_.eager_sends;
     frame::write(out, frame::Eager{envelope, static_cast<std::uint32_t>(data.size)});
     out.put(bytes_at(data.address, data.size));
     outbox_.post(peer, RecordKind::frames, out.written());
@@ -90,13 +91,20 @@ bool Sender::add_control(Draft& draft, SendOp& op) {
 
 bool Sender::add_message(Draft& draft, SendOp& op) {
     SendFlow& flow = op.peer->send_flow;
-    const bool small = op.kind == SendOp::Kind::standard && op.length <= eager_limit_;
+    const bool standard = op.kind == SendOp::Kind::standard;
+    if (standard && limits_.has_grant(*op.peer, op.length))
+        return add_long_eager(draft, op);
+    const bool small = standard && op.length <= limits_.small();
     const bool eager = small && flow.has_credit(op.length);
-    if (small && !eager && !flow.receiver_congested())
-        return false; // credit is on its way back
+    if (small && !eager) {
+        counters_.credit_stalls += std::exchange(op.stalled, true) ? 0U : 1U;
+        if (!flow.receiver_congested())
+            return false; // credit is on its way back
+    }
     Writer* out = draft.room_for(frame::kMaxFixedSize + (eager ? op.length : 0));
     if (out == nullptr)
         return false;
+    ++(eager ? counters_.eager_sends : counters_.rendezvous_sends);
     if (eager) {
         flow.spend_credit(op.length);
         frame::write(*out, frame::Eager{op.envelope, static_cast<std::uint32_t>(op.length)});
@@ -106,7 +114,30 @@ bool Sender::add_message(Draft& draft, SendOp& op) {
         dequeue(op);
         op.state = SendOp::State::offered;
         ++op.peer->offers;
+        if (standard && limits_.needs_grant(op.length))
+            limits_.note_miss(*op.peer, op.length);
     }
+    return true;
+}
+
+// Its frame keeps its place among the messages, so its stream goes ahead of those not begun:
+// once for each, or they would starve.
+bool Sender::add_long_eager(Draft& draft, SendOp& op) {
+    Peer& peer = *op.peer;
+    SendOp* next = peer.streams.empty() ? nullptr : &peer.streams.front();
+    if (next != nullptr && (next->state == SendOp::State::streaming || next->overtaken))
+        return false;
+    Writer* out = draft.room_for(frame::kMaxFixedSize);
+    if (out == nullptr)
+        return false;
+    if (next != nullptr)
+        next->overtaken = true;
+    const auto size = static_cast<std::uint32_t>(op.length);
+    frame::write(*out, frame::LongEager{op.envelope, size});
+    peer.asking.credit -= size;
+    ++counters_.eager_sends;
+    op.state = SendOp::State::streaming;
+    peer.streams.push_front(op);
     return true;
 }
 

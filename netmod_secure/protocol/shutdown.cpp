@@ -5,13 +5,13 @@
 namespace mpisecure {
 
 void Shutdown::on_tally(const Peer& peer, const frame::Tally& tally) {
-    const std::uint64_t index = peer.card.id().rank - child(0);
+    const std::uint64_t index = peer.id.rank - child(0);
     expect(!peer.foreign && index < kChildren && !tallies_.at(index), "a tally is out of turn");
     tallies_.at(index) = tally;
 }
 
 void Shutdown::on_verdict(const Peer& peer, const frame::Verdict& verdict) {
-    expect(!peer.foreign && rank_ != 0 && peer.card.id().rank == parent() && reported_ && !verdict_,
+    expect(!peer.foreign && rank_ != 0 && peer.id.rank == parent() && reported_ && !verdict_,
            "a verdict is out of turn");
     verdict_ = verdict;
 }

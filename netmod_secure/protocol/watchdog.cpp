@@ -8,6 +8,7 @@ void Watchdog::make_round() {
     for (Peer* peer : peers_.contacted()) {
         check_gap(*peer);
         follow_up(*peer);
+        PeerTable::drop_card(*peer);
     }
 }
 

@@ -78,13 +78,13 @@ bool SettingValue::flag() {
     return set;
 }
 
-std::string SettingValue::path_or_auto() {
-    if (text_ == "auto")
+std::string SettingValue::path_or(std::string_view word) {
+    if (text_ == word)
         return "";
     text_ = trimmed(given_);
     // Ranks need not start in the folder where the setting was made.
     if (!text_.starts_with('/') && !text_.starts_with("~/"))
-        refuse("auto, or a path that begins with / or ~/");
+        refuse(concat(word, ", or a path that begins with / or ~/"));
     return text_;
 }
 

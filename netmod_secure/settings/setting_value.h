@@ -23,8 +23,8 @@ class SettingValue {
     std::optional<std::size_t> number_or_auto(std::size_t least, std::size_t most);
     std::string choice(std::initializer_list<std::string_view> allowed);
     bool flag();
-    // Keeps its letter case. Empty for "auto".
-    std::string path_or_auto();
+    // Keeps its letter case. Empty for that word.
+    std::string path_or(std::string_view word);
     std::chrono::seconds seconds(int least, int most);
 
   private:

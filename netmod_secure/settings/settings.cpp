@@ -38,15 +38,27 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      }},
     {"MPIR_CVAR_CH4_SECURE_KEY_FILE", "auto",
      "The key file, for srun and for jobs that connect: a path, or auto for XDG's folder.",
-     [](SettingValue& value, Settings& settings) { settings.key_file = value.path_or_auto(); }},
+     [](SettingValue& value, Settings& settings) { settings.key_file = value.path_or("auto"); }},
     {"MPIR_CVAR_CH4_SECURE_TIMEOUT", "60",
      "The seconds for which a link may be dead, or a record missing, before the job ends: 4 to "
      "86400.",
      [](SettingValue& value, Settings& settings) { settings.timeout = value.seconds(4, 86400); }},
-    {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "16K",
-     "The largest message that is sent before its receive is posted: 0 to 64K.",
+    {"MPIR_CVAR_CH4_SECURE_TRANSPORT", "auto",
+     "On InfiniBand: connected, datagram, or auto for datagrams above 256 ranks.",
      [](SettingValue& value, Settings& settings) {
-         settings.eager_limit = value.number(0, kMaxEagerSize);
+         const std::string choice = value.choice({"auto", "connected", "datagram"});
+         if (choice != "auto")
+             settings.transport = choice == "datagram" ? Transport::datagram : Transport::connected;
+     }},
+    {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "auto",
+     "The largest message that is sent before its receive is posted: 0 to 8M, or auto to adapt.",
+     [](SettingValue& value, Settings& settings) {
+         settings.eager_limit = value.number_or_auto(0, kMaxLongEagerSize);
+     }},
+    {"MPIR_CVAR_CH4_SECURE_EAGER_MEMORY", "64M",
+     "Memory that may be promised to senders for a higher eager limit: 0 to 1024G.",
+     [](SettingValue& value, Settings& settings) {
+         settings.eager_memory = value.number(0, 1024 * kGiB);
      }},
     {"MPIR_CVAR_CH4_SECURE_RECORD_SIZE", "auto",
      "The pieces that a large message is sealed in: 1K to 256K, or auto to follow the transport.",
@@ -69,6 +81,11 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      [](SettingValue& value, Settings& settings) {
          settings.match_capacity = value.number(0, 256);
      }},
+    {"MPIR_CVAR_CH4_SECURE_MATCH_PROFILE", "none",
+     "A folder for each rank's queue lengths and search depths, or none.",
+     [](SettingValue& value, Settings& settings) {
+         settings.match_profile = value.path_or("none");
+     }},
     {"MPIR_CVAR_CH4_SECURE_REKEY_BYTES", "16G",
      "How many bytes a key seals before it is replaced: 1K to 64G.",
      [](SettingValue& value, Settings& settings) {
@@ -82,6 +99,9 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_VERBOSE", "no",
      "Whether to print the cipher and transport on first sending to each rank: yes or no.",
      [](SettingValue& value, Settings& settings) { settings.verbose = value.flag(); }},
+    {"MPIR_CVAR_CH4_SECURE_SUMMARY", "no",
+     "Whether each rank prints its counters in MPI_Finalize: yes or no.",
+     [](SettingValue& value, Settings& settings) { settings.summary = value.flag(); }},
 });
 
 std::string_view unprefixed_name(const SettingDefinition& definition) {

@@ -21,14 +21,18 @@ struct Settings {
     std::optional<std::size_t> helper_threads; // none follows the spare cores
     std::string key_file;                      // empty for the usual place
     std::chrono::seconds timeout{};
-    std::size_t eager_limit = 0;
+    Transport transport = Transport::by_job_size;
+    std::optional<std::size_t> eager_limit; // none adapts
+    std::size_t eager_memory = 0;
     std::size_t record_size = 0; // zero follows the transport
     std::size_t unexpected_memory = 0;
     std::size_t unexpected_messages = 0;
     std::size_t match_capacity = 0;
+    std::string match_profile; // a folder, or empty
     std::size_t rekey_bytes = 0;
     std::size_t rekey_records = 0;
     bool verbose = false;
+    bool summary = false;
 };
 
 class SettingValue;

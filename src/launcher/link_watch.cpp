@@ -37,7 +37,7 @@ bool check(const WatchedLink& link) {
 class LinkWatch {
   public:
     LinkWatch() {
-        std::thread([this] { run(); }).detach();
+        start_thread([this] { run(); }).detach();
     }
 
     void add(const WatchedLink& link) {
@@ -47,7 +47,6 @@ class LinkWatch {
 
   private:
     [[noreturn]] void run() {
-        block_signals();
         for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
             const std::scoped_lock lock(mutex_);
             std::erase_if(links_, [](const WatchedLink& link) { return !check(link); });

@@ -56,7 +56,7 @@ mpich/glue.flags: mpich/configured.stamp $(srcdir)/src/mpich/libmpi.mk
 mpich/libmpi.flags: Makefile
 	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
-	  $(UCX_LIBS) $(cipher_libs) -lstdc++ -pthread | $(update_target)
+	  $(fabric_libs) $(cipher_libs) -lstdc++ -pthread | $(update_target)
 
 # libtool puts these ahead of the Hydra archives that call them.
 mpich/hydra.flags: Makefile

@@ -14,8 +14,21 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array kFigures = {"min_us",   "p50_us", "p90_us",   "p99_us",
-                                 "p99.9_us", "max_us", "gb_per_s", "million_per_s"};
+constexpr std::array kFigures = {"min_us",   "p50_us",          "p90_us",        "p99_us",
+                                 "p99.9_us", "max_us",          "gb_per_s",      "million_per_s",
+                                 "mean_us",  "overlap_percent", "ns_per_message"};
+
+void add_matching_tests(std::vector<std::string>& command, const std::vector<int>& depths) {
+    for (const char* queue : {"posted-", "unexpected-"})
+        for (const char* order : {"in-order", "reversed", "shuffled"})
+            for (const int depth : depths)
+                command.insert(command.end(), {concat(queue, order), concat(depth)});
+}
+
+std::string size_of(const Json& result) {
+    return result.contains("depth") ? result["depth"].dump()
+                                    : format_size(result["bytes"].get<std::size_t>());
+}
 
 std::vector<std::string> command_for(const BenchOptions& options) {
     std::vector<std::string> command = options.launch_options;
@@ -26,6 +39,10 @@ std::vector<std::string> command_for(const BenchOptions& options) {
                                    options.program.empty() ? MPISECURE_MEASURE : options.program,
                                    std::to_string(options.seconds)});
     for (const std::string& test : options.tests) {
+        if (test == "matching") {
+            add_matching_tests(command, options.depths);
+            continue;
+        }
         for (const std::string& size : options.sizes) {
             const std::size_t bytes = SettingValue("a size in --sizes", size).number(0, kGiB);
             if (bytes != 0 || test == "latency" || test == "rate")
@@ -49,7 +66,7 @@ Json measure(const BenchOptions& options) {
             std::cerr << line << '\n';
         if (watched && item.contains("test"))
             std::cerr << "\r\033[Kmeasured " << item["test"].get<std::string>() << " at "
-                      << format_size(item["bytes"].get<std::size_t>()) << std::flush;
+                      << size_of(item) << std::flush;
     });
     if (watched)
         std::cerr << "\r\033[K";
@@ -62,33 +79,41 @@ void print_csv(std::ostream& out, const Json& report) {
     out << "format,test,bytes,samples";
     for (const char* figure : kFigures)
         out << ',' << figure;
+    out << ",depth";
     for (const Json& result : report["results"]) {
+        auto cell = [&](const char* name) {
+            return result.contains(name) ? result[name].dump() : "";
+        };
         out << '\n'
-            << report["format"] << ',' << result["test"].get<std::string>() << ','
-            << result["bytes"] << ',' << result["samples"];
+            << report["format"] << ',' << result["test"].get<std::string>() << ',' << cell("bytes")
+            << ',' << result["samples"];
         for (const char* figure : kFigures)
-            out << ',' << (result.contains(figure) ? result[figure].dump() : "");
+            out << ',' << cell(figure);
+        out << ',' << cell("depth");
     }
     out << '\n';
 }
 
 void print_table(std::ostream& out, const Json& report) {
-    constexpr int kWidth = 14;
+    constexpr int kNameWidth = 20;
+    auto width_of = [](const char* figure) {
+        return std::max(static_cast<int>(std::strlen(figure)) + 2, 12);
+    };
     out << report["library"].get<std::string>() << '\n' << std::fixed << std::setprecision(3);
     Json test;
     for (const Json& result : report["results"]) {
         if (result["test"] != test) {
             test = result["test"];
-            out << '\n' << std::setw(kWidth) << test.get<std::string>();
+            out << '\n' << std::setw(kNameWidth) << test.get<std::string>();
             for (const char* figure : kFigures)
                 if (result.contains(figure))
-                    out << std::setw(kWidth) << figure;
+                    out << std::setw(width_of(figure)) << figure;
             out << '\n';
         }
-        out << std::setw(kWidth) << format_size(result["bytes"].get<std::size_t>());
+        out << std::setw(kNameWidth) << size_of(result);
         for (const char* figure : kFigures)
             if (result.contains(figure))
-                out << std::setw(kWidth) << result[figure].get<double>();
+                out << std::setw(width_of(figure)) << result[figure].get<double>();
         out << '\n';
     }
 }

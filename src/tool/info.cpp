@@ -6,7 +6,7 @@
 #include "keys/card.h"
 #include "keys/key_file.h"
 #include "settings/policy.h"
-#include "tool/adapters.h"
+#include "tool/adapter_warnings.h"
 
 #include <iomanip>
 #include <nlohmann/json.hpp>
@@ -49,7 +49,7 @@ Json gather() {
     const SettingSource source = policy.over(setting_from_environment);
     const Settings settings = read_settings(source);
     NoTraffic listener;
-    const auto transports = Fabric(listener, {}).transports();
+    const auto transports = Fabric(listener, {.transport = settings.transport}).transports();
     const auto adapters = find_adapters();
 
     Json info = {{"format", 1},

@@ -2,6 +2,7 @@
 #include "tool/bench.h"
 #include "tool/info.h"
 #include "tool/keygen.h"
+#include "tool/matching.h"
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -17,11 +18,17 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
     command.add_option("--tests", options.tests, "What to measure")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate"}))
+        ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate", "delivery",
+                               "send-overlap", "receive-overlap", "halo", "matching"}))
         ->capture_default_str();
     command.add_option("--sizes", options.sizes, "Message sizes, with K, M or G, up to 1G")
         ->delimiter(',')
         ->allow_extra_args(false)
+        ->capture_default_str();
+    command.add_option("--depths", options.depths, "Queue lengths, for matching")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::Range(1, 200000))
         ->capture_default_str();
     command.add_option("--pairs", options.pairs, "Pairs of ranks that work at once")
         ->check(CLI::Range(1, 100000))
@@ -32,9 +39,22 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
     auto* json = command.add_flag("--json", options.json, "Print JSON");
     command.add_flag("--csv", options.csv, "Print CSV")->excludes(json);
     command.add_option("--mpiexec", options.mpiexec, "Another MPI's launcher");
-    command.add_option("--program", options.program, "measure.c, as built with that MPI");
+    command.add_option("--program", options.program,
+                       "The measuring program, as built with that MPI");
     command.add_option("mpiexec-options", options.launch_options,
                        "After --: options for mpiexec, in place of -bind-to core");
+}
+
+void describe_matching(CLI::App& command, MatchingOptions& options) {
+    command.add_option("profiles", options.paths, "A job's MATCH_PROFILE folder, or files from it")
+        ->required();
+    command.add_option("--fast-ns", options.fast_ns, "The cost of an entry in the fast tier")
+        ->check(CLI::Range(0.0, 1e6))
+        ->capture_default_str();
+    command.add_option("--slow-ns", options.slow_ns, "The cost of one beyond it")
+        ->check(CLI::Range(0.0, 1e6))
+        ->capture_default_str();
+    command.add_flag("--json", options.json, "Print JSON");
 }
 
 int run(int argc, char** argv) {
@@ -53,8 +73,14 @@ int run(int argc, char** argv) {
     keygen->add_flag("--json", keygen_options.json, "Print JSON");
 
     BenchOptions bench_options;
-    auto* bench = app.add_subcommand("bench", "Measure latency, bandwidth and message rate");
+    auto* bench = app.add_subcommand(
+        "bench", "Measure latency, bandwidth, message rate, overlap and matching");
     describe_bench(*bench, bench_options);
+
+    MatchingOptions matching_options;
+    auto* matching =
+        app.add_subcommand("matching", "Show how large a matching engine a profiled job needs");
+    describe_matching(*matching, matching_options);
 
     app.require_subcommand(0, 1);
     try {
@@ -68,6 +94,8 @@ int run(int argc, char** argv) {
         run_keygen(std::cout, keygen_options);
     } else if (*bench) {
         run_bench(std::cout, bench_options);
+    } else if (*matching) {
+        print_matching(std::cout, matching_options);
     } else {
         std::cerr << app.help();
         return kUsage;

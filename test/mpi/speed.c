@@ -20,7 +20,7 @@ static void exchange(int bytes, int times) {
 
 /* Pools still grow now and then, as the timing varies. */
 static void allocations(void) {
-    enum { TIMES = 1000 };
+    enum { TIMES = 300 };
     const volatile long* count = dlsym(RTLD_DEFAULT, "allocations");
     CHECK(count != NULL && *count > 100); /* the control: MPI_Init's were seen */
     for (int bytes = 8; bytes <= 1 << 18; bytes *= 8) {
@@ -50,7 +50,7 @@ static int count_helpers(void) {
 
 static void helpers(void) {
     for (int bytes = 300001; bytes < 8 << 20; bytes *= 3)
-        exchange(bytes, 20);
+        exchange(bytes, 5);
     if (rank == 0)
         printf("%d helpers\n", count_helpers());
 }

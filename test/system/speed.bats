@@ -6,6 +6,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 @test "a message allocates no memory" {
     build count_allocations -shared -fPIC
     build speed
+    export MPIR_CVAR_CH4_SECURE_TIMEOUT=86400 # the watch on links allocates
     for transports in sm,self tcp,self; do
         UCX_TLS=$transports launch mpiexec -n 2 -env LD_PRELOAD "$programs/count_allocations" \
             "$programs/speed" allocations

@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 @test "a bad value stops MPI_Init with the name, the value and what is allowed" {
     build traffic
     MPIR_CVAR_CH4_SECURE_EAGER_LIMIT=lots launch mpiexec -n 2 "$programs/traffic" all
-    failed 'MPIR_CVAR_CH4_SECURE_EAGER_LIMIT is "lots"' "0 to 64K" Init
+    failed 'MPIR_CVAR_CH4_SECURE_EAGER_LIMIT is "lots"' "0 to 8M" Init
 }
 
 @test "a bad value on one host ends the job on all" {
@@ -33,7 +33,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
     export MPIR_CVAR_CH4_SECURE_{PROVIDER=' LibSodium ',EAGER_LIMIT=' 4096 '}
     UCX_TLS=tcp run mpisecure info
     succeeded "MPICH         4.0.2" "UCX           1." "Provider      libsodium" \
-        "Transports    tcp/lo" "4K  (default 16K)"
+        "Transports    tcp/lo" "4K  (default auto)"
     run mpisecure info --json
     python3 -m json.tool <<<"$output" >/dev/null
     succeeded '"provider": "libsodium"' '"value": "4K"'

@@ -1,5 +1,5 @@
 #include "support.h"
-#include "tool/adapters.h"
+#include "tool/adapter_warnings.h"
 
 namespace mpisecure {
 namespace {

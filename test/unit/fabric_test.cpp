@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <deque>
+#include <fstream>
 #include <map>
 
 namespace mpisecure {
@@ -168,6 +169,29 @@ static_assert(kSends<Link, Sealer::Sealed> && !kSends<Link, Sealer::Clear> &&
 
 using UcxTcp = Ucx;
 
+using UcxPosix = Ucx;
+
+TEST_P(UcxPosix, KeepsUnsealedSegmentsInDevShmWhateverTheSiteSays) {
+    auto segments_in = [](const std::string& folder) {
+        std::ifstream maps("/proc/self/maps");
+        int count = 0;
+        for (std::string line; std::getline(maps, line);)
+            count += line.find(" " + folder + "/ucx_shm") != std::string::npos ? 1 : 0;
+        return count;
+    };
+    setenv("UCX_POSIX_DIR", "/tmp", 1);
+    int sealed = 0;
+    {
+        const End sealing;
+        sealed = segments_in("/tmp");
+        EXPECT_TRUE(sealed > 0 && segments_in("/dev/shm") == 0);
+    }
+    const End both(Scope::network);
+    EXPECT_TRUE(segments_in("/tmp") == sealed && segments_in("/dev/shm") > 0);
+    EXPECT_STREQ(std::getenv("UCX_POSIX_DIR"), "/tmp");
+    unsetenv("UCX_POSIX_DIR");
+}
+
 TEST_P(UcxTcp, SaysWhoseLinkHasFailed) {
     End from;
     auto to = std::make_unique<End>();
@@ -182,6 +206,7 @@ TEST_P(UcxTcp, SaysWhoseLinkHasFailed) {
     EXPECT_EQ(from.lost, &sealer);
 }
 
+INSTANTIATE_TEST_SUITE_P(Fabric, UcxPosix, testing::Values("posix"));
 INSTANTIATE_TEST_SUITE_P(Fabric, UcxTcp, testing::Values("tcp"));
 INSTANTIATE_TEST_SUITE_P(Fabric, Ucx, testing::Values("posix", "tcp"));
 

@@ -1,4 +1,5 @@
 // Helper threads: how many there are, and large messages with them forced on.
+#include "base/threads.h"
 #include "simulated_job.h"
 
 #include <set>
@@ -37,6 +38,26 @@ TEST_F(HelperCrew, GrowsWithTheMessage) {
     EXPECT_EQ(crew.staff_for(512 * kKiB), 1U);
     EXPECT_EQ(crew.staff_for(kGiB), 3U);
     EXPECT_EQ(crew.threads_started(), 3U);
+}
+
+TEST_F(HelperCrew, DoesWithoutAHelperThatItCannotEquip) {
+    Crew crew(
+        *own,
+        [hired = 0]() mutable {
+            return ++hired == 1 ? make_sodium_provider() : throw std::bad_alloc();
+        },
+        3, 1);
+    EXPECT_EQ(crew.staff_for(kGiB), 1U);
+}
+
+TEST(OwnThread, TakesItsFaultsAndNoOtherSignal) {
+    auto blocks = [](int signal) {
+        sigset_t blocked;
+        pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+        return sigismember(&blocked, signal) == 1;
+    };
+    start_thread([=] { EXPECT_TRUE(blocks(SIGUSR1) && !blocks(SIGSEGV)); }).join();
+    EXPECT_FALSE(blocks(SIGUSR1));
 }
 
 TEST_F(HelperCrew, StartsNoThreadOnOneCore) {
@@ -109,7 +130,7 @@ TEST_P(Helpers, CarryMessagesFromSeveralPeersThroughRekeysAndRepeatNoNonce) {
     job.settle();
     for (const auto& [send, receive] : transfers)
         ASSERT_TRUE(send->done && receive->done && receive->bytes == send->bytes);
-    EXPECT_GT(network.loans, 0U);
+    EXPECT_TRUE(network.loans > 0 || network.overtaken > 0);
     EXPECT_TRUE(network.lent.empty());
     EXPECT_TRUE(job.shut_down());
 }

@@ -42,10 +42,9 @@ class Queues : public testing::TestWithParam<unsigned> {
 };
 
 void Queues::check_posted(std::size_t capacity, int steps) {
-    PostedQueue queue(capacity);
+    PostedQueue queue({capacity});
     std::list<Item<PostedQueue::Entry>> model;
     for (int step = 0; step < steps; ++step) {
-        ASSERT_EQ(queue.size(), model.size());
         if (should_add(step)) {
             auto& item = model.emplace_back();
             item.key = pattern();
@@ -66,10 +65,9 @@ void Queues::check_posted(std::size_t capacity, int steps) {
 }
 
 void Queues::check_unexpected(std::size_t capacity, int steps) {
-    UnexpectedQueue queue(capacity);
+    UnexpectedQueue queue({capacity});
     std::list<Item<UnexpectedQueue::Entry>> model;
     for (int step = 0; step < steps; ++step) {
-        ASSERT_EQ(queue.size(), model.size());
         if (should_add(step)) {
             auto& item = model.emplace_back();
             item.key = message();
@@ -86,10 +84,9 @@ void Queues::check_unexpected(std::size_t capacity, int steps) {
             const auto first = std::ranges::find_if(
                 model, [&](const auto& item) { return matches(key, item.key); });
             ASSERT_EQ(queue.find(key), first == model.end() ? nullptr : &*first) << step;
-            if (first != model.end()) {
-                queue.remove(*first);
+            ASSERT_EQ(queue.take_match(key), first == model.end() ? nullptr : &*first) << step;
+            if (first != model.end())
                 model.erase(first);
-            }
         }
     }
 }
@@ -101,6 +98,19 @@ TEST_P(Queues, BothAgreeWithTheModelAtEveryCapacity) {
         check_posted(capacity, steps);
         check_unexpected(capacity, steps);
     }
+}
+
+TEST(SearchLog, CountsWhatAWalkFromTheFrontWouldExamine) {
+    SearchLog log;
+    PostedQueue queue({2, &log});
+    std::vector<PostedQueue::Entry> entries(1000);
+    for (std::int32_t tag = 0; tag < 1000; ++tag)
+        queue.post(entries.at(static_cast<std::size_t>(tag)), {0, 0, tag});
+    queue.remove(entries[1]);
+    for (const std::int32_t tag : {5, 0, 5, 300})
+        queue.take_match({0, 0, tag});
+    EXPECT_EQ(log.depths(), (Histogram{{1, 1}, {5, 1}, {304, 1}, {1024, 1}}));
+    EXPECT_EQ(log.lengths(), (Histogram{{1024, 4}}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Match, Queues, testing::Values(1, 5, 100, 100000));

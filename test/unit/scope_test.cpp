@@ -10,9 +10,10 @@ class NetworkScope : public testing::Test {
         settings.scope = Scope::network;
         network.ranks_per_node = 2;
         network.tap = [this](Buffer& record) { ++(shows_payload(record) ? leaked : sealed); };
+        network.registers = [this](ConstBytes pages) { leaked += shows_payload(pages) ? 1 : 0; };
     }
 
-    static bool shows_payload(const Buffer& record) {
+    static bool shows_payload(ConstBytes record) {
         return !std::ranges::search_n(record, 8, Byte{'S'}).empty();
     }
 
@@ -25,7 +26,7 @@ class NetworkScope : public testing::Test {
 TEST_F(NetworkScope, AMixedJobDeliversInOrderAndPutsNoPayloadOnTheNetwork) {
     Job job(4, settings);
     std::vector<std::pair<Transfer*, Transfer*>> transfers;
-    for (const std::size_t size : {std::size_t{9}, 200 * kKiB, 10 * kKiB, std::size_t{10}})
+    for (const std::size_t size : {std::size_t{999}, 200 * kKiB, 10 * kKiB, std::size_t{10}})
         for (std::uint32_t pair = 0; pair < 16; ++pair)
             transfers.emplace_back(
                 &job[pair / 4].send(pair % 4, 0, Buffer(size, 'S')),

@@ -11,8 +11,8 @@ Settings with(const std::string& name, const char* value) {
 }
 
 TEST(Settings, BlankMeansTheDefault) {
-    EXPECT_EQ(with("EAGER_LIMIT", nullptr).eager_limit, 16 * kKiB);
-    EXPECT_EQ(with("EAGER_LIMIT", " ").eager_limit, 16 * kKiB);
+    EXPECT_EQ(with("EAGER_MEMORY", nullptr).eager_memory, 64 * kMiB);
+    EXPECT_EQ(with("EAGER_MEMORY", " ").eager_memory, 64 * kMiB);
 }
 
 TEST(Settings, IgnoreCaseAndSurroundingSpace) {
@@ -35,9 +35,9 @@ TEST(Settings, LimitsAreInclusive) {
 }
 
 TEST(Settings, ABadValueIsNamedWithWhatIsAllowed) {
-    for (const char* text : {"-1", "65K", "1.5K", "1,024", "K", "4KK", "4T", "0x10", "4 4",
+    for (const char* text : {"-1", "9M", "1.5K", "1,024", "K", "4KK", "4T", "0x10", "4 4",
                              "17179869184G", "99999999999999999999"})
-        EXPECT_TRUE(fails_with({"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", text, "0 to 64K"}, [&] {
+        EXPECT_TRUE(fails_with({"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", text, "0 to 8M"}, [&] {
             with("EAGER_LIMIT", text);
         })) << text;
     EXPECT_TRUE(fails_with({"\"None\"", "auto, ipsec-mb, openssl, libsodium"},

@@ -76,6 +76,8 @@ bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
     if (record.written_at() != ticket.buffer.data())
         record.write_to(ticket.buffer);
     Buffer bytes = copy_of(ticket.buffer);
+    if (network->registers)
+        network->registers({ticket.buffer.data(), (bytes.size() + 4095) / 4096 * 4096});
     if (network->tap)
         network->tap(bytes);
     if (network->drops && network->drops(bytes))

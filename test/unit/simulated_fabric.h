@@ -18,6 +18,7 @@ struct Network : Pinned {
     std::mt19937 random;
     unsigned longest_delay = 12; // in polls
     std::function<void(Buffer& record)> tap;
+    std::function<void(ConstBytes buffer)> registers; // as an adapter would, by whole pages
     std::function<bool(const Buffer& record)> drops;
     bool cut = false; // as check_links sees it
     std::size_t ranks_per_node = 1;

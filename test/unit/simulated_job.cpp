@@ -86,7 +86,7 @@ Transfer& Process::receive(std::int32_t source, std::int32_t tag, std::size_t si
 
 std::vector<Byte> Process::fetch_card(std::uint32_t rank) {
     ++job_.cards_fetched;
-    return job_.cards.at(rank);
+    return job_.issue_card ? job_.issue_card(rank) : job_.cards.at(rank);
 }
 
 std::unique_ptr<Provider> Process::make_provider() {

@@ -45,8 +45,10 @@ class Process final : Host {
     Peer& meet(Process& other) {
         return engine.peer(other.engine.identity().introduce(other.engine.card()));
     }
+    void stay_away() { clock_ += std::chrono::milliseconds(10); }
 
   private:
+    Time now() override { return clock_ += std::chrono::microseconds(10); }
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
     void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
     std::unique_ptr<Provider> make_provider() override;
@@ -62,6 +64,7 @@ class Process final : Host {
     void active_received(void* cookie, const Status& status) override;
 
     Job& job_;
+    Time clock_;
     std::unique_ptr<Provider> provider_;
     std::deque<Transfer> transfers_;
 
@@ -85,7 +88,8 @@ class Job {
     bool shut_down();
 
     std::deque<Process> processes;
-    std::vector<Buffer> cards; // the process manager's store
+    std::vector<Buffer> cards;                            // the process manager's store
+    std::function<Buffer(std::uint32_t rank)> issue_card; // in its place
     std::size_t cards_fetched = 0;
 };
 

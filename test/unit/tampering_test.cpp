@@ -170,6 +170,10 @@ INSTANTIATE_TEST_SUITE_P(
                     "05ffffff7f",                             // data for no receive
                     "060100ffff0000000000000000",             // an oversized header
                     "0800000000",                             // cancelled unasked
+                    "0c0100000000000000000000000000000100",   // a long message without a grant
+                    "0dffffffff",                             // asks for too much
+                    "0e0100000001",                           // an answer to no ask
+                    "10",                                     // releases unasked
                     "0a01",                                   // a verdict out of turn
                     "0b"));                                   // a farewell within one world
 

@@ -1,0 +1,87 @@
+# For the benchmark scripts: the measuring program on each MPI, and the links to run it over.
+
+maint/set-up mpich libmpich-dev jq iproute2 gnuplot-nox >&2
+maint/fetch-peers build/peers >&2
+work=$PWD/build/bench
+mkdir -p "$work"
+
+declare -A mpiexec=([plaintext]=mpiexec.mpich [naive]=mpiexec.mpich)
+build/install/bin/mpicc -O2 src/tool/measure/*.c -o "$work/chacha20"
+for library in chacha20 aes256gcm unsealed; do
+    mpiexec[$library]=$PWD/build/install/bin/mpiexec
+    [[ $library == chacha20 ]] || cp "$work/chacha20" "$work/$library"
+done
+mpicc.mpich -O2 src/tool/measure/*.c -o "$work/plaintext"
+mpicc.mpich -O2 src/tool/measure/*.c maint/benchmark/naive.c -lsodium -o "$work/naive"
+if [[ -d build/peers/conda ]]; then
+    MPICH_CC=cc build/peers/conda/bin/mpicc -O2 src/tool/measure/*.c -Wl,-rpath,"$PWD/build/peers/conda/lib" \
+        -o "$work/mpich5"
+    mpiexec[mpich5]=$PWD/build/peers/conda/bin/mpiexec
+fi
+
+namespace=secure-bench-$$-
+remove_namespaces() {
+    for rank in 0 1; do ip netns delete "$namespace$rank" 2>/dev/null || true; done
+}
+trap remove_namespaces EXIT
+
+# make_namespaces {tcp|tcp10}
+make_namespaces() {
+    remove_namespaces
+    for rank in 0 1; do ip netns add "$namespace$rank"; done
+    ip link add wire netns "${namespace}0" mtu 9000 type veth peer name wire netns "${namespace}1" mtu 9000
+    for rank in 0 1; do
+        ip -n "$namespace$rank" address add "192.0.2.$((rank + 1))/24" dev wire
+        ip -n "$namespace$rank" link set lo up
+        ip -n "$namespace$rank" link set wire up
+        [[ $1 == tcp ]] || tc -n "$namespace$rank" qdisc add dev wire root tbf rate 10gbit burst 512k latency 20ms
+    done
+    sleep 2 # until the kernel says that the link is up, UCX passes it over
+}
+
+# measure LINK LIBRARY {TEST SIZE}...: a line of JSON for each result. $ranks and $binding
+# replace two ranks on a core each. Standard error is left in $work/errors.
+measure() {
+    local settings=() launch=(-bind-to "${binding-core}" -n "${ranks-2}")
+    [[ $2 != aes256gcm ]] || settings+=(MPIR_CVAR_CH4_SECURE_CIPHER=aes256gcm)
+    [[ $2 != unsealed ]] || settings+=(MPIR_CVAR_CH4_SECURE_SCOPE=network)
+    case $1 in
+    shm) settings+=("UCX_TLS=sm,self") ;;
+    tcp | tcp10)
+        settings+=("UCX_TLS=tcp,self" UCX_NET_DEVICES=wire MPIR_CVAR_NOLOCAL=1)
+        # shellcheck disable=SC2016 # for the ranks' shells
+        launch+=(sh -c 'exec ip netns exec "$0$((PMI_RANK % 2))" "$@"' "$namespace")
+        ;;
+    *) launch+=(-f "$1" -ppn 1) ;;
+    esac
+    : >"$work/output"
+    # Left in place, a loaded module would put our library under the baselines too.
+    env -u LD_LIBRARY_PATH "${settings[@]}" MPIEXEC_TIMEOUT=300 "${mpiexec[$2]}" "${launch[@]}" \
+        "$work/$2" "${seconds-0.2}" "${@:3}" </dev/null >>"$work/output" 2>"$work/errors" &
+    local job=$! results=$((($# - 2) / 2))
+    grep --max-count "$results" '^{"test"' <(tail --lines +1 --follow --pid "$job" --sleep-interval 0.1 "$work/output") \
+        >"$work/results" || true
+    # On TCP, plaintext MPICH can hang in MPI_Finalize.
+    timeout 1 tail --pid "$job" --sleep-interval 0.05 --follow /dev/null || kill "$job"
+    wait "$job" || true
+    if (($(wc -l <"$work/results") != results)); then
+        cat "$work/errors" >&2
+        echo "$2 gave no result for some tests on $1" >&2
+        return 1
+    fi
+    cat "$work/results"
+}
+
+# labelled LINK LIBRARY ROUND: adds those to each result.
+labelled() {
+    jq --compact-output --arg link "$1" --arg library "$2" --argjson round "$3" '{$link, $library, $round} + .'
+}
+
+# summarise NAME: from $work/NAME.jsonl, with ratios to the library "plaintext".
+summarise() {
+    {
+        printf '%s\t' link test size library figure ratio lowest highest
+        echo "p99 us"
+        jq --slurp --raw-output --from-file maint/benchmark/summary.jq "$work/$1.jsonl"
+    } | tee "$work/$1.tsv" | expand --tabs 7,28,37,49,61,69,77,86
+}

@@ -1,0 +1,66 @@
+// The sender's half of the adaptive eager limit. Grants is the receiver's.
+#pragma once
+
+#include "protocol/counters.h"
+#include "protocol/host.h"
+#include "protocol/peer.h"
+
+namespace mpisecure {
+
+// A rendezvous stands still while its sender is away from MPI. Where that keeps happening,
+// this asks the receiver for credit to send such messages at once.
+class EagerLimits : Pinned {
+  public:
+    // With a fixed limit, it asks at the first need, and for no more later.
+    EagerLimits(std::optional<std::size_t> fixed, Host& host, Counters& counters)
+        : fixed_(fixed), small_(std::min(fixed.value_or(kFirstLimit), kMaxEagerSize)),
+          most_(fixed.value_or(kMaxLongEagerSize)), host_(host), counters_(counters) {}
+
+    // Up to this size, a message needs no grant.
+    [[nodiscard]] std::size_t small() const { return small_; }
+    [[nodiscard]] bool needs_grant(std::size_t size) const {
+        return size > small_ && size <= most_;
+    }
+    [[nodiscard]] bool has_grant(const Peer& peer, std::size_t size) const {
+        return needs_grant(size) && size <= peer.asking.credit;
+    }
+
+    // A message goes by rendezvous for want of a grant.
+    void note_miss(Peer& peer, std::size_t size);
+    // At the end of every send.
+    void note_leaving() {
+        if (!missing_.empty())
+            left_at_ = host_.now();
+    }
+    // When the program next waits or tests. Calls `ask(peer, frame)` where that is due.
+    template <class Ask>
+    void note_return(Ask ask) {
+        if (missing_.empty()) [[likely]]
+            return;
+        const bool was_away = host_.now() - left_at_ >= kAway;
+        for (Peer* peer : missing_)
+            if (const auto wish = judge(peer->asking, was_away))
+                ask(*peer, *wish);
+        missing_.clear();
+    }
+
+    void on_grant(Peer& peer, const frame::Grant& grant);
+    frame::Release on_recall(Peer& peer);
+
+  private:
+    static constexpr std::size_t kFirstLimit = 16 * kKiB;
+    // Far more than lies between the halves of a blocking send.
+    static constexpr std::chrono::microseconds kAway{100};
+
+    std::optional<frame::Ask> judge(Asking& asking, bool was_away) const;
+
+    std::optional<std::size_t> fixed_;
+    std::size_t small_;
+    std::size_t most_;
+    Host& host_;
+    Counters& counters_;
+    std::vector<Peer*> missing_;
+    Host::Time left_at_;
+};
+
+} // namespace mpisecure

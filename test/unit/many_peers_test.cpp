@@ -1,0 +1,70 @@
+// One real engine in a very large job, whose other ranks are only cards.
+#include "simulated_job.h"
+
+#include <malloc.h>
+
+namespace mpisecure {
+namespace {
+
+std::size_t heap_in_use() {
+    const auto heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+class ManyPeers : public testing::TestWithParam<std::uint32_t> {};
+
+TEST_P(ManyPeers, CostAPointerEachAndUnderAKibibyteOnceContacted) {
+    const std::size_t empty = heap_in_use();
+    if (const auto control = std::make_unique<Buffer>(kMiB, 1);
+        heap_in_use() < empty + control->size())
+        GTEST_SKIP() << "this allocator keeps no count";
+
+    Network network(1);
+    network.drops = [](const Buffer& /*record*/) { return true; };
+    Job job(1, default_settings());
+    const std::size_t alone = heap_in_use() - empty;
+    Process process(job, default_settings(), credentials_of(1), {"job", 0, GetParam()});
+    const Card& own = process.engine.card();
+    job.issue_card = [&](std::uint32_t rank) {
+        // As long as UCX's address on a host with several adapters.
+        return copy_of(Card::issue(secret_of(1),
+                                   {kChaCha, {own.id().world, rank}, GetParam(), own.public_key()},
+                                   Buffer(1000))
+                           .encoded());
+    };
+    const std::size_t started = heap_in_use();
+    const double untouched = static_cast<double>(started - empty - 2 * alone) / GetParam();
+    EXPECT_EQ(job.cards_fetched, 0U);
+
+    constexpr std::uint32_t kContacted = 16383;
+    for (std::uint32_t index = 1; index <= kContacted; ++index)
+        ASSERT_EQ(process.engine.send(process.engine.peer(index * (GetParam() / (kContacted + 1))),
+                                      {}, {}, false),
+                  nullptr);
+    // Keys are not on the heap.
+    const std::size_t contacted = (heap_in_use() - started) / kContacted + 2 * sizeof(Secret::Slot);
+    std::cout << "bytes for a peer among " << GetParam() << ": " << untouched
+              << " if never contacted, and " << contacted << " more if contacted\n";
+    EXPECT_LE(untouched, 64);
+    EXPECT_LE(contacted, kKiB);
+    EXPECT_EQ(job.cards_fetched, kContacted);
+}
+
+INSTANTIATE_TEST_SUITE_P(Scale, ManyPeers, testing::Values(16384, 1000000));
+
+TEST(DroppedCard, IsFetchedAgainAndMustBeTheSame) {
+    Network network(1);
+    Job job(3, default_settings());
+    const Job rerun(3, default_settings());
+    for (const std::uint32_t rank : {1U, 2U})
+        job[0].send(rank, 0, {});
+    const Buffer introduction = job[0].engine.introduce(job[0].engine.peer(1));
+    EXPECT_TRUE(copy_of(ConstBytes(introduction).first(job.cards[1].size())) == job.cards[1]);
+    EXPECT_EQ(job.cards_fetched, 3U);
+    job.cards[2] = rerun.cards[2];
+    EXPECT_TRUE(fails_with({"authentication", "another card"},
+                           [&] { job[0].engine.introduce(job[0].engine.peer(2)); }));
+}
+
+} // namespace
+} // namespace mpisecure
