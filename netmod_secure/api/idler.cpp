@@ -3,6 +3,7 @@
 #include "api/host.h"
 
 #include <algorithm>
+#include <sys/resource.h>
 
 namespace mpisecure {
 namespace {
@@ -20,6 +21,12 @@ constexpr auto kLongestSleep = 500us;
 // With more than this between its polls, a program is computing and must not be held up.
 constexpr auto kBusyWaiting = 20us;
 
+long context_switches() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw + usage.ru_nvcsw;
+}
+
 } // namespace
 
 void Idler::rest() {
@@ -34,9 +41,11 @@ void Idler::rest() {
         rested_at_ = Clock::now();
         return;
     }
+    // The first yield in a long while may be slow only because its code is cold.
+    const long switches = contention_ == 0 ? context_switches() : 0;
     mpisecure_host_rest(0);
     rested_at_ = Clock::now();
-    if (rested_at_ - start > kQuickYield) {
+    if (rested_at_ - start > kQuickYield && (contention_ > 0 || context_switches() != switches)) {
         contention_ = kQuickYieldsToForget;
         if (slow_yields_++ == 0)
             waiting_since_ = start;
