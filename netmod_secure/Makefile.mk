@@ -10,9 +10,16 @@ libcore_a_SOURCES = \
 	%D%/base/io.cpp \
 	%D%/base/sockets.cpp \
 	%D%/base/spare_cores.cpp \
+	%D%/channel/cargo.cpp \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
 	%D%/channel/wire.cpp \
+	%D%/coll/choice.cpp \
+	%D%/coll/collective.cpp \
+	%D%/coll/exchange.cpp \
+	%D%/coll/grouping.cpp \
+	%D%/coll/relay.cpp \
+	%D%/coll/team.cpp \
 	%D%/crypto/crew.cpp \
 	%D%/crypto/guarded.cpp \
 	%D%/crypto/keystream.cpp \
@@ -77,6 +84,7 @@ libapi_a_SOURCES = \
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \
+	%D%/ch4/secure_collectives.c \
 	%D%/ch4/secure_datatype.c \
 	%D%/ch4/secure_error.c \
 	%D%/ch4/secure_generic.c \

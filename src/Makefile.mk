@@ -32,6 +32,7 @@ mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)'
 
 pkglibexec_PROGRAMS = mpisecure-measure
 measure_sources = \
+	%D%/tool/measure/collectives.c \
 	%D%/tool/measure/main.c %D%/tool/measure/matching.c %D%/tool/measure/measure.h \
 	%D%/tool/measure/overlap.c %D%/tool/measure/pairs.c %D%/tool/measure/results.c
 mpisecure_measure_SOURCES = $(measure_sources)
@@ -43,7 +44,7 @@ $(mpisecure_measure_OBJECTS): mpich/configured.stamp
 
 measuredir = $(pkgdatadir)/measure
 measure_DATA = $(measure_sources)
-dist_pkgdata_DATA = examples/heat.c
+dist_pkgdata_DATA = examples/conjugate_gradient.c examples/fft.c examples/heat.c
 dist_doc_DATA = COPYRIGHT README.md $(wildcard $(srcdir)/doc/*.md)
 
 EXTRA_DIST += %D%/packaging/modulefile.in

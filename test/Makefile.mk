@@ -31,6 +31,7 @@ core_test_SOURCES = \
 	%D%/unit/adaptive_test.cpp \
 	%D%/unit/attack_test.cpp \
 	%D%/unit/channel_test.cpp \
+	%D%/unit/collectives_test.cpp \
 	%D%/unit/crypto_test.cpp \
 	%D%/unit/helpers_test.cpp \
 	%D%/unit/key_file_test.cpp \

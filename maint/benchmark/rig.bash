@@ -1,6 +1,6 @@
 # For the benchmark scripts: the measuring program on each MPI, and the links to run it over.
 
-maint/set-up mpich libmpich-dev jq iproute2 gnuplot-nox >&2
+maint/set-up mpich libmpich-dev jq iproute2 gnuplot-nox libfftw3-dev >&2
 maint/fetch-peers build/peers >&2
 work=$PWD/build/bench
 mkdir -p "$work"
@@ -32,6 +32,7 @@ make_namespaces() {
     ip link add wire netns "${namespace}0" mtu 9000 type veth peer name wire netns "${namespace}1" mtu 9000
     for rank in 0 1; do
         ip -n "$namespace$rank" address add "192.0.2.$((rank + 1))/24" dev wire
+        cat /proc/sys/kernel/random/uuid >"$work/boot-id-$rank"
         ip -n "$namespace$rank" link set lo up
         ip -n "$namespace$rank" link set wire up
         [[ $1 == tcp ]] || tc -n "$namespace$rank" qdisc add dev wire root tbf rate 10gbit burst 512k latency 20ms
@@ -40,7 +41,9 @@ make_namespaces() {
 }
 
 # measure LINK LIBRARY {TEST SIZE}...: a line of JSON for each result. $ranks and $binding
-# replace two ranks on a core each. Standard error is left in $work/errors.
+# replace two ranks on a core each, and on TCP, nodes=2 lets a namespace's ranks share memory.
+# $program names one
+# in $work that takes no arguments and gives one result. Standard error is left in $work/errors.
 measure() {
     local settings=() launch=(-bind-to "${binding-core}" -n "${ranks-2}")
     [[ $2 != aes256gcm ]] || settings+=(MPIR_CVAR_CH4_SECURE_CIPHER=aes256gcm)
@@ -48,17 +51,21 @@ measure() {
     case $1 in
     shm) settings+=("UCX_TLS=sm,self") ;;
     tcp | tcp10)
-        settings+=("UCX_TLS=tcp,self" UCX_NET_DEVICES=wire MPIR_CVAR_NOLOCAL=1)
+        settings+=("UCX_TLS=${nodes+sm,}tcp,self" UCX_NET_DEVICES=wire "MPIR_CVAR_NUM_CLIQUES=${nodes-${ranks-2}}")
+        # With a boot id for each namespace, shared memory stays inside it.
         # shellcheck disable=SC2016 # for the ranks' shells
-        launch+=(sh -c 'exec ip netns exec "$0$((PMI_RANK % 2))" "$@"' "$namespace")
+        launch+=(sh -c 'exec ip netns exec "$0$((PMI_RANK % 2))" sh -c "$@"' "$namespace"
+            'mount --bind "$0$((PMI_RANK % 2))" /proc/sys/kernel/random/boot_id && exec "$@"' "$work/boot-id-")
         ;;
     *) launch+=(-f "$1" -ppn 1) ;;
     esac
+    local command=("$work/$2" "${seconds-0.2}" "${@:3}") results=$((($# - 2) / 2))
+    [[ -z ${program-} ]] || command=("$work/$program") results=1
     : >"$work/output"
     # Left in place, a loaded module would put our library under the baselines too.
     env -u LD_LIBRARY_PATH "${settings[@]}" MPIEXEC_TIMEOUT=300 "${mpiexec[$2]}" "${launch[@]}" \
-        "$work/$2" "${seconds-0.2}" "${@:3}" </dev/null >>"$work/output" 2>"$work/errors" &
-    local job=$! results=$((($# - 2) / 2))
+        "${command[@]}" </dev/null >>"$work/output" 2>"$work/errors" &
+    local job=$!
     grep --max-count "$results" '^{"test"' <(tail --lines +1 --follow --pid "$job" --sleep-interval 0.1 "$work/output") \
         >"$work/results" || true
     # On TCP, plaintext MPICH can hang in MPI_Finalize.
@@ -77,7 +84,7 @@ labelled() {
     jq --compact-output --arg link "$1" --arg library "$2" --argjson round "$3" '{$link, $library, $round} + .'
 }
 
-# summarise NAME: from $work/NAME.jsonl, with ratios to the library "plaintext".
+# summarise NAME: from $work/NAME.jsonl, with ratios to the library "plaintext" or "generic".
 summarise() {
     {
         printf '%s\t' link test size library figure ratio lowest highest

@@ -1,4 +1,5 @@
 #include "api/runtime.h"
+#include "coll/choice.h"
 #include "settings/policy.h"
 
 #include <utility>
@@ -226,6 +227,44 @@ void mpisecure_receive_claimed(mpisecure_arrival* arrival, const Data* data, voi
     or_fail([=](Engine& engine) {
         engine.receive(*reinterpret_cast<Arrival*>(arrival), *data, cookie);
     });
+}
+
+mpisecure_team* mpisecure_make_team(uint16_t context, uint32_t rank, size_t size,
+                                    const uint32_t* world_ranks, const uint32_t* nodes) {
+    return or_fail([=](Engine& /*engine*/) {
+        return reinterpret_cast<mpisecure_team*>(
+            new Team(context, rank, {world_ranks, world_ranks + size}, {nodes, size},
+                     runtime->settings().scope == Scope::network));
+    });
+}
+
+void mpisecure_free_team(mpisecure_team* team) {
+    delete reinterpret_cast<Team*>(team);
+}
+
+bool mpisecure_serves(mpisecure_team* team, const mpisecure_shape* shape) {
+    const CollectiveSettings& settings = runtime->settings().collectives;
+    return team == nullptr ? may_serve(settings, *shape)
+                           : choose_algorithm(settings, *shape, *reinterpret_cast<Team*>(team)) !=
+                                 Algorithm::generic;
+}
+
+mpisecure_collective_op* mpisecure_begin_collective(mpisecure_team* team, const Call* call) {
+    return or_fail([=](Engine& engine) {
+        Team& members = *reinterpret_cast<Team*>(team);
+        const Algorithm algorithm =
+            choose_algorithm(runtime->settings().collectives, call->shape, members);
+        return reinterpret_cast<mpisecure_collective_op*>(
+            begin_collective(algorithm, engine, members, *call).release());
+    });
+}
+
+bool mpisecure_step_collective(mpisecure_collective_op* op) {
+    auto* collective = reinterpret_cast<Collective*>(op);
+    const bool finished = or_fail([=](Engine& /*engine*/) { return collective->step(); });
+    if (finished)
+        delete collective;
+    return finished;
 }
 
 void mpisecure_progress(void) {

@@ -2,6 +2,7 @@
  * started: a failure goes to mpisecure_host_fail, which ends the job. */
 #pragma once
 
+#include "coll/call.h"
 #include "protocol/types.h"
 
 #ifdef __cplusplus
@@ -12,6 +13,8 @@ struct mpisecure_peer;
 struct mpisecure_send_op;
 struct mpisecure_receive_op;
 struct mpisecure_arrival;
+struct mpisecure_team;
+struct mpisecure_collective_op;
 
 struct mpisecure_setting {
     const char* name;
@@ -89,6 +92,17 @@ struct mpisecure_arrival* mpisecure_claim(const struct mpisecure_envelope* patte
                                           struct mpisecure_status* status);
 void mpisecure_receive_claimed(struct mpisecure_arrival* arrival, const struct mpisecure_data* data,
                                void* cookie);
+
+/* For a communicator within our world. Both lists have an entry for each of its ranks. */
+struct mpisecure_team* mpisecure_make_team(uint16_t context, uint32_t rank, size_t size,
+                                           const uint32_t* world_ranks, const uint32_t* nodes);
+void mpisecure_free_team(struct mpisecure_team* team);
+/* Whether the core has an algorithm for the call. With no team, whether it may have. */
+bool mpisecure_serves(struct mpisecure_team* team, const struct mpisecure_shape* shape);
+struct mpisecure_collective_op* mpisecure_begin_collective(struct mpisecure_team* team,
+                                                           const struct mpisecure_call* call);
+/* Call between rounds of progress until it gives true, and then it has freed the operation. */
+bool mpisecure_step_collective(struct mpisecure_collective_op* op);
 
 void mpisecure_progress(void);
 

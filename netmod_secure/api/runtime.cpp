@@ -8,9 +8,16 @@
 #include <future>
 
 namespace mpisecure {
+namespace {
+
+std::string shared_settings_key(std::uint32_t rank) {
+    return concat("secure-settings-", rank);
+}
+
+} // namespace
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
-    : verbose_(settings.verbose), summary_(settings.summary),
+    : settings_(settings),
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
       provider_(choose_provider(settings.provider, settings.cipher)),
       engine_(settings, *provider_, claim_credentials(placement, settings.key_file, lifeline_),
@@ -21,15 +28,25 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
     auto put = [](const std::string& key, const std::string& value) {
         return mpisecure_host_put(key.c_str(), value.c_str());
     };
-    if (placement.size > 1 && !store_card(put, concat(placement.rank), engine_.card().encoded()))
+    if (placement.size > 1 && !(store_card(put, concat(placement.rank), engine_.card().encoded()) &&
+                                put(shared_settings_key(placement.rank), settings.shared)))
         fail("the process manager refused this rank's card");
 }
 
-// If any two ranks disagree on the secret, the cipher or the version, so do two neighbours
-// in a tree. Without this, they would learn of it only on first talking.
+// If any two ranks disagree on the secret, the cipher, the version or a shared setting, so do
+// two neighbours in a tree. Without this, they would learn of it on first talking, or hang.
 void Runtime::check_agreement() {
-    if (const std::uint32_t rank = engine_.card().id().rank; rank != 0)
-        engine_.peer((rank - 1) / 2);
+    const std::uint32_t rank = engine_.card().id().rank;
+    if (rank == 0)
+        return;
+    const std::uint32_t parent = Shutdown::parent_of(rank);
+    engine_.peer(parent);
+    StoredValue theirs{};
+    if (!mpisecure_host_get(parent, shared_settings_key(parent).c_str(), theirs.data(),
+                            theirs.size()) ||
+        settings_.shared != theirs.data())
+        fail("ranks ", parent, " and ", rank,
+             " differ in a setting that all must share. This one has ", settings_.shared);
 }
 
 void Runtime::check_peers_if_due() {
@@ -57,7 +74,7 @@ void Runtime::stop() {
 }
 
 void Runtime::report() const {
-    if (summary_) {
+    if (settings_.summary) {
         std::string line = "summary:";
         for (const CounterDefinition& counter : counter_definitions())
             line += concat(" ", std::strchr(counter.name, '_') + 1, "=",
@@ -80,7 +97,7 @@ std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
 }
 
 void Runtime::connected(ProcessId peer, const Link& link) {
-    if (!verbose_)
+    if (!settings_.verbose)
         return;
     const std::string how = link.within_node ? "unsealed"
                                              : concat("with ", name_of(provider_->cipher()), " (",

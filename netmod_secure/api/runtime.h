@@ -15,12 +15,16 @@ class Runtime final : Pinned, Host {
     Runtime(const Settings& settings, const Placement& placement);
 
     Engine& engine() { return engine_; }
+    [[nodiscard]] const Settings& settings() const { return settings_; }
     Ports& ports() { return ports_; }
     void progress() {
         const bool happened = engine_.progress();
         if (++polls_ % kPollsPerLookAtClock == 0) [[unlikely]]
             check_peers_if_due();
-        idler_.after_poll(happened);
+        // A collective's own sealing and opening is no reason to rest.
+        const Counters& counters = engine_.counters();
+        const std::uint64_t records = counters.records_sealed + counters.records_opened;
+        idler_.after_poll(std::exchange(records_, records) != records || happened);
     }
     // Once every rank has published its card.
     void check_agreement();
@@ -46,11 +50,11 @@ class Runtime final : Pinned, Host {
                          Data& destination) override;
     void active_received(void* cookie, const Status& status) override;
 
-    bool verbose_;
-    bool summary_;
+    Settings settings_;
     std::chrono::milliseconds check_interval_;
     Deadline next_check_ = deadline_in(check_interval_);
     unsigned polls_ = 0;
+    std::uint64_t records_ = 0;
     std::optional<Lifeline> lifeline_;
     std::unique_ptr<Provider> provider_;
     Engine engine_;

@@ -3,7 +3,7 @@
 
 #include "secure_impl.h"
 
-/* Collectives, RMA and partitioned calls are ch4's own, over our sends and active messages. */
+/* Most collectives, RMA and partitioned calls are ch4's own, over our sends and active messages. */
 #include <netmod_am_fallback_coll.h>
 #include <netmod_am_fallback_part.h>
 #include <netmod_am_fallback_rma.h>

@@ -17,6 +17,13 @@ int MPIDI_SECURE_error(int error_class, const char* message) {
                                 "**fail", "**fail %s", message);
 }
 
+void* MPIDI_SECURE_allocate(size_t size) {
+    void* memory = MPL_malloc(size, MPL_MEM_OTHER);
+    if (memory == NULL)
+        mpisecure_host_fail("out of memory");
+    return memory;
+}
+
 /* mpiexec exits as soon as it hears of an abort, and drops output that comes later. */
 static void wait_until_stderr_is_read(void) {
     struct stat about;

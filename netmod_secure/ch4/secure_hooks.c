@@ -1,4 +1,4 @@
-/* Events that need nothing of us: we keep no state in MPI objects and register no memory. */
+/* Events that need nothing of us: we keep no state in these objects and register no memory. */
 #include "secure_impl.h"
 
 #include <secure_noinline.h>
@@ -11,15 +11,7 @@ int MPIDI_SECURE_comm_set_hints(MPIR_Comm* comm_ptr, MPIR_Info* info) {
     return MPI_SUCCESS;
 }
 
-int MPIDI_SECURE_mpi_comm_commit_pre_hook(MPIR_Comm* comm) {
-    return MPI_SUCCESS;
-}
-
 int MPIDI_SECURE_mpi_comm_commit_post_hook(MPIR_Comm* comm) {
-    return MPI_SUCCESS;
-}
-
-int MPIDI_SECURE_mpi_comm_free_hook(MPIR_Comm* comm) {
     return MPI_SUCCESS;
 }
 

@@ -15,6 +15,13 @@ int MPIDI_SECURE_get_port_address(int** size, char** address);
 int MPIDI_SECURE_error(int error_class, const char* message);
 /* For an error where no caller could recover: ends the job. */
 void MPIDI_SECURE_check(int mpi_errno);
+/* Ends the job if there is no memory. */
+void* MPIDI_SECURE_allocate(size_t size);
+
+/* Called in place of MPID_Bcast and the others, which they fall back on. */
+__typeof__(MPID_Bcast) MPIDI_SECURE_bcast;
+__typeof__(MPID_Allgather) MPIDI_SECURE_allgather;
+__typeof__(MPID_Alltoall) MPIDI_SECURE_alltoall;
 
 struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank);
 

@@ -22,22 +22,15 @@ struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank) {
     return peer_at(table, index);
 }
 
-static void* allocate(size_t size) {
-    void* memory = MPL_malloc(size, MPL_MEM_ADDRESS);
-    if (memory == NULL)
-        mpisecure_host_fail("out of memory");
-    return memory;
-}
-
 /* A process's name in another world is its introduction. */
 int MPIDI_SECURE_get_local_upids(MPIR_Comm* comm, int** local_upid_size, char** local_upids) {
-    int* sizes = allocate((size_t)comm->local_size * sizeof *sizes);
+    int* sizes = MPIDI_SECURE_allocate((size_t)comm->local_size * sizeof *sizes);
     size_t total = 0;
     for (int rank = 0; rank < comm->local_size; rank++) {
         sizes[rank] = (int)mpisecure_introduce(MPIDI_SECURE_peer_of(comm, rank), NULL);
         total += (size_t)sizes[rank];
     }
-    char* next = *local_upids = allocate(total);
+    char* next = *local_upids = MPIDI_SECURE_allocate(total);
     for (int rank = 0; rank < comm->local_size; next += sizes[rank++])
         mpisecure_introduce(MPIDI_SECURE_peer_of(comm, rank), next);
     *local_upid_size = sizes;
@@ -45,8 +38,8 @@ int MPIDI_SECURE_get_local_upids(MPIR_Comm* comm, int** local_upid_size, char** 
 }
 
 int MPIDI_SECURE_get_port_address(int** size, char** address) {
-    *size = allocate(sizeof **size);
-    *address = allocate(MPISECURE_MAX_PORT_ADDRESS);
+    *size = MPIDI_SECURE_allocate(sizeof **size);
+    *address = MPIDI_SECURE_allocate(MPISECURE_MAX_PORT_ADDRESS);
     **size = (int)mpisecure_open_port(*address);
     return MPI_SUCCESS;
 }
@@ -121,8 +114,8 @@ int MPIDI_SECURE_dynamic_send(uint64_t remote_gpid, int tag, const void* buf, in
     if (tag < 0)
         return MPIDI_SECURE_error(MPI_ERR_PORT, "that is not the name of a port");
     const struct mpisecure_envelope envelope = {.context = no_communicator, .tag = tag};
-    const struct mpisecure_data copy = {memcpy(allocate((size_t)size), buf, (size_t)size),
-                                        (size_t)size, NULL};
+    const struct mpisecure_data copy = {
+        memcpy(MPIDI_SECURE_allocate((size_t)size), buf, (size_t)size), (size_t)size, NULL};
     MPIR_Request* request = MPIDI_SECURE_start_send(
         peer_at((int)MPIDIU_GPID_GET_AVTID(remote_gpid), (int)MPIDIU_GPID_GET_LPID(remote_gpid)),
         &envelope, &copy, true, NULL);

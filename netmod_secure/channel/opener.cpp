@@ -34,6 +34,15 @@ ConstBytes Opener::open(const Record& record, Bytes output) {
     return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
 }
 
+void Opener::unload(const Record& record, Cargo& cargo) {
+    expect(record.cargo().size() <= cargo.size_ - cargo.filled_,
+           "it is longer than what was announced");
+    open(record, cargo.key_.writable());
+    wipe_traces(kCipherStack);
+    copy_bytes(record.cargo(), cargo.bytes_.get() + cargo.filled_);
+    cargo.filled_ += record.cargo().size();
+}
+
 bool Opener::open_aside(Provider& provider, const Record& record, Bytes output) const {
     return record.ciphertext.size() <= output.size() && open_with(provider, key(), record, output);
 }
@@ -54,6 +63,10 @@ void Opener::hold(const Record& record, Bytes scratch) {
     expect(record.ciphertext.size() <= scratch.size(), "it is too long");
     if (record.protection == Protection::sealed)
         authenticate(record, scratch, false);
+    if (record.header.kind == RecordKind::carrier) {
+        wipe(scratch.first(kKeySize));
+        wipe_traces(kCipherStack);
+    }
     held_.emplace(sequence, Held{{record.whole.begin(), record.whole.end()}, record.protection});
     held_bytes_ += record.whole.size();
     ended_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "channel/cargo.h"
 #include "channel/traffic_key.h"
 #include "channel/wire.h"
 
@@ -28,7 +29,10 @@ class Opener : Pinned {
     // plaintext; a clear record's stays where it is.
     ConstBytes open(const Record& record, Bytes output);
 
-    // The same in three steps, of which any thread may take the second. `before` records
+    // The same for a carrier: opens the key into the cargo, and adds the piece to that.
+    void unload(const Record& record, Cargo& cargo);
+
+    // As open(), in three steps, of which any thread may take the second. `before` records
     // are between the first and the last already.
     [[nodiscard]] bool may_open_aside(const RecordHeader& header, std::size_t before) const {
         return !ended_ && held_.empty() && header.epoch == epoch_ &&

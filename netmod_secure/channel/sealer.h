@@ -1,5 +1,6 @@
 #pragma once
 
+#include "channel/cargo.h"
 #include "channel/traffic_key.h"
 #include "channel/wire.h"
 
@@ -21,13 +22,14 @@ class Sealer : Pinned {
 
       private:
         friend Sealer;
-        Sealed(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext)
-            : SealedRecord(record_size(header.card.size(), plaintext.size())), sealer_(sealer),
-              header_(header), plaintext_(plaintext) {}
+        Sealed(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext, const Byte* cargo)
+            : SealedRecord(record_size(header, plaintext.size())), sealer_(sealer), header_(header),
+              plaintext_(plaintext), cargo_(cargo) {}
 
         Sealer& sealer_;
         RecordHeader header_;
         ConstBytes plaintext_;
+        const Byte* cargo_;
     };
 
     class Clear final : public ClearRecord {
@@ -60,12 +62,16 @@ class Sealer : Pinned {
 
     // Spends the next nonce. The card and the plaintext must last until it is written.
     Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
+    // The same for a piece of cargo, whose key is the plaintext.
+    Sealed carry(const Cargo& cargo, std::size_t offset, std::size_t size);
     // The same for a NodeEndpoint.
     Clear leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
         return {{sender_, kind, epoch_, sequence_++, card}, plaintext};
     }
 
   private:
+    void spend(std::size_t plaintext_size);
+
     TrafficKey key_;
     ProcessId sender_;
     RekeyLimits limits_;

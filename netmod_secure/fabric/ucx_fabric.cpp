@@ -200,9 +200,8 @@ void Fabric::disconnect(const Link& link) {
 }
 
 bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
-    if (link.within_node) [[unlikely]]
-        fail("internal error: a sealed record on a link for unsealed ones");
-    return state_->send(link.endpoint, link.shared_memory, record, ticket, Protection::sealed);
+    return state_->send(link.within_node ? link.within_node->endpoint_ : link.endpoint,
+                        link.shared_memory, record, ticket, Protection::sealed);
 }
 
 bool Fabric::send(NodeEndpoint to, ClearRecord& record, Ticket& ticket) {

@@ -9,7 +9,7 @@ namespace {
 std::uint64_t bin_of(std::uint64_t value) {
     if (value <= 256)
         return value;
-    const std::uint64_t step = std::bit_floor(value) / 16;
+    const std::uint64_t step = std::uint64_t{1} << (std::bit_width(value) - 5);
     return (value + step - 1) / step * step;
 }
 

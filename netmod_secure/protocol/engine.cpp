@@ -16,7 +16,7 @@ MatchOptions matching(const Settings& settings, SearchLog& log) {
 
 Engine::Engine(const Settings& settings, Provider& provider, Credentials credentials,
                const Placement& placement, Host& host)
-    : host_(host),
+    : host_(host), provider_(provider),
       fabric_(std::make_unique<Fabric>(
           static_cast<Listener&>(*this),
           FabricOptions{placement.size, settings.timeout, settings.scope, settings.transport})),
@@ -134,6 +134,43 @@ ReceiveOp* Engine::receive(const MatchKey& pattern, const Data& data, void* cook
 void Engine::receive(Arrival& claimed, const Data& data, void* cookie) {
     guarded([&] { receiver_.receive(claimed, data, cookie); });
     report_finished();
+}
+
+void Engine::send(Peer& to, const Envelope& envelope, const Cargo& cargo, unsigned& pending) {
+    guarded([&] {
+        SendOp& op = sender_.queue_message(to, envelope, {nullptr, cargo.size(), nullptr}, true);
+        op.cargo = &cargo;
+        watch(&op, pending);
+    });
+}
+
+void Engine::receive(Arrival& claimed, Bytes bytes, Cargo* cargo, unsigned& pending) {
+    guarded([&] {
+        const Data data{bytes.data(), cargo != nullptr ? cargo->size() : bytes.size(), nullptr};
+        ReceiveOp& op = receiver_.receive(claimed, data, nullptr);
+        op.cargo = cargo;
+        ++*(op.pending = &pending);
+    });
+    report_finished();
+}
+
+void Engine::seal(Cargo& cargo, Secret& chain, const CargoLabel& label, ConstBytes plaintext) {
+    guarded([&] { cargo.seal(provider_, chain, label, plaintext); });
+    counters_.bytes_sealed += plaintext.size();
+    ++counters_.records_sealed;
+}
+
+void Engine::open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext,
+                  std::uint32_t bearer) {
+    guarded([&] {
+        if (!cargo.open(provider_, label, plaintext))
+            fail("authentication failed for a collective's block that came from rank ", bearer,
+                 " to rank ", card().id().rank,
+                 ". The network, or something on it, has damaged or forged traffic, on that hop "
+                 "or an earlier one");
+    });
+    counters_.bytes_opened += plaintext.size();
+    ++counters_.records_opened;
 }
 
 const Arrival* Engine::probe(const MatchKey& pattern) {

@@ -49,6 +49,20 @@ class Engine final : Pinned, Fabric::Listener {
     const Arrival* probe(const MatchKey& pattern);
     Arrival* claim(const MatchKey& pattern);
 
+    // For collectives. Each transfer raises `pending`, and lowers it again once it has finished.
+    // With a cargo, a receive takes that and no bytes, and the message must be an offer of its
+    // size.
+    static void watch(SendOp* unfinished, unsigned& pending) {
+        if (unfinished != nullptr)
+            ++*(unfinished->pending = &pending);
+    }
+    void send(Peer& to, const Envelope& envelope, const Cargo& cargo, unsigned& pending);
+    void receive(Arrival& claimed, Bytes bytes, Cargo* cargo, unsigned& pending);
+    BlockPool& cargo_pool() { return cargo_pool_; }
+    void seal(Cargo& cargo, Secret& chain, const CargoLabel& label, ConstBytes plaintext);
+    void open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, std::uint32_t bearer);
+    Host::Time now() { return host_.now(); }
+
     void cancel(SendOp& op);
     void cancel(ReceiveOp& op);
 
@@ -84,6 +98,8 @@ class Engine final : Pinned, Fabric::Listener {
     void link_failed(void* owner, const std::string& cause) override;
 
     Host& host_;
+    Provider& provider_;
+    BlockPool cargo_pool_{64};
     Counters counters_;
     SearchLog posted_searches_;
     SearchLog unexpected_searches_;

@@ -25,6 +25,7 @@ enum class Type : std::uint8_t {
     grant,
     recall,
     release,
+    cargo,
 };
 
 // The payload of a data or active frame follows in the same record up to this
@@ -139,6 +140,12 @@ struct Recall {
 struct Release {
     static constexpr Type kType = Type::release;
     static auto fields() { return std::tie(); }
+};
+
+struct Cargo {
+    static constexpr Type kType = Type::cargo;
+    std::uint32_t receive_id;
+    auto fields() { return std::tie(receive_id); }
 };
 
 // A record that holds only the others is sent whatever the window says.

@@ -20,13 +20,18 @@ Peer& Inbox::admit(ConstBytes bytes, Protection protection, bool arriving) {
         parse_record(bytes, record, protection);
         Peer& peer = peers_.sender_of(record.header);
         const bool bulk = record.header.kind == RecordKind::bulk;
-        const bool sealed = protection == Protection::sealed;
+        const bool sealed = record.protection == Protection::sealed;
         if (bulk && sealed && arriving && openings_.start(peer, record))
             return peer;
         if (!openings_.empty())
             settle();
         if (record.header.sequence != peer.opener.next_sequence()) {
             peer.opener.hold(record, scratch);
+            return peer;
+        }
+        if (record.header.kind == RecordKind::carrier) {
+            peer.opener.unload(record, Receiver::cargo_destination(peer));
+            act(peer, record, record.cargo());
             return peer;
         }
         act(peer, record,
@@ -61,12 +66,14 @@ void Inbox::refuse(const Record* record, const Malformed& reason) const {
 
 void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
     if (record.protection == Protection::sealed) {
-        counters_.bytes_opened += plaintext.size();
+        counters_.bytes_opened += record.ciphertext.size();
         ++counters_.records_opened;
     }
-    bool windowed = record.header.kind == RecordKind::bulk;
+    bool windowed = record.header.kind != RecordKind::frames;
     try {
-        if (windowed) {
+        if (record.header.kind == RecordKind::carrier) {
+            to_.receiver.on_carrier(peer, plaintext.size());
+        } else if (windowed) {
             to_.receiver.on_bulk(peer, plaintext);
         } else {
             for (Reader in(plaintext); in.remaining() != 0;) {
@@ -111,6 +118,8 @@ void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
         return to_.farewells.on_farewell(peer);
     case frame::Type::long_eager:
         return to_.receiver.on_long_eager(peer, in);
+    case frame::Type::cargo:
+        return to_.receiver.on_cargo(peer, in);
     case frame::Type::ask:
         return to_.grants.on_ask(peer, frame::read<frame::Ask>(in));
     case frame::Type::grant:

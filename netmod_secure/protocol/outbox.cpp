@@ -65,9 +65,9 @@ void Outbox::post(Peer& peer, RecordKind kind, ConstBytes plaintext) {
 }
 
 // Before the seal.
-void Outbox::count_sealing(const Peer& peer, ConstBytes plaintext) {
+void Outbox::count_sealing(const Peer& peer, std::size_t plaintext_size) {
     counters_.rekeys += peer.sealer.rekey_due() ? 1U : 0U;
-    counters_.bytes_sealed += plaintext.size();
+    counters_.bytes_sealed += plaintext_size;
     ++counters_.records_sealed;
 }
 
@@ -90,6 +90,15 @@ std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_
     return piece.size();
 }
 
+std::size_t Outbox::post_cargo(Peer& peer, const Cargo& cargo, std::size_t offset) {
+    const std::size_t size = std::min(cargo.size() - offset, record_size(peer) - kKeySize - 4);
+    const std::uint64_t sequence = peer.sealer.next_sequence();
+    count_sealing(peer, kKeySize);
+    auto record = peer.sealer.carry(cargo, offset, size);
+    count_posted(peer, hand_over(link_to(peer), record, prepare(peer, sequence, record.size())));
+    return size;
+}
+
 // This thread spends the nonces, and sends each record while later ones are being sealed.
 // A batch has one key, so no helper sees it replaced.
 std::size_t Outbox::post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
@@ -100,7 +109,7 @@ std::size_t Outbox::post_batch(Peer& peer, ConstBytes rest, std::size_t piece_si
     std::size_t taken = 0;
     do {
         const ConstBytes piece = next_piece(rest.subspan(taken), piece_size);
-        count_sealing(peer, piece);
+        count_sealing(peer, piece.size());
         Sealing& sealing = batch_.emplace_back(peer, piece);
         sealing.departure = &prepare(peer, sealing.sequence, sealing.record.size());
         count_posted(peer, sealing.record.size());
@@ -129,7 +138,7 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
         auto record = peer.sealer.leave_clear(kind, card, plaintext);
         return hand_over(*link.within_node, record, prepare(peer, sequence, record.size()));
     }
-    count_sealing(peer, plaintext);
+    count_sealing(peer, plaintext.size());
     auto record = peer.sealer.seal(kind, card, plaintext);
     const std::size_t size = hand_over(link, record, prepare(peer, sequence, record.size()));
     if (kind == RecordKind::frames)

@@ -42,6 +42,8 @@ class Outbox : Pinned {
     // Posts the next bulk records of a stream that lies in one piece: one, or with helper
     // threads a batch. Gives how much of `rest` that was.
     std::size_t post_stream(Peer& peer, ConstBytes rest, std::size_t stream_size);
+    // The same for one record of cargo.
+    std::size_t post_cargo(Peer& peer, const Cargo& cargo, std::size_t offset);
 
     // For a frame that needs no window. There are few of them, so they are never refused.
     template <class Frame>
@@ -89,7 +91,7 @@ class Outbox : Pinned {
     std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
                            std::size_t helpers);
     std::size_t seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaintext);
-    void count_sealing(const Peer& peer, ConstBytes plaintext);
+    void count_sealing(const Peer& peer, std::size_t plaintext_size);
     void count_posted(Peer& peer, std::size_t record_size);
     Departure& prepare(Peer& peer, std::uint64_t sequence, std::size_t size);
     template <class Way, class Outgoing>

@@ -5,7 +5,7 @@ namespace {
 
 // Only a long eager message can be longer than its buffer.
 bool opens_in_place(const ReceiveOp& op) {
-    return !op.active && op.sink.data().layout == nullptr &&
+    return !op.active && op.cargo == nullptr && op.sink.data().layout == nullptr &&
            op.remaining <= op.sink.unfilled().size();
 }
 
@@ -134,12 +134,22 @@ void Receiver::on_cancel(Peer& peer, Reader& in) {
         sender_.queue_control(peer, frame::Cancelled{cancel.send_id});
 }
 
-void Receiver::on_data(Peer& peer, Reader& in) {
+ReceiveOp& Receiver::accepted(Peer& peer, std::uint32_t id, bool as_cargo) {
     expect(peer.inbound == nullptr, "a stream begins inside another");
-    ReceiveOp* op = ops_.find(frame::read<frame::Data>(in).receive_id);
-    expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::accepted,
+    ReceiveOp* op = ops_.find(id);
+    expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::accepted &&
+               (op->cargo != nullptr) == as_cargo,
            "it sends data that was not accepted");
-    begin_stream(*op, peer, in);
+    return *op;
+}
+
+void Receiver::on_data(Peer& peer, Reader& in) {
+    begin_stream(accepted(peer, frame::read<frame::Data>(in).receive_id, false), peer, in);
+}
+
+void Receiver::on_cargo(Peer& peer, Reader& in) {
+    ReceiveOp& op = accepted(peer, frame::read<frame::Cargo>(in).receive_id, true);
+    stream_into(op, peer, op.remaining);
 }
 
 void Receiver::on_active(Peer& peer, Reader& in) {
@@ -166,7 +176,7 @@ void Receiver::begin_stream(ReceiveOp& op, Peer& peer, Reader& in) {
 }
 
 Bytes Receiver::bulk_destination(const Peer& peer, Bytes scratch) {
-    expect(peer.inbound != nullptr, "no bulk data was announced");
+    expect(peer.inbound != nullptr && peer.inbound->cargo == nullptr, "no bulk data was announced");
     const ReceiveOp& op = *peer.inbound;
     return opens_in_place(op) ? room_in_place(peer)
                               : scratch.first(std::min(scratch.size(), op.remaining));
@@ -184,7 +194,17 @@ void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
         op.sink.mark_filled(plaintext.size());
     else
         op.sink.write(host_, plaintext);
-    op.remaining -= plaintext.size();
+    advance_stream(peer, plaintext.size());
+}
+
+Cargo& Receiver::cargo_destination(const Peer& peer) {
+    expect(peer.inbound != nullptr && peer.inbound->cargo != nullptr, "no cargo was announced");
+    return *peer.inbound->cargo;
+}
+
+void Receiver::advance_stream(Peer& peer, std::size_t size) {
+    ReceiveOp& op = *peer.inbound;
+    op.remaining -= size;
     if (op.remaining == 0) {
         peer.inbound = nullptr;
         finish(op);
@@ -223,7 +243,10 @@ void Receiver::dispose(ReceiveOp& op) {
 void Receiver::report_finished() {
     while (!finished_.empty()) {
         ReceiveOp& op = finished_.pop_front();
-        host_.received(op.cookie, op.status);
+        if (op.pending != nullptr)
+            --*op.pending;
+        else
+            host_.received(op.cookie, op.status);
         dispose(op);
     }
 }

@@ -15,6 +15,8 @@ struct ReceiveOp : PostedQueue::Entry {
     const Peer* peer = nullptr;
     Arrival* filling = nullptr; // if it is no receive of the program's
     void* cookie = nullptr;
+    unsigned* pending = nullptr; // lowered in place of telling the host
+    Cargo* cargo = nullptr;      // in place of the sink
     Sink sink;
     Status status{};
     std::size_t remaining = 0;
@@ -38,6 +40,7 @@ class Receiver : Pinned {
     void on_long_eager(Peer& peer, Reader& in);
     void on_offer(Peer& peer, Reader& in);
     void on_data(Peer& peer, Reader& in);
+    void on_cargo(Peer& peer, Reader& in);
     void on_active(Peer& peer, Reader& in);
     void on_cancel(Peer& peer, Reader& in);
 
@@ -47,6 +50,9 @@ class Receiver : Pinned {
     // The rest of that posted buffer, or nothing.
     static Bytes room_in_place(const Peer& peer);
     void on_bulk(Peer& peer, ConstBytes plaintext);
+    // The same two for a carrier.
+    static Cargo& cargo_destination(const Peer& peer);
+    void on_carrier(Peer& peer, std::size_t size) { advance_stream(peer, size); }
 
     [[nodiscard]] bool has_finished() const { return !finished_.empty(); }
     // Tells the host of finished receives.
@@ -59,7 +65,9 @@ class Receiver : Pinned {
     static void stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining);
     void deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload);
     void accept(ReceiveOp& op, Peer& peer, const frame::Offer& offer);
+    ReceiveOp& accepted(Peer& peer, std::uint32_t id, bool as_cargo);
     void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
+    void advance_stream(Peer& peer, std::size_t size);
     void finish(ReceiveOp& op);
     void dispose(ReceiveOp& op);
 

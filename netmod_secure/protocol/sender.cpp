@@ -71,9 +71,13 @@ SendOp& Sender::answered(Peer& peer, std::uint32_t id) {
 void Sender::on_accept(Peer& peer, const frame::Accept& accept) {
     SendOp& op = answered(peer, accept.send_id);
     expect(accept.size <= op.data.size, "it accepts more than was offered");
+    expect(op.cargo == nullptr || accept.size == op.data.size, "it accepts part of a cargo");
     op.length = accept.size;
     op.state = SendOp::State::accepted;
-    set_frame(op, frame::Data{accept.receive_id}, {});
+    if (op.cargo != nullptr)
+        set_frame(op, frame::Cargo{accept.receive_id}, {});
+    else
+        set_frame(op, frame::Data{accept.receive_id}, {});
     enqueue(peer.streams, op);
 }
 
@@ -120,7 +124,9 @@ void Sender::dispose(SendOp& op) {
 void Sender::report_finished() {
     while (!finished_.empty()) {
         SendOp& op = finished_.pop_front();
-        if (op.kind != SendOp::Kind::active)
+        if (op.pending != nullptr)
+            --*op.pending;
+        else if (op.kind != SendOp::Kind::active)
             host_.sent(op.cookie, op.cancelled);
         else if (op.cookie != nullptr)
             host_.active_sent(op.cookie);

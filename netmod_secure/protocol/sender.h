@@ -27,6 +27,8 @@ struct SendOp : ListNode {
     Envelope envelope{};
     Data data{};
     void* cookie = nullptr;
+    unsigned* pending = nullptr;  // lowered in place of telling the host
+    const Cargo* cargo = nullptr; // in place of the data
 
     // The frame that begins a stream, or the whole of a control.
     Block frame;

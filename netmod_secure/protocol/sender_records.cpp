@@ -144,7 +144,7 @@ bool Sender::add_long_eager(Draft& draft, SendOp& op) {
 bool Sender::add_stream_start(Draft& draft, SendOp& op) {
     if (op.state == SendOp::State::streaming)
         return false;
-    const bool whole = op.length <= frame::kMaxInlineSize;
+    const bool whole = op.cargo == nullptr && op.length <= frame::kMaxInlineSize;
     Writer* out = draft.room_for(op.frame_size + (whole ? op.length : 0));
     if (out == nullptr)
         return false;
@@ -170,7 +170,9 @@ bool Sender::post_bulk(Peer& peer) {
     if (peer.streams.empty() || peer.streams.front().state != SendOp::State::streaming)
         return false;
     SendOp& op = peer.streams.front();
-    if (op.data.layout == nullptr) {
+    if (op.cargo != nullptr) {
+        op.offset += outbox_.post_cargo(peer, *op.cargo, op.offset);
+    } else if (op.data.layout == nullptr) {
         op.offset += outbox_.post_stream(
             peer, bytes_at(op.data.address, op.length).subspan(op.offset), op.length);
     } else {

@@ -22,13 +22,15 @@ class Shutdown : Pinned {
     // Call between rounds of progress. True once the whole job has finished.
     bool step(bool idle, const frame::Tally& own);
 
+    static std::uint32_t parent_of(std::uint32_t rank) { return (rank - 1) / kChildren; }
+
   private:
     static constexpr unsigned kChildren = 2;
 
     [[nodiscard]] std::uint64_t child(unsigned index) const {
         return std::uint64_t{rank_} * kChildren + 1 + index;
     }
-    [[nodiscard]] std::uint32_t parent() const { return (rank_ - 1) / kChildren; }
+    [[nodiscard]] std::uint32_t parent() const { return parent_of(rank_); }
     void report(frame::Tally total);
     void pass_down(frame::Verdict verdict);
 

@@ -13,6 +13,11 @@ namespace {
 constexpr std::string_view kMainPrefix = "MPIR_CVAR_";
 constexpr std::array<std::string_view, 3> kPrefixes = {kMainPrefix, "MPIR_PARAM_", "MPICH_"};
 
+Algorithm algorithm_named(std::string_view name) {
+    constexpr std::array kNames = {"auto", "generic", "relay", "arrival", "grouped"};
+    return static_cast<Algorithm>(std::ranges::find(kNames, name) - kNames.begin());
+}
+
 constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_CIPHER", "chacha20poly1305",
      "The cipher for messages, the same on every rank: chacha20poly1305 or aes256gcm.",
@@ -25,7 +30,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "What is sealed: all, or network to leave shared memory inside a node unsealed.",
      [](SettingValue& value, Settings& settings) {
          settings.scope = value.choice({"all", "network"}) == "all" ? Scope::all : Scope::network;
-     }},
+     },
+     true},
     {"MPIR_CVAR_CH4_SECURE_PROVIDER", "auto",
      "The library that runs the cipher: ipsec-mb, openssl, libsodium, or auto for the fastest.",
      [](SettingValue& value, Settings& settings) {
@@ -49,7 +55,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          const std::string choice = value.choice({"auto", "connected", "datagram"});
          if (choice != "auto")
              settings.transport = choice == "datagram" ? Transport::datagram : Transport::connected;
-     }},
+     },
+     true},
     {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "auto",
      "The largest message that is sent before its receive is posted: 0 to 8M, or auto to adapt.",
      [](SettingValue& value, Settings& settings) {
@@ -86,6 +93,25 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      [](SettingValue& value, Settings& settings) {
          settings.match_profile = value.path_or("none");
      }},
+    {"MPIR_CVAR_CH4_SECURE_BCAST", "auto", "The algorithm for MPI_Bcast: auto, generic or relay.",
+     [](SettingValue& value, Settings& settings) {
+         settings.collectives.bcast = algorithm_named(value.choice({"auto", "generic", "relay"}));
+     },
+     true},
+    {"MPIR_CVAR_CH4_SECURE_ALLGATHER", "auto",
+     "The algorithm for MPI_Allgather: auto, generic, relay, arrival or grouped.",
+     [](SettingValue& value, Settings& settings) {
+         settings.collectives.allgather =
+             algorithm_named(value.choice({"auto", "generic", "relay", "arrival", "grouped"}));
+     },
+     true},
+    {"MPIR_CVAR_CH4_SECURE_ALLTOALL", "auto",
+     "The algorithm for MPI_Alltoall: auto, generic, arrival or grouped.",
+     [](SettingValue& value, Settings& settings) {
+         settings.collectives.alltoall =
+             algorithm_named(value.choice({"auto", "generic", "arrival", "grouped"}));
+     },
+     true},
     {"MPIR_CVAR_CH4_SECURE_REKEY_BYTES", "16G",
      "How many bytes a key seals before it is replaced: 1K to 64G.",
      [](SettingValue& value, Settings& settings) {
@@ -142,8 +168,13 @@ const char* setting_from_environment(const SettingDefinition& definition) {
 
 Settings read_settings(const SettingSource& source) {
     Settings settings;
-    for (const auto& definition : kDefinitions)
-        apply(definition, source, settings);
+    for (const auto& definition : kDefinitions) {
+        const std::string value = apply(definition, source, settings);
+        // Without blank space or equals signs, which PMI does not carry.
+        if (definition.shared)
+            settings.shared += concat(settings.shared.empty() ? "" : ",",
+                                      std::strrchr(definition.name, '_') + 1, ":", value);
+    }
     return settings;
 }
 

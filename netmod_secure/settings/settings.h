@@ -14,6 +14,14 @@
 
 namespace mpisecure {
 
+enum class Algorithm : std::uint8_t { automatic, generic, relay, arrival, grouped };
+
+struct CollectiveSettings {
+    Algorithm bcast = Algorithm::automatic;
+    Algorithm allgather = Algorithm::automatic;
+    Algorithm alltoall = Algorithm::automatic;
+};
+
 struct Settings {
     Cipher cipher = Cipher::chacha20poly1305;
     Scope scope = Scope::all;
@@ -31,8 +39,11 @@ struct Settings {
     std::string match_profile; // a folder, or empty
     std::size_t rekey_bytes = 0;
     std::size_t rekey_records = 0;
+    CollectiveSettings collectives;
     bool verbose = false;
     bool summary = false;
+    // Those that every rank of a job must have alike, but for the cipher, which cards carry.
+    std::string shared;
 };
 
 class SettingValue;
@@ -42,6 +53,7 @@ struct SettingDefinition {
     const char* default_value;
     const char* description;
     void (*apply)(SettingValue& value, Settings& settings);
+    bool shared = false;
 };
 
 std::span<const SettingDefinition> setting_definitions();

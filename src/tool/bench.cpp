@@ -43,18 +43,24 @@ std::vector<std::string> command_for(const BenchOptions& options) {
             add_matching_tests(command, options.depths);
             continue;
         }
+        const bool skewed = options.skew != "none" && (test.starts_with("all") || test == "bcast");
+        const std::string name =
+            skewed ? concat(test, ":", options.skew, ":", options.skew_us) : test;
         for (const std::string& size : options.sizes) {
             const std::size_t bytes = SettingValue("a size in --sizes", size).number(0, kGiB);
             if (bytes != 0 || test == "latency" || test == "rate")
-                command.insert(command.end(), {test, std::to_string(bytes)});
+                command.insert(command.end(), {name, std::to_string(bytes)});
         }
     }
     return command;
 }
 
 Json measure(const BenchOptions& options) {
-    Json report = {
-        {"format", 1}, {"library", ""}, {"pairs", options.pairs}, {"results", Json::array()}};
+    Json report = {{"format", 1},
+                   {"library", ""},
+                   {"pairs", options.pairs},
+                   {"skew", options.skew},
+                   {"results", Json::array()}};
     const bool watched = isatty(STDERR_FILENO) != 0;
     run_command(command_for(options), [&](const std::string& line) {
         const Json item = Json::parse(line, nullptr, false);
@@ -95,7 +101,7 @@ void print_csv(std::ostream& out, const Json& report) {
 }
 
 void print_table(std::ostream& out, const Json& report) {
-    constexpr int kNameWidth = 20;
+    constexpr int kNameWidth = 24;
     auto width_of = [](const char* figure) {
         return std::max(static_cast<int>(std::strlen(figure)) + 2, 12);
     };

@@ -19,7 +19,8 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate", "delivery",
-                               "send-overlap", "receive-overlap", "halo", "matching"}))
+                               "send-overlap", "receive-overlap", "halo", "matching", "alltoall",
+                               "allgather", "bcast", "allreduce"}))
         ->capture_default_str();
     command.add_option("--sizes", options.sizes, "Message sizes, with K, M or G, up to 1G")
         ->delimiter(',')
@@ -29,6 +30,13 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(CLI::Range(1, 200000))
+        ->capture_default_str();
+    command
+        .add_option("--skew", options.skew, "In collectives: one rank is late, or all at random")
+        ->check(CLI::IsMember({"none", "late", "random"}))
+        ->capture_default_str();
+    command.add_option("--skew-us", options.skew_us, "By how many microseconds, at most")
+        ->check(CLI::Range(0, 10000000))
         ->capture_default_str();
     command.add_option("--pairs", options.pairs, "Pairs of ranks that work at once")
         ->check(CLI::Range(1, 100000))
@@ -73,8 +81,8 @@ int run(int argc, char** argv) {
     keygen->add_flag("--json", keygen_options.json, "Print JSON");
 
     BenchOptions bench_options;
-    auto* bench = app.add_subcommand(
-        "bench", "Measure latency, bandwidth, message rate, overlap and matching");
+    auto* bench =
+        app.add_subcommand("bench", "Measure messages, overlap, matching and collectives");
     describe_bench(*bench, bench_options);
 
     MatchingOptions matching_options;

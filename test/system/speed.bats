@@ -47,12 +47,3 @@ source "$BATS_TEST_DIRNAME/common.bash"
         lacks UCX
     done
 }
-
-@test "a pair is unsealed only if both of its ranks ask for that" {
-    build traffic
-    MPIR_CVAR_CH4_SECURE_VERBOSE=yes launch mpiexec -n 1 "$programs/traffic" all : \
-        -n 2 -env MPIR_CVAR_CH4_SECURE_SCOPE network "$programs/traffic" all
-    succeeded passed "sending to rank 0 with" "sending to rank 2 unsealed"
-    lacks "sending to rank 0 unsealed"
-    run ! grep 'rank 0: sending.*unsealed' <<<"$output"
-}

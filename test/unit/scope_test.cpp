@@ -14,7 +14,7 @@ class NetworkScope : public testing::Test {
     }
 
     static bool shows_payload(ConstBytes record) {
-        return !std::ranges::search_n(record, 8, Byte{'S'}).empty();
+        return std::search_n(record.begin(), record.end(), 8, Byte{'S'}) != record.end();
     }
 
     Network network{1};

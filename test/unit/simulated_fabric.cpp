@@ -76,13 +76,14 @@ bool Fabric::send(const Link& link, SealedRecord& record, Ticket& ticket) {
     if (record.written_at() != ticket.buffer.data())
         record.write_to(ticket.buffer);
     Buffer bytes = copy_of(ticket.buffer);
-    if (network->registers)
+    if (network->registers && !link.within_node)
         network->registers({ticket.buffer.data(), (bytes.size() + 4095) / 4096 * 4096});
     if (network->tap)
         network->tap(bytes);
     if (network->drops && network->drops(bytes))
         return true;
-    return state_->carry(link.endpoint, std::move(bytes), Protection::sealed, ticket);
+    return state_->carry(link.within_node ? link.within_node->endpoint_ : link.endpoint,
+                         std::move(bytes), Protection::sealed, ticket);
 }
 
 bool Fabric::send(NodeEndpoint to, ClearRecord& record, Ticket& ticket) {

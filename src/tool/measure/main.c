@@ -33,7 +33,8 @@ int main(int argc, char** argv) {
         if (amount < 0 || amount > 1 << 30)
             stop("a size must be from 0 to 1 GiB");
         const struct request request = {argv[i], rank, (int)amount, strtod(argv[1], NULL)};
-        if (!measure_pairs(&request) && !measure_overlap(&request) && !measure_matching(&request))
+        if (!measure_pairs(&request) && !measure_overlap(&request) && !measure_matching(&request) &&
+            !measure_collectives(&request))
             stop("there is no such test");
     }
     MPI_Finalize();

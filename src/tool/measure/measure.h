@@ -21,6 +21,7 @@ struct request {
 bool measure_pairs(const struct request* request);
 bool measure_overlap(const struct request* request);
 bool measure_matching(const struct request* request);
+bool measure_collectives(const struct request* request);
 
 _Noreturn void stop(const char* reason);
 /* Zeroed. */
@@ -32,6 +33,8 @@ void sort(double* values, int count);
 double quantile(const double* sorted, int count, double fraction);
 /* Rank 0's count of rounds that take `each` and fill `seconds`. */
 int rounds_in(double seconds, double each, int least);
+/* Asleep. */
+void stay_away(double seconds);
 
 /* A result is one line of JSON. */
 void begin_result(const struct request* request, const char* unit, int samples);

@@ -2,8 +2,6 @@
  * leaves the core to any progress thread. */
 #include "measure.h"
 
-#include <time.h>
-
 enum { WARM_ROUNDS = 8, LEAST_ROUNDS = 10, FACES = 6, SWEEPS = 8 };
 
 static const double long_absence = 0.01;
@@ -14,12 +12,6 @@ struct transfer {
     int bytes;
     unsigned char* data;
 };
-
-static void stay_away(double seconds) {
-    const struct timespec time = {(time_t)seconds, (long)(seconds * 1e9) % 1000000000};
-    if (seconds > 0)
-        nanosleep(&time, NULL);
-}
 
 /* Starts the transfer, stays away, and waits. Gives the time spent in MPI. */
 static double one_round(const struct transfer* transfer, double absence) {

@@ -1,6 +1,8 @@
 /* Buffers, samples and the printing of results. */
 #include "measure.h"
 
+#include <time.h>
+
 enum { MOST_ROUNDS = 2000000, BINS_PER_DOUBLING = 8, PERIOD = 251 };
 
 void stop(const char* reason) {
@@ -49,6 +51,12 @@ int rounds_in(double seconds, double each, int least) {
     rounds = rounds < least ? least : rounds;
     MPI_Bcast(&rounds, 1, MPI_INT, 0, WORLD);
     return rounds;
+}
+
+void stay_away(double seconds) {
+    const struct timespec time = {(time_t)seconds, (long)(seconds * 1e9) % 1000000000};
+    if (seconds > 0)
+        nanosleep(&time, NULL);
 }
 
 void begin_result(const struct request* request, const char* unit, int samples) {

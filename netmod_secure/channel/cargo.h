@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/block_pool.h"
+#include "crypto/provider.h"
+
+namespace mpisecure {
+
+// Where a chunk of a collective's data belongs. It opens nowhere else.
+struct CargoLabel {
+    std::uint32_t context = 0;
+    std::uint64_t operation = 0;
+    std::uint32_t origin = 0;
+    std::uint64_t offset = 0;
+};
+
+// A chunk that its origin sealed, under a key that seals nothing else. Any rank may pass it
+// on as it is, with that key inside the pair's own seal. It never holds plaintext.
+class Cargo : Pinned {
+  public:
+    static constexpr std::size_t kLargestChunk = 256 * kKiB - kTagSize;
+
+    Cargo(BlockPool& pool, std::size_t plaintext_size)
+        : size_(plaintext_size + kTagSize), bytes_(pool.take(size_)) {}
+
+    [[nodiscard]] std::size_t size() const { return size_; }
+
+    // Takes its key from the chain, and ratchets that.
+    void seal(Provider& provider, Secret& chain, const CargoLabel& label, ConstBytes plaintext);
+    // On failure the output holds zeros.
+    [[nodiscard]] bool open(Provider& provider, const CargoLabel& label, Bytes plaintext) const;
+
+  private:
+    friend class Sealer;
+    friend class Opener;
+
+    [[nodiscard]] ConstBytes filled() const { return {bytes_.get(), filled_}; }
+
+    std::size_t size_;
+    std::size_t filled_ = 0;
+    Block bytes_;
+    Secret key_;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,18 @@
+// Which algorithm serves a call. It depends only on what all ranks share.
+#pragma once
+
+#include "coll/collective.h"
+
+namespace mpisecure {
+
+// False where the answer is MPICH's own whatever the team, which then need not be made.
+bool may_serve(const CollectiveSettings& settings, const mpisecure_shape& shape);
+
+Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_shape& shape,
+                           const Team& team);
+
+// For any algorithm but `automatic` and `generic`.
+std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, Team& team,
+                                             const Call& call);
+
+} // namespace mpisecure

@@ -1,0 +1,100 @@
+#include "coll/collective.h"
+
+namespace mpisecure {
+
+Collective::Collective(Engine& engine, Team& team, const Call& call)
+    : engine_(engine), team_(team), call_(call), number_(team.operations++) {}
+
+bool Collective::step() {
+    try {
+        return advance();
+    } catch (const Malformed& reason) {
+        fail("a message of a collective call breaks the protocol: ", reason.what());
+    }
+}
+
+// MPICH's own contexts have 16 bits. Should the call's number or a serial come round again,
+// the order of messages between two ranks still tells them apart. The marks show nearly
+// any disagreement on the size, which could otherwise leave a rank waiting.
+Envelope Collective::envelope_of(Rank source, Tag tag) const {
+    return {
+        static_cast<std::uint32_t>(1U << 30 | number_ % (1U << 14) << 16 | team_.context),
+        static_cast<std::int32_t>(source),
+        static_cast<std::int32_t>(tag.serial % (1U << 28) << 3 | static_cast<unsigned>(tag.kind)),
+        static_cast<std::uint8_t>(call_.shape.block % 251)};
+}
+
+void Collective::send(Rank to, Tag tag, ConstBytes bytes, Pending& pending) {
+    Engine::watch(engine_.send(engine_.peer(team_.world_ranks[to]), envelope_of(team_.rank, tag),
+                               {const_cast<Byte*>(bytes.data()), bytes.size(), nullptr}, false),
+                  pending);
+}
+
+void Collective::send(Rank to, Tag tag, const Cargo& cargo, Pending& pending) {
+    engine_.send(engine_.peer(team_.world_ranks[to]), envelope_of(team_.rank, tag), cargo, pending);
+}
+
+Arrival* Collective::claim(Rank from, Tag tag) {
+    const Envelope expected = envelope_of(from, tag);
+    const MatchKey pattern = key_of(expected);
+    if (engine_.probe(pattern) == nullptr) // which, unlike a claim, is no search in a profile
+        return nullptr;
+    Arrival* arrival = engine_.claim(pattern);
+    expect(source_of(*arrival) < team_.size() && source_of(*arrival) != team_.rank,
+           "it is from no other rank of the communicator");
+    if (arrival->envelope.marks != expected.marks)
+        disagree(source_of(*arrival));
+    return arrival;
+}
+
+void Collective::receive(Arrival& claimed, Bytes bytes, Pending& pending) {
+    if (claimed.size != bytes.size())
+        disagree(source_of(claimed));
+    engine_.receive(claimed, bytes, nullptr, pending);
+}
+
+void Collective::receive(Arrival& claimed, Cargo& cargo, Pending& pending) {
+    if (claimed.size != cargo.size() || !claimed.offer)
+        disagree(source_of(claimed));
+    engine_.receive(claimed, {}, &cargo, pending);
+}
+
+void Collective::seal(Cargo& cargo, std::size_t offset, ConstBytes plaintext) {
+    engine_.seal(cargo, team_.chain, {team_.context, number_, team_.rank, offset}, plaintext);
+}
+
+void Collective::open(const Cargo& cargo, Rank from, Rank origin, std::size_t offset,
+                      Bytes plaintext) {
+    engine_.open(cargo, {team_.context, number_, origin, offset}, plaintext,
+                 team_.world_ranks[from]);
+}
+
+std::size_t Collective::chunk_size() const {
+    const std::size_t block = call_.shape.block;
+    const std::size_t least = call_.shape.collective == MPISECURE_BCAST ? 4 : 1;
+    constexpr std::size_t kCacheLine = 64;
+    constexpr std::size_t kMost = Cargo::kLargestChunk / kCacheLine * kCacheLine;
+    const std::size_t chunks =
+        std::max((block + kMost - 1) / kMost, std::min(least, block / (32 * kKiB)));
+    return (block + chunks * kCacheLine - 1) / (chunks * kCacheLine) * kCacheLine;
+}
+
+Bytes Collective::block_from(Rank origin) const {
+    const std::size_t index = call_.shape.collective == MPISECURE_BCAST ? 0 : origin;
+    return {static_cast<Byte*>(call_.incoming) + index * call_.shape.block, call_.shape.block};
+}
+
+ConstBytes Collective::block_for(Rank destination) const {
+    if (one_block_for_all())
+        return block_from(team_.rank);
+    return {static_cast<const Byte*>(call_.outgoing) + destination * call_.shape.block,
+            call_.shape.block};
+}
+
+void Collective::disagree(Rank other) const {
+    fail("ranks ", team_.world_ranks[team_.rank], " and ", team_.world_ranks[other],
+         " gave a collective call different sizes; this one's blocks have ", call_.shape.block,
+         " bytes");
+}
+
+} // namespace mpisecure
