@@ -2,6 +2,7 @@
 #include "coll/choice.h"
 #include "settings/policy.h"
 
+#include <map>
 #include <utility>
 
 using namespace mpisecure;
@@ -42,9 +43,18 @@ const char* kept(std::string_view reason) {
     return text.data();
 }
 
+std::map<const SettingDefinition*, std::string>& kept_settings() {
+    static auto* kept =
+        new std::map<const SettingDefinition*, std::string>; // outlives exit handlers
+    return *kept;
+}
+
 const char* setting_text(const SettingDefinition& definition) {
-    const char* text = mpisecure_host_setting(definition.name);
-    return text != nullptr ? text : setting_from_environment(definition);
+    if (const char* text = mpisecure_host_setting(definition.name))
+        return text;
+    const auto found = kept_settings().find(&definition);
+    return found != kept_settings().end() ? found->second.c_str()
+                                          : setting_from_environment(definition);
 }
 
 // A policy that cannot be read stops MPI_Init, and is reported there.
@@ -77,6 +87,14 @@ bool mpisecure_setting_at(size_t index, mpisecure_setting* setting) try {
     const SettingDefinition& definition = setting_definitions()[index];
     *setting = {definition.name, definition.description, initial_value(definition)};
     return true;
+} catch (const std::exception& error) {
+    mpisecure_host_fail(error.what());
+}
+
+void mpisecure_keep_settings(void) try {
+    for (const SettingDefinition& definition : setting_definitions())
+        if (const char* text = mpisecure_host_setting(definition.name))
+            kept_settings()[&definition] = text;
 } catch (const std::exception& error) {
     mpisecure_host_fail(error.what());
 }

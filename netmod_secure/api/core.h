@@ -24,6 +24,8 @@ struct mpisecure_setting {
 
 /* Gives each setting. False past the last. */
 bool mpisecure_setting_at(size_t index, struct mpisecure_setting* setting);
+/* Remembers what mpisecure_host_setting gives now, for when it no longer does. */
+void mpisecure_keep_settings(void);
 
 struct mpisecure_counter {
     const char* name;

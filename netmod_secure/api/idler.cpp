@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <sys/resource.h>
+#include <unistd.h>
+#include <utility>
 
 namespace mpisecure {
 namespace {
@@ -15,6 +17,8 @@ constexpr auto kQuickYield = 3us;
 constexpr int kQuickYieldsToForget = 64;
 // More than interrupts alone would cause.
 constexpr int kSlowYieldsBeforeSleep = 4;
+// Where every yield counts, enough that an exchange of small messages needs no sleep.
+constexpr int kCrowdedYieldsBeforeSleep = 32;
 // A sleep is this part of the wait so far, so it adds little to it.
 constexpr int kSleepsPerWait = 4;
 constexpr auto kLongestSleep = 500us;
@@ -29,14 +33,18 @@ long context_switches() {
 
 } // namespace
 
+Idler::Idler(std::size_t ranks_on_host)
+    : crowded_(std::cmp_greater(ranks_on_host, sysconf(_SC_NPROCESSORS_ONLN))),
+      slow_yields_before_sleep_(crowded_ ? kCrowdedYieldsBeforeSleep : kSlowYieldsBeforeSleep) {}
+
 void Idler::rest() {
     idle_polls_ = 0;
     const auto start = Clock::now();
-    if (slow_yields_ >= kSlowYieldsBeforeSleep && start - rested_at_ < kBusyWaiting) {
+    if (slow_yields_ >= slow_yields_before_sleep_ && start - rested_at_ < kBusyWaiting) {
         const auto sleep =
             std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait, kLongestSleep);
         slow_yields_ =
-            kSlowYieldsBeforeSleep - 1; // the next yield shows whether it is still shared
+            slow_yields_before_sleep_ - 1; // the next yield shows whether it is still shared
         mpisecure_host_rest(std::chrono::nanoseconds(sleep).count() + 1);
         rested_at_ = Clock::now();
         return;
@@ -45,7 +53,8 @@ void Idler::rest() {
     const long switches = contention_ == 0 ? context_switches() : 0;
     mpisecure_host_rest(0);
     rested_at_ = Clock::now();
-    if (rested_at_ - start > kQuickYield && (contention_ > 0 || context_switches() != switches)) {
+    if (crowded_ ||
+        (rested_at_ - start > kQuickYield && (contention_ > 0 || context_switches() != switches))) {
         contention_ = kQuickYieldsToForget;
         if (slow_yields_++ == 0)
             waiting_since_ = start;

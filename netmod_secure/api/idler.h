@@ -9,9 +9,13 @@ namespace mpisecure {
 // On a core of its own, a rank yields only after far longer than a message takes.
 //
 // A fair scheduler gives a rank that only yields its full share of the core all the
-// same. So one that has waited long on a shared core sleeps instead.
+// same. So one that has waited long on a shared core sleeps instead. It also lets a yield
+// return at once while a busy rank is over its share, so on a host with more ranks than
+// cores, the length of a yield is not trusted.
 class Idler {
   public:
+    explicit Idler(std::size_t ranks_on_host);
+
     void after_poll(bool anything_happened) {
         if (anything_happened)
             idle_polls_ = slow_yields_ = 0;
@@ -27,6 +31,8 @@ class Idler {
 
     void rest();
 
+    bool crowded_;
+    int slow_yields_before_sleep_;
     int idle_polls_ = 0;
     int contention_ = 0;
     int slow_yields_ = 0; // since anything happened

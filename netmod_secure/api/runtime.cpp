@@ -21,7 +21,8 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
       provider_(choose_provider(settings.provider, settings.cipher)),
       engine_(settings, *provider_, claim_credentials(placement, settings.key_file, lifeline_),
-              placement, *this) {
+              placement, *this),
+      idler_(placement.ranks_on_host) {
     if (!settings.match_profile.empty())
         profile_.emplace(with_home_expanded(settings.match_profile), engine_.card().id());
     // MPICH's start-up has a barrier, after which every card can be fetched.

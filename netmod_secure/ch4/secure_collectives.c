@@ -1,4 +1,5 @@
 /* Broadcast, allgather and all-to-all, where the core has an algorithm for them. */
+#include "api/host.h"
 #include "secure_impl.h"
 
 #include <secure_noinline.h>
@@ -71,7 +72,11 @@ static bool is_ours(MPIR_Comm* comm, const struct mpisecure_shape* shape) {
     return TEAM_OF(comm) != NULL && mpisecure_serves(TEAM_OF(comm), shape);
 }
 
-static void run(MPIR_Comm* comm, const struct mpisecure_call* call) {
+static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag_t earlier) {
+    /* MPICH would pass it on in its tags, where the other ranks do not look for it. */
+    if (earlier != MPIR_ERR_NONE)
+        mpisecure_host_fail("an earlier step of a collective call failed; most likely the ranks "
+                            "gave it different sizes");
     struct mpisecure_collective_op* op = mpisecure_begin_collective(TEAM_OF(comm), call);
     while (!mpisecure_step_collective(op)) {
         MPIDI_SECURE_check(MPID_Progress_test(NULL));
@@ -90,7 +95,7 @@ int MPIDI_SECURE_bcast(void* buffer, MPI_Aint count, MPI_Datatype type, int root
     if (flat.is_copy && comm->rank == root)
         copy_in(buffer, count, type, flat.bytes);
     call.incoming = flat.bytes;
-    run(comm, &call);
+    run(comm, &call, *errflag);
     unflatten(flat, buffer, count, comm->rank == root ? MPI_DATATYPE_NULL : type);
     return MPI_SUCCESS;
 }
@@ -101,11 +106,11 @@ static struct mpisecure_shape shape_of(enum mpisecure_collective collective, con
                                     from == MPI_IN_PLACE};
 }
 
-static int check_sizes(const struct mpisecure_shape* shape, MPI_Aint count, MPI_Datatype type) {
-    return shape->in_place || size_of(count, type) == shape->block
-               ? MPI_SUCCESS
-               : MPIDI_SECURE_error(MPI_ERR_TRUNCATE,
-                                    "the blocks that are sent and received differ in size");
+/* If this rank returned an error instead, its next call would complete the others' present one. */
+static void check_sizes(const struct mpisecure_shape* shape, MPI_Aint count, MPI_Datatype type) {
+    if (!shape->in_place && size_of(count, type) != shape->block)
+        mpisecure_host_fail(
+            "this rank gave a collective call different sizes to send and to receive");
 }
 
 int MPIDI_SECURE_allgather(const void* from, MPI_Aint from_count, MPI_Datatype from_type, void* to,
@@ -114,9 +119,7 @@ int MPIDI_SECURE_allgather(const void* from, MPI_Aint from_count, MPI_Datatype f
     struct mpisecure_call call = {.shape = shape_of(MPISECURE_ALLGATHER, from, count, type, comm)};
     if (!is_ours(comm, &call.shape))
         return MPID_Allgather(from, from_count, from_type, to, count, type, comm, errflag);
-    const int mpi_errno = check_sizes(&call.shape, from_count, from_type);
-    if (mpi_errno != MPI_SUCCESS)
-        return mpi_errno;
+    check_sizes(&call.shape, from_count, from_type);
     const struct flat flat = flatten(to, count * comm->local_size, type, false);
     unsigned char* own = flat.bytes + (size_t)comm->rank * call.shape.block;
     MPI_Aint extent = 0;
@@ -126,7 +129,7 @@ int MPIDI_SECURE_allgather(const void* from, MPI_Aint from_count, MPI_Datatype f
     else if (flat.is_copy)
         copy_in((char*)to + comm->rank * count * extent, count, type, own);
     call.incoming = flat.bytes;
-    run(comm, &call);
+    run(comm, &call, *errflag);
     unflatten(flat, to, count * comm->local_size, type);
     return MPI_SUCCESS;
 }
@@ -137,9 +140,7 @@ int MPIDI_SECURE_alltoall(const void* from, MPI_Aint from_count, MPI_Datatype fr
     struct mpisecure_call call = {.shape = shape_of(MPISECURE_ALLTOALL, from, count, type, comm)};
     if (!is_ours(comm, &call.shape))
         return MPID_Alltoall(from, from_count, from_type, to, count, type, comm, errflag);
-    const int mpi_errno = check_sizes(&call.shape, from_count, from_type);
-    if (mpi_errno != MPI_SUCCESS)
-        return mpi_errno;
+    check_sizes(&call.shape, from_count, from_type);
     if (call.shape.in_place) {
         from = to;
         from_count = count;
@@ -154,7 +155,7 @@ int MPIDI_SECURE_alltoall(const void* from, MPI_Aint from_count, MPI_Datatype fr
     memcpy(incoming.bytes + own, outgoing.bytes + own, call.shape.block);
     call.outgoing = outgoing.bytes;
     call.incoming = incoming.bytes;
-    run(comm, &call);
+    run(comm, &call, *errflag);
     unflatten(outgoing, NULL, 0, MPI_DATATYPE_NULL);
     unflatten(incoming, to, count * comm->local_size, type);
     return MPI_SUCCESS;

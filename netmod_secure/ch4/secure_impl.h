@@ -9,6 +9,8 @@
 
 /* Called from MPIR_T_env_init. */
 void MPIDI_SECURE_register_variables(void);
+/* Called from MPIR_T_env_finalize. */
+void MPIDI_SECURE_keep_settings(void);
 /* Called from MPID_Open_port, which frees both results. */
 int MPIDI_SECURE_get_port_address(int** size, char** address);
 

@@ -36,7 +36,11 @@ void MPIDI_SECURE_register_variables(void) {
     register_counters();
 }
 
-/* MPI_T keeps its own copy of each string, until MPI_T_finalize. */
+/* MPI_T's copy of each string goes with MPI_T_finalize, which may come before MPI_Init. */
+void MPIDI_SECURE_keep_settings(void) {
+    mpisecure_keep_settings();
+}
+
 const char* mpisecure_host_setting(const char* name) {
     name2index_hash_t* found = NULL;
     HASH_FIND_STR(cvar_hash, name, found);

@@ -61,11 +61,12 @@ void Opener::hold(const Record& record, Bytes scratch) {
                held_bytes_ + record.whole.size() <= kMaxEarlyBytes,
            "it lies beyond the window");
     expect(record.ciphertext.size() <= scratch.size(), "it is too long");
-    if (record.protection == Protection::sealed)
-        authenticate(record, scratch, false);
     if (record.header.kind == RecordKind::carrier) {
-        wipe(scratch.first(kKeySize));
+        Secret cargo_key;
+        authenticate(record, cargo_key.writable(), false);
         wipe_traces(kCipherStack);
+    } else if (record.protection == Protection::sealed) {
+        authenticate(record, scratch, false);
     }
     held_.emplace(sequence, Held{{record.whole.begin(), record.whole.end()}, record.protection});
     held_bytes_ += record.whole.size();

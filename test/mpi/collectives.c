@@ -127,9 +127,23 @@ static void one_allgather(void) {
     free(all);
 }
 
+/* Rank 0's first call is wrong, and its second must not stand in for it. */
+static void wrong_size(void) {
+    enum { BLOCK = 1 << 20 };
+    unsigned char* own = pattern(BLOCK, 0);
+    unsigned char* all = zeros((size_t)size * BLOCK);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    if (rank == 0)
+        MPI_Allgather(own, BLOCK - 1, MPI_BYTE, all, BLOCK, MPI_BYTE, WORLD);
+    MPI_Allgather(own, BLOCK, MPI_BYTE, all, BLOCK, MPI_BYTE, WORLD);
+    free(own);
+    free(all);
+}
+
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {{"forms", forms},
                                              {"threads", threads},
+                                             {"wrong-size", wrong_size},
                                              {"one-bcast", one_bcast},
                                              {"one-allgather", one_allgather}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);

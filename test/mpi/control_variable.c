@@ -1,4 +1,5 @@
-/* Prints a setting as MPI_T reads it, writes another value, and starts a session with that. */
+/* Prints a setting as MPI_T reads it, writes another value, and starts a session with that.
+ * With a third argument, MPI_T is finalized before the session starts. */
 #include <mpi.h>
 #include <stdio.h>
 
@@ -8,13 +9,15 @@ int main(int argc, char** argv) {
     int count = 0;
     char value[1024] = "";
     MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-    if (argc != 3 || MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS ||
+    if (argc < 3 || MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS ||
         MPI_T_cvar_get_index(argv[1], &index) != MPI_SUCCESS ||
         MPI_T_cvar_handle_alloc(index, NULL, &handle, &count) != MPI_SUCCESS ||
         MPI_T_cvar_read(handle, value) != MPI_SUCCESS ||
         MPI_T_cvar_write(handle, argv[2]) != MPI_SUCCESS)
         return 1;
     printf("it was %s\n", value);
+    if (argc > 3)
+        MPI_T_finalize();
 
     MPI_Session session = MPI_SESSION_NULL;
     MPI_Group group = MPI_GROUP_NULL;
@@ -26,5 +29,5 @@ int main(int argc, char** argv) {
     MPI_Comm_free(&comm);
     MPI_Group_free(&group);
     MPI_Session_finalize(&session);
-    return MPI_T_finalize();
+    return argc > 3 ? 0 : MPI_T_finalize();
 }

@@ -31,6 +31,12 @@ sealed_by_each() {
     [[ $(MPIR_CVAR_DEVICE_COLLECTIVES=none sealed_by_each one-allgather) == 700* ]]
 }
 
+@test "a call with wrong sizes ends the job, and is not completed by the next" {
+    build collectives
+    launch mpiexec -n 3 "$programs/collectives" wrong-size
+    failed "different sizes to send and to receive"
+}
+
 @test "ranks that differ in a shared setting are told so" {
     build traffic
     for setting in "ALLTOALL grouped" "SCOPE network"; do

@@ -29,6 +29,14 @@ source "$BATS_TEST_DIRNAME/common.bash"
     succeeded "it was off" "with ChaCha20-Poly1305"
 }
 
+@test "a setting that MPI_T wrote outlasts MPI_T_finalize" {
+    build control_variable
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes MPIR_CVAR_CH4_SECURE_SCOPE=network launch mpiexec -n 2 \
+        "$programs/control_variable" MPIR_CVAR_CH4_SECURE_SCOPE all finalize-first
+    succeeded "it was network" "with ChaCha20-Poly1305"
+    lacks unsealed
+}
+
 @test "info prints the versions, provider, transports and effective settings" {
     export MPIR_CVAR_CH4_SECURE_{PROVIDER=' LibSodium ',EAGER_LIMIT=' 4096 '}
     UCX_TLS=tcp run mpisecure info
