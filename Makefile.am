@@ -13,7 +13,8 @@ ARFLAGS = cr
 
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh maint/fetch-mpich maint/unpack-mpich
+EXTRA_DIST = autogen.sh .clang-format .clang-tidy $(addprefix maint/,bench bench-means benchmark demo \
+	fetch-mpich fetch-peers lint make-deb set-up test unpack-mpich)
 
 include netmod_secure/Makefile.mk
 include src/mpich/Makefile.mk

@@ -75,6 +75,10 @@ SECURE_UCX_DETAILS
 
 AC_ARG_WITH([mpich-source],
   [AS_HELP_STRING([--with-mpich-source=TARBALL], [the MPICH source, instead of a download])])
+MPICH_VERSION=`"$srcdir/maint/fetch-mpich" --version`
+# A release's tarball has it inside.
+AS_IF([test -z "$with_mpich_source" && test -f "$srcdir/src/mpich/mpich-$MPICH_VERSION.tarball"],
+  [with_mpich_source=$srcdir/src/mpich/mpich-$MPICH_VERSION.tarball])
 AS_CASE([$with_mpich_source],
   [''|no], [mpich_origin="Debian's source package, else upstream's URL"],
   [AS_IF(["$srcdir/maint/fetch-mpich" --verify "$with_mpich_source"], [],
@@ -82,7 +86,6 @@ AS_CASE([$with_mpich_source],
    MPICH_TARBALL=`realpath "$with_mpich_source"`
    mpich_origin=$MPICH_TARBALL])
 AC_SUBST([MPICH_TARBALL])
-MPICH_VERSION=`"$srcdir/maint/fetch-mpich" --version`
 AC_SUBST([MPICH_VERSION])
 AC_DEFINE_UNQUOTED([MPISECURE_MPICH_VERSION], ["$MPICH_VERSION"], [The MPICH release beneath.])
 AC_ARG_VAR([MPICH_OPTIONS], [further options for MPICH's own configure])

@@ -4,6 +4,7 @@ liblauncher_a_SOURCES = \
 	%D%/launcher/control_stream.cpp %D%/launcher/control_stream.h \
 	%D%/launcher/environment.cpp %D%/launcher/environment.h \
 	%D%/launcher/handshake.cpp %D%/launcher/handshake.h \
+	%D%/launcher/library_guard.cpp \
 	%D%/launcher/link_watch.cpp %D%/launcher/link_watch.h \
 	%D%/launcher/lobby.cpp %D%/launcher/lobby.h \
 	%D%/launcher/secret_route.cpp %D%/launcher/secret_route.h \
@@ -13,17 +14,23 @@ bin_PROGRAMS = mpisecure
 mpisecure_SOURCES = \
 	%D%/tool/adapter_warnings.cpp %D%/tool/adapter_warnings.h \
 	%D%/tool/bench.cpp %D%/tool/bench.h \
+	%D%/tool/check_cluster.cpp %D%/tool/check_cluster.h \
+	%D%/tool/check_program.cpp %D%/tool/check_program.h \
+	%D%/tool/elf_file.cpp %D%/tool/elf_file.h \
+	%D%/tool/host_list.cpp %D%/tool/host_list.h \
 	%D%/tool/info.cpp %D%/tool/info.h \
+	%D%/tool/json.h \
 	%D%/tool/keygen.cpp %D%/tool/keygen.h \
 	%D%/tool/main.cpp \
 	%D%/tool/matching.cpp %D%/tool/matching.h \
 	%D%/tool/subprocess.cpp %D%/tool/subprocess.h
-tool_paths = -DMPISECURE_MPIEXEC='"$(bindir)/mpiexec"' \
+tool_paths = -DMPISECURE_BINDIR='"$(bindir)"' -DMPISECURE_LIBDIR='"$(libdir)"' \
 	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
-mpisecure_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs)
+mpisecure_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs) -ldl
+mpisecure_LDFLAGS = -pthread
 # That file changes with the prefix.
-%D%/tool/mpisecure-bench.$(OBJEXT): mpich/options
+$(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o): mpich/options
 
 # For programs that use MPI before it is installed.
 mpi_cppflags = $(addprefix -isystem mpich/,build/src/include source/src/include \
@@ -45,16 +52,17 @@ $(mpisecure_measure_OBJECTS): mpich/configured.stamp
 measuredir = $(pkgdatadir)/measure
 measure_DATA = $(measure_sources)
 dist_pkgdata_DATA = examples/conjugate_gradient.c examples/fft.c examples/heat.c
-dist_doc_DATA = COPYRIGHT README.md $(wildcard $(srcdir)/doc/*.md)
+dist_doc_DATA = COPYRIGHT README.md
+manualdir = $(docdir)/doc
+dist_manual_DATA = doc/architecture.md doc/checking.md doc/installing.md doc/performance.md \
+	doc/porting.md doc/protocol.md doc/running.md doc/security.md doc/settings.md doc/testing.md \
+	doc/troubleshooting.md doc/latency.svg doc/ping-pong.svg
 
-EXTRA_DIST += %D%/packaging/modulefile.in
-CLEANFILES += %D%/packaging/modulefile
-%D%/packaging/modulefile: %D%/packaging/modulefile.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]prefix@|$(prefix)|' \
-	  -e 's|[@]bindir@|$(bindir)|' -e 's|[@]libdir@|$(libdir)|' -e 's|[@]mandir@|$(mandir)|' $< >$@
+dist_man_MANS = %D%/man/mpisecure.1
+nodist_man_MANS = %D%/man/mpich-secure-settings.7
+EXTRA_DIST += %D%/man/settings.awk
+CLEANFILES += $(nodist_man_MANS)
+%D%/man/mpich-secure-settings.7: %D%/man/settings.awk doc/settings.md
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $^ >$@
 
-moduledir = $(datadir)/modulefiles/$(PACKAGE)
-install-data-local: %D%/packaging/modulefile
-	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)' # for the policy file
-	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
-	$(INSTALL_DATA) $< '$(DESTDIR)$(moduledir)/$(VERSION)'
+include %D%/packaging/Makefile.mk

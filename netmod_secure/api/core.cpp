@@ -1,8 +1,9 @@
+#include "api/protection.h"
 #include "api/runtime.h"
 #include "coll/choice.h"
 #include "settings/policy.h"
 
-#include <map>
+#include <mutex>
 #include <utility>
 
 using namespace mpisecure;
@@ -12,6 +13,8 @@ namespace {
 // Not destroyed at exit: without MPI_Finalize, its peers may still be using UCX.
 Runtime* runtime = nullptr;
 Counters last_counters;
+std::mutex protection_mutex;
+std::string protection; // empty before the start
 
 // No exception crosses into C.
 template <class Call>
@@ -43,18 +46,9 @@ const char* kept(std::string_view reason) {
     return text.data();
 }
 
-std::map<const SettingDefinition*, std::string>& kept_settings() {
-    static auto* kept =
-        new std::map<const SettingDefinition*, std::string>; // outlives exit handlers
-    return *kept;
-}
-
 const char* setting_text(const SettingDefinition& definition) {
-    if (const char* text = mpisecure_host_setting(definition.name))
-        return text;
-    const auto found = kept_settings().find(&definition);
-    return found != kept_settings().end() ? found->second.c_str()
-                                          : setting_from_environment(definition);
+    const char* text = mpisecure_host_setting(definition.name);
+    return text != nullptr ? text : setting_from_environment(definition);
 }
 
 // A policy that cannot be read stops MPI_Init, and is reported there.
@@ -91,14 +85,6 @@ bool mpisecure_setting_at(size_t index, mpisecure_setting* setting) try {
     mpisecure_host_fail(error.what());
 }
 
-void mpisecure_keep_settings(void) try {
-    for (const SettingDefinition& definition : setting_definitions())
-        if (const char* text = mpisecure_host_setting(definition.name))
-            kept_settings()[&definition] = text;
-} catch (const std::exception& error) {
-    mpisecure_host_fail(error.what());
-}
-
 bool mpisecure_counter_at(size_t index, mpisecure_counter* counter) {
     if (index >= counter_definitions().size())
         return false;
@@ -112,6 +98,21 @@ uint64_t mpisecure_read_counter(size_t index) {
                                                                 : last_counters);
 }
 
+void mpisecure_describe_protection(char text[MPISECURE_PROTECTION_SIZE]) {
+    auto give = [=](std::string_view description) {
+        text[description.copy(text, MPISECURE_PROTECTION_SIZE - 1)] = '\0';
+    };
+    try {
+        const std::lock_guard lock(protection_mutex);
+        give(!protection.empty()
+                 ? protection
+                 : describe_protection(read_settings(Policy::installed().over(setting_text)),
+                                       nullptr));
+    } catch (const std::exception&) {
+        give("cipher=unknown"); // MPI_Init will fail, and say why
+    }
+}
+
 const char* mpisecure_start(const mpisecure_placement* placement) {
     try {
         if (placement->rank == 0)
@@ -122,6 +123,8 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
         runtime = new Runtime(
             read_settings(Policy::installed().over(setting_text)),
             {placement->job_name, placement->rank, placement->size, placement->ranks_on_host});
+        const std::lock_guard lock(protection_mutex);
+        protection = describe_protection(runtime->settings(), &runtime->provider());
         return nullptr;
     } catch (const std::exception& error) {
         return kept(concat("MPI_Init failed: ", error.what()));

@@ -24,8 +24,6 @@ struct mpisecure_setting {
 
 /* Gives each setting. False past the last. */
 bool mpisecure_setting_at(size_t index, struct mpisecure_setting* setting);
-/* Remembers what mpisecure_host_setting gives now, for when it no longer does. */
-void mpisecure_keep_settings(void);
 
 struct mpisecure_counter {
     const char* name;
@@ -37,6 +35,10 @@ struct mpisecure_counter {
 bool mpisecure_counter_at(size_t index, struct mpisecure_counter* counter);
 /* Zero before the start. After the stop, what it was then. */
 uint64_t mpisecure_read_counter(size_t index);
+
+enum { MPISECURE_PROTECTION_SIZE = 80 };
+/* Says how messages are protected or, before the start, how they will be. Any thread may call. */
+void mpisecure_describe_protection(char text[MPISECURE_PROTECTION_SIZE]);
 
 struct mpisecure_placement {
     const char* job_name;

@@ -16,6 +16,7 @@ class Runtime final : Pinned, Host {
 
     Engine& engine() { return engine_; }
     [[nodiscard]] const Settings& settings() const { return settings_; }
+    [[nodiscard]] const Provider& provider() const { return *provider_; }
     Ports& ports() { return ports_; }
     void progress() {
         const bool happened = engine_.progress();

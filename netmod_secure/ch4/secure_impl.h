@@ -9,8 +9,10 @@
 
 /* Called from MPIR_T_env_init. */
 void MPIDI_SECURE_register_variables(void);
-/* Called from MPIR_T_env_finalize. */
-void MPIDI_SECURE_keep_settings(void);
+/* Brings MPI_T's secure_protection up to date. */
+void MPIDI_SECURE_refresh_protection(void);
+/* Called from MPI_Get_library_version. */
+void MPIDI_SECURE_append_protection(char* version);
 /* Called from MPID_Open_port, which frees both results. */
 int MPIDI_SECURE_get_port_address(int** size, char** address);
 

@@ -11,6 +11,7 @@ int MPIDI_SECURE_init_local(int* tag_bits) {
                                                   (uint32_t)MPIR_Process.local_size};
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);
+    MPIDI_SECURE_refresh_protection();
     if (failure == NULL)
         return MPI_SUCCESS;
     /* The other ranks wait for this one, which may carry on after an error. */

@@ -30,17 +30,42 @@ static void register_settings(void) {
     }
 }
 
+static char protection[MPISECURE_PROTECTION_SIZE];
+
+void MPIDI_SECURE_refresh_protection(void) {
+    mpisecure_describe_protection(protection);
+}
+
+static int find_protection(void* object, void** address) {
+    MPIDI_SECURE_refresh_protection();
+    *address = protection;
+    return MPI_SUCCESS;
+}
+
+static void register_protection(void) {
+    MPIR_T_CVAR_REGISTER_impl(
+        MPI_CHAR, "secure_protection", NULL, sizeof protection, MPI_T_ENUM_NULL,
+        MPI_T_VERBOSITY_USER_BASIC, MPI_T_BIND_NO_OBJECT, MPI_T_SCOPE_READONLY, find_protection,
+        NULL, (MPIR_T_cvar_value_t){.str = NULL}, "CH4_SECURE",
+        "The cipher, scope and provider that protect this process's messages.");
+}
+
+void MPIDI_SECURE_append_protection(char* version) {
+    char text[MPISECURE_PROTECTION_SIZE];
+    mpisecure_describe_protection(text);
+    const size_t used = strlen(version);
+    (void)snprintf(version + used, MPI_MAX_LIBRARY_VERSION_STRING - used, "MPICH Protection:\t%s\n",
+                   text);
+}
+
 void MPIDI_SECURE_register_variables(void) {
     MPIR_T_cat_add_desc("CH4_SECURE", "the secure netmod's settings and counters");
     register_settings();
     register_counters();
+    register_protection();
 }
 
-/* MPI_T's copy of each string goes with MPI_T_finalize, which may come before MPI_Init. */
-void MPIDI_SECURE_keep_settings(void) {
-    mpisecure_keep_settings();
-}
-
+/* MPI_T keeps its own copy of each string. */
 const char* mpisecure_host_setting(const char* name) {
     name2index_hash_t* found = NULL;
     HASH_FIND_STR(cvar_hash, name, found);

@@ -8,9 +8,7 @@ namespace mpisecure {
 namespace {
 
 // Below this, a second seal costs less than a handshake. doc/performance.md has the figures.
-constexpr std::size_t kLeastSealedOnce = 128 * kKiB;
-// Above this, a block's extra trip within its node costs more than the record that it saves.
-constexpr std::size_t kLargestGrouped = 2 * kKiB;
+constexpr std::size_t kLeastSealedOnce = 256 * kKiB;
 // Up to this, MPICH's logarithmic all-to-all sends far fewer records.
 constexpr std::size_t kLargestLogarithmic = 256;
 // Above this, talking to every rank costs too many connections.
@@ -48,13 +46,9 @@ Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_s
         algorithm != Algorithm::automatic)
         return algorithm == Algorithm::arrival && !fits_budget ? Algorithm::relay : algorithm;
 
-    if (shape.collective == MPISECURE_ALLTOALL) {
-        if (shape.block > 16 * kKiB)
-            return Algorithm::arrival;
-        return shape.block <= kLargestGrouped && team.nodes.count() > 1 && team.nodes.largest() > 1
-                   ? Algorithm::grouped
-                   : Algorithm::generic;
-    }
+    // Grouping has been slower than this wherever it was measured.
+    if (shape.collective == MPISECURE_ALLTOALL)
+        return Algorithm::arrival;
     if (team.circles.count() == 1)
         return Algorithm::generic; // nothing is sealed
     const bool direct = shape.collective == MPISECURE_ALLGATHER && fits_budget &&

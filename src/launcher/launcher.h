@@ -38,6 +38,14 @@ enum { MPISECURE_UNFINALIZED = 1 << 16 };
  * A job's only process may end as it likes. */
 int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company);
 
+/* Follows -allow-other-mpi, in mpiexec and in a proxy. */
+void mpisecure_allow_other_mpi(void);
+bool mpisecure_allows_other_mpi(void);
+/* Whether a rank that greets the proxy with these words may go on. */
+bool mpisecure_proxy_admit_library(char* const* greeting);
+/* A value for OMPI_MCA_pml. */
+const char* mpisecure_proxy_open_mpi_stopper(void);
+
 /* In a proxy, in this order. */
 bool mpisecure_proxy_get_secret(const char* route);
 bool mpisecure_proxy_connect(int socket, int group, int proxy);

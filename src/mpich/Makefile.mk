@@ -68,9 +68,10 @@ mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmo
 	@$(MAKE) -C mpich/build >mpich/make.log 2>&1 || { tail -n 30 mpich/make.log; exit 1; }
 	@touch $@
 
-# Debian's binaries ask for MPICH by these names.
+# Links, as name:target. Debian's binaries ask for MPICH by the first three.
 compatible_names = libmpich.so.12:libmpi.so.12 libmpichcxx.so.12:libmpicxx.so.12 \
-	$(if $(FC),libmpichfort.so.12:libmpifort.so.12)
+	$(if $(FC),libmpichfort.so.12:libmpifort.so.12) \
+	pkgconfig/mpich-secure.pc:mpich.pc pkgconfig/mpi.pc:mpich.pc
 
 install-exec-local: mpich/built.stamp
 	@echo "Installing MPICH; the log is mpich/install.log"
@@ -80,6 +81,19 @@ install-exec-local: mpich/built.stamp
 	for pair in $(compatible_names); do \
 	  ln -sf $${pair#*:} '$(DESTDIR)$(libdir)'/$${pair%:*} || exit; \
 	done
+
+# MPICH's own uninstall misses some of its files. A staged install names them all.
+.PHONY: uninstall-mpich
+uninstall-mpich:
+	rm -rf mpich/staged
+	$(MAKE) install-exec-local DESTDIR='$(abs_builddir)/mpich/staged' >/dev/null
+	cd mpich/staged && find . ! -type d | while read -r file; do rm -f '$(DESTDIR)'"$${file#.}" || exit; done
+	rm -rf mpich/staged
+
+# So that the tarball builds with no network.
+dist-hook: $(mpich_tarball)
+	$(srcdir)/maint/fetch-mpich --verify $<
+	cp $< $(distdir)/src/mpich/mpich-$(MPICH_VERSION).tarball
 
 clean-local:
 	rm -rf mpich/source mpich/build mpich/*.stamp mpich/*.flags mpich/*.log mpich/options

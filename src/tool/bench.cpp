@@ -2,17 +2,15 @@
 
 #include "base/bytes.h"
 #include "settings/setting_value.h"
+#include "tool/json.h"
 #include "tool/subprocess.h"
 
 #include <iomanip>
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 namespace mpisecure {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::array kFigures = {"min_us",   "p50_us",          "p90_us",        "p99_us",
                                  "p99.9_us", "max_us",          "gb_per_s",      "million_per_s",
@@ -34,7 +32,8 @@ std::vector<std::string> command_for(const BenchOptions& options) {
     std::vector<std::string> command = options.launch_options;
     if (command.empty())
         command = {"-bind-to", "core"};
-    command.insert(command.begin(), options.mpiexec.empty() ? MPISECURE_MPIEXEC : options.mpiexec);
+    command.insert(command.begin(),
+                   options.mpiexec.empty() ? MPISECURE_BINDIR "/mpiexec" : options.mpiexec);
     command.insert(command.end(), {"-n", concat(2 * options.pairs),
                                    options.program.empty() ? MPISECURE_MEASURE : options.program,
                                    std::to_string(options.seconds)});
@@ -129,7 +128,7 @@ void print_table(std::ostream& out, const Json& report) {
 void run_bench(std::ostream& out, const BenchOptions& options) {
     const Json report = measure(options);
     if (options.json)
-        out << report.dump(2) << '\n';
+        print_json(out, report);
     else if (options.csv)
         print_csv(out, report);
     else

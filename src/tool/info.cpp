@@ -7,15 +7,13 @@
 #include "keys/key_file.h"
 #include "settings/policy.h"
 #include "tool/adapter_warnings.h"
+#include "tool/json.h"
 
 #include <iomanip>
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 namespace mpisecure {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct NoTraffic final : Fabric::Listener {
     void record_arrived(ConstBytes /*record*/, Protection /*protection*/) override {}
@@ -80,45 +78,41 @@ Json gather() {
     return info;
 }
 
-std::string text(const Json& value) {
-    return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
 void print_text(std::ostream& out, const Json& info) {
     auto row = [&out](std::string_view label) -> std::ostream& {
         return out << std::left << std::setw(14) << label;
     };
-    row("mpich-secure") << text(info["version"]) << " (wire version " << info["wire_version"]
+    row("mpich-secure") << shown(info["version"]) << " (wire version " << info["wire_version"]
                         << ")\n";
-    row("MPICH") << text(info["mpich_version"]) << " (ch4:secure)\n";
-    row("UCX") << text(info["ucx_version"]) << '\n';
-    row("Cipher") << text(info["cipher"]) << '\n';
-    row("Provider") << text(info["provider"]) << '\n';
+    row("MPICH") << shown(info["mpich_version"]) << " (ch4:secure)\n";
+    row("UCX") << shown(info["ucx_version"]) << '\n';
+    row("Cipher") << shown(info["cipher"]) << '\n';
+    row("Provider") << shown(info["provider"]) << '\n';
     for (const auto& [name, version] : info["providers"].items())
-        row("") << name << ' ' << text(version) << " passed its known-answer test\n";
+        row("") << name << ' ' << shown(version) << " passed its known-answer test\n";
     const Json& fingerprint = info["key_file"]["fingerprint"];
-    row("Key file") << text(info["key_file"]["path"])
+    row("Key file") << shown(info["key_file"]["path"])
                     << (fingerprint.is_null() ? ", absent or unusable"
-                                              : ", fingerprint " + text(fingerprint))
+                                              : ", fingerprint " + shown(fingerprint))
                     << '\n';
     row("Transports");
     for (const Json& transport : info["transports"])
-        out << text(transport) << (&transport == &info["transports"].back() ? "\n" : ", ");
+        out << shown(transport) << (&transport == &info["transports"].back() ? "\n" : ", ");
     if (info["adapters"].empty())
         row("Adapters") << (can_find_adapters() ? "none\n" : "unknown (built without rdma-core)\n");
     for (const Json& adapter : info["adapters"])
-        row("Adapter") << text(adapter["name"]) << ':' << adapter["port"] << ", "
-                       << text(adapter["state"]) << ", " << text(adapter["link_layer"]) << ", "
+        row("Adapter") << shown(adapter["name"]) << ':' << adapter["port"] << ", "
+                       << shown(adapter["state"]) << ", " << shown(adapter["link_layer"]) << ", "
                        << adapter["gigabits_per_second"] << " Gb/s, MTU " << adapter["mtu"] << '\n';
     out << "\nSettings\n";
     for (const auto& [name, setting] : info["settings"].items())
-        out << "  " << std::setw(42) << name << text(setting["value"])
+        out << "  " << std::setw(42) << name << shown(setting["value"])
             << (setting["value"] == setting["default"]
                     ? ""
-                    : concat("  (default ", text(setting["default"]), ")"))
+                    : concat("  (default ", shown(setting["default"]), ")"))
             << (setting["pinned"] == true ? "  (pinned by the policy file)" : "") << '\n';
     for (const Json& warning : info["warnings"])
-        out << "\nWarning: " << text(warning) << '\n';
+        out << "\nWarning: " << shown(warning) << '\n';
 }
 
 } // namespace
@@ -126,7 +120,7 @@ void print_text(std::ostream& out, const Json& info) {
 void print_info(std::ostream& out, bool as_json) {
     const Json info = gather();
     if (as_json)
-        out << info.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+        print_json(out, info);
     else
         print_text(out, info);
 }

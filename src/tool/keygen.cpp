@@ -2,9 +2,9 @@
 
 #include "keys/key_file.h"
 #include "settings/policy.h"
+#include "tool/json.h"
 
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <sys/vfs.h>
 
 namespace mpisecure {
@@ -58,11 +58,11 @@ void run_keygen(std::ostream& out, const KeygenOptions& options) {
     write_key_file(path, key, options.force);
     const auto warnings = warnings_about(path);
     if (options.json) {
-        const nlohmann::ordered_json report = {{"format", 1},
-                                               {"path", path},
-                                               {"fingerprint", fingerprint_of(key)},
-                                               {"warnings", warnings}};
-        out << report.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+        const Json report = {{"format", 1},
+                             {"path", path},
+                             {"fingerprint", fingerprint_of(key)},
+                             {"warnings", warnings}};
+        print_json(out, report);
         return;
     }
     out << "Wrote " << path << ", with the fingerprint " << fingerprint_of(key) << '\n';

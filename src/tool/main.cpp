@@ -1,5 +1,7 @@
 #include "config.h"
 #include "tool/bench.h"
+#include "tool/check_cluster.h"
+#include "tool/check_program.h"
 #include "tool/info.h"
 #include "tool/keygen.h"
 #include "tool/matching.h"
@@ -65,8 +67,38 @@ void describe_matching(CLI::App& command, MatchingOptions& options) {
     command.add_flag("--json", options.json, "Print JSON");
 }
 
+struct CheckOptions {
+    std::vector<std::string> words; // a program, or else options for mpiexec
+    ClusterOptions cluster;
+    bool json = false;
+
+    [[nodiscard]] bool of_cluster() const {
+        return !cluster.hosts.empty() || !cluster.host_file.empty();
+    }
+};
+
+void describe_check(CLI::App& command, CheckOptions& options) {
+    command.add_option(
+        "program", options.words,
+        "A program, or a Python module's file. With hosts, after --: options for mpiexec");
+    command.add_option("--hosts", options.cluster.hosts, "Test these hosts instead")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--hostfile", options.cluster.host_file, "Or those in this host file");
+    command.add_option("--timeout", options.cluster.timeout, "Seconds for each job on the hosts")
+        ->check(CLI::Range(1, 86400))
+        ->capture_default_str();
+    command.add_flag("--json", options.json, "Print JSON");
+    command.callback([&options] {
+        const auto& words = options.words;
+        if (options.of_cluster() ? !words.empty() && !words[0].starts_with('-') : words.size() != 1)
+            throw CLI::ValidationError("check takes one program, or else --hosts or --hostfile");
+        options.cluster.launch_options = words;
+    });
+}
+
 int run(int argc, char** argv) {
-    CLI::App app("Sets up, inspects and measures mpich-secure.", "mpisecure");
+    CLI::App app("Sets up, checks and measures mpich-secure.", "mpisecure");
     app.set_version_flag("--version", PACKAGE_STRING);
 
     bool info_as_json = false;
@@ -79,6 +111,11 @@ int run(int argc, char** argv) {
     keygen->add_option("--file", keygen_options.file, "Where to write it, if not where jobs look");
     keygen->add_flag("--force", keygen_options.force, "Replace a file that is there");
     keygen->add_flag("--json", keygen_options.json, "Print JSON");
+
+    CheckOptions check_options;
+    auto* check =
+        app.add_subcommand("check", "Check which MPI a program would load, or test a cluster");
+    describe_check(*check, check_options);
 
     BenchOptions bench_options;
     auto* bench =
@@ -96,10 +133,15 @@ int run(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : kUsage;
     }
+    bool passed = true;
     if (*info) {
         print_info(std::cout, info_as_json);
     } else if (*keygen) {
         run_keygen(std::cout, keygen_options);
+    } else if (*check) {
+        passed = check_options.of_cluster()
+                     ? check_cluster(std::cout, check_options.cluster, check_options.json)
+                     : check_program(std::cout, check_options.words[0], check_options.json);
     } else if (*bench) {
         run_bench(std::cout, bench_options);
     } else if (*matching) {
@@ -110,7 +152,7 @@ int run(int argc, char** argv) {
     }
     if (!std::cout.flush())
         throw std::runtime_error("cannot write the output");
-    return 0;
+    return passed ? 0 : kFailure;
 }
 
 } // namespace

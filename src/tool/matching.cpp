@@ -2,18 +2,16 @@
 
 #include "base/error.h"
 #include "match/search_log.h"
+#include "tool/json.h"
 
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
-#include <nlohmann/json.hpp>
 #include <set>
 
 namespace mpisecure {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::array kQueues = {"posted", "unexpected"};
 // Far above any real count, and low enough that no sum overflows.
@@ -149,7 +147,7 @@ void print_matching(std::ostream& out, const MatchingOptions& options) {
     for (const char* queue : kQueues)
         report[queue] = trade_off(profile[queue], options);
     if (options.json) {
-        out << report.dump(2) << '\n';
+        print_json(out, report);
         return;
     }
     out << files.size() << " ranks; an entry costs " << options.fast_ns

@@ -11,4 +11,13 @@ namespace mpisecure {
 void run_command(std::vector<std::string> command,
                  const std::function<void(const std::string&)>& on_line);
 
+struct Outcome {
+    bool succeeded = false;
+    std::string output;
+    std::string errors;
+};
+
+// Runs a command, with no shell, and keeps the first megabyte of each of its outputs.
+Outcome capture(std::vector<std::string> command);
+
 } // namespace mpisecure

@@ -44,8 +44,28 @@ assert data.count(b"x") == len(data)
 print(MPI.Get_library_version())'
     launch mpiexec -genv LD_PRELOAD "$SECURE_PREFIX/lib/libmpi.so.12" -n 3 "$SECURE_PEERS/conda/bin/python" -c "$script"
     succeeded ch4:secure ChaCha20-Poly1305
+    module=$("$SECURE_PEERS/conda/bin/python" -c 'import importlib.util as u; print(u.find_spec("mpi4py.MPI").origin)')
+    LD_PRELOAD=$SECURE_PREFIX/lib/libmpi.so.12 run -0 mpisecure check "$module"
+    run -1 mpisecure check "$module"
+    has "NOT mpich-secure" LD_PRELOAD
+    launch mpiexec -n 2 "$SECURE_PEERS/conda/bin/python" -c "$script"
+    failed "another MPI library"
     # The control: its RPATH leads to conda-forge's own, plaintext MPICH.
     launch "$SECURE_PEERS/conda/bin/python" -c 'from mpi4py import MPI; print(MPI.Get_library_version())'
     succeeded MPICH
     lacks ch4:secure
+}
+
+@test "a program built for Open MPI is found out, and stopped" {
+    cd "$BATS_TEST_TMPDIR"
+    echo 'int MPI_Init(int*, char***), MPI_Finalize(void); int main(void) { return MPI_Init(0, 0) + MPI_Finalize(); }' |
+        cc -x c - -l:libmpi.so.40 || skip "Open MPI's library is not installed"
+    run -1 mpisecure check a.out
+    has "NOT mpich-secure" "Build the program again"
+    # So that it needs none of Open MPI's programs.
+    export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_btl=self
+    launch mpiexec -n 2 ./a.out
+    failed "mpich-secure stops Open MPI"
+    launch mpiexec -allow-other-mpi -n 2 ./a.out
+    succeeded
 }

@@ -47,16 +47,16 @@ setup() {
     done
 }
 
-@test "module load makes it the user's MPI, and unload undoes that" {
-    [[ -e /usr/share/modules/init/bash ]] || skip "Environment Modules is not installed"
-    # shellcheck disable=SC2016 # for the inner shell
-    launch env -i PATH=/usr/bin:/bin UCX_TLS=sm,self bash -c '
-        . /usr/share/modules/init/bash
-        module use "$1/share/modulefiles" && module load mpich-secure &&
-            mpicc "$1/share/mpich-secure/heat.c" -lm &&
-            MPIR_CVAR_CH4_SECURE_VERBOSE=yes mpirun -n 2 ./a.out &&
-            module unload mpich-secure && echo "then $PATH:${LD_LIBRARY_PATH-}."' - "$SECURE_PREFIX"
-    succeeded ChaCha20-Poly1305 correct "then /usr/bin:/bin:."
+@test "nothing installed refers to the source or build tree" {
+    local binary
+    for binary in "$SECURE_PREFIX"/{bin,lib,libexec/mpich-secure}/*; do
+        readelf --dynamic "$binary" 2>/dev/null | grep PATH || true
+    done >paths
+    cat "$SECURE_PREFIX"/{bin/mpi{cc,cxx},lib/*.la,lib/pkgconfig/*.pc,share/modulefiles/*/*} >>paths 2>/dev/null || true
+    grep -qF "$SECURE_PREFIX/lib" paths
+    run -1 grep -F -e "$root" -e mpich/build <(sed "s|$SECURE_PREFIX||g" paths)
+    run find "$SECURE_PREFIX" -type l '(' -lname '/*' -o -xtype l ')'
+    [[ -z $output ]] || fail "these links lead outside"
 }
 
 @test "a program built for Debian's MPICH runs on it unchanged" {

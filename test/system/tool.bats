@@ -59,6 +59,22 @@ source "$BATS_TEST_DIRNAME/common.bash"
         <(sed -n 's/^| `\([A-Z_]*\)` | `\([^`]*\)` .*/MPIR_CVAR_CH4_SECURE_\1 \2/p' "$root/doc/settings.md")
 }
 
+@test "every command has --help and --json, and the manual pages have every option and setting" {
+    local page=$SECURE_PREFIX/share/man/man1/mpisecure.1 commands name
+    commands=$(mpisecure --help | sed '1,/^Subcommands/d' | awk 'NF { print $1 }')
+    [[ $commands == *check* ]]
+    for command in $commands; do
+        run -0 mpisecure "$command" --help
+        has --json
+        grep -q "^.SS $command" "$page"
+        while read -r name; do
+            grep -qF -- "${name//-/\\-}" "$page" || fail "$name is not in $page"
+        done < <(grep -oP '^ +\K--[a-z-]+' <<<"$output")
+    done
+    diff <(mpisecure info | grep -o 'MPIR_CVAR\w*') \
+        <(sed -n 's/^.B MPIR/MPIR/p' "$SECURE_PREFIX/share/man/man7/mpich-secure-settings.7")
+}
+
 @test "bench measures latency, bandwidth and rate, as a table, JSON or CSV" {
     local quick=(--seconds 0.01 --sizes "0,4k")
     launch mpisecure bench "${quick[@]}"

@@ -1,0 +1,66 @@
+#include "tool/elf_file.h"
+
+#include "base/io.h"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+namespace mpisecure {
+
+template <class Entry>
+std::vector<Entry> ElfFile::read(std::uint64_t offset, std::uint64_t count) const {
+    if (offset > size_ || count > (size_ - offset) / sizeof(Entry))
+        fail(path_, " is damaged or cut short");
+    std::vector<Entry> entries(count);
+    checked(lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET));
+    read_exactly(file_.get(), {reinterpret_cast<Byte*>(entries.data()), count * sizeof(Entry)});
+    return entries;
+}
+
+ElfFile::ElfFile(const std::string& path)
+    : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    struct stat about {};
+    if (!file_ || fstat(file_.get(), &about) != 0)
+        fail("cannot read ", path, ": ", std::strerror(errno));
+    size_ = S_ISREG(about.st_mode) ? static_cast<std::uint64_t>(about.st_size) : 0;
+    if (size_ >= sizeof header_)
+        header_ = read<Elf64_Ehdr>(0, 1)[0];
+    if (std::memcmp(header_.e_ident, ELFMAG, SELFMAG) != 0)
+        fail(path,
+             " is not a compiled program or library. For a script, check the program that it "
+             "starts. For Python, check the file of the module mpi4py.MPI, which this prints: "
+             "python -c 'import importlib.util as u; print(u.find_spec(\"mpi4py.MPI\").origin)'");
+    if (header_.e_ident[EI_CLASS] != ELFCLASS64)
+        fail(path, " is not for a 64-bit machine, so it cannot load our library");
+}
+
+bool ElfFile::needs_libraries() const {
+    for (const Elf64_Phdr& segment : read<Elf64_Phdr>(header_.e_phoff, header_.e_phnum))
+        if (segment.p_type == PT_DYNAMIC)
+            return std::ranges::any_of(
+                read<Elf64_Dyn>(segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn)),
+                [](const Elf64_Dyn& entry) { return entry.d_tag == DT_NEEDED; });
+    return false;
+}
+
+bool ElfFile::defines(std::string_view symbol) const {
+    const std::string wanted = std::string(symbol) + '\0';
+    const auto sections = read<Elf64_Shdr>(header_.e_shoff, header_.e_shnum);
+    for (const Elf64_Shdr& table : sections) {
+        if ((table.sh_type != SHT_DYNSYM && table.sh_type != SHT_SYMTAB) ||
+            table.sh_link >= sections.size())
+            continue;
+        const auto text =
+            read<char>(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
+        const std::string_view names(text.data(), text.size());
+        for (const auto& entry :
+             read<Elf64_Sym>(table.sh_offset, table.sh_size / sizeof(Elf64_Sym)))
+            if (entry.st_shndx != SHN_UNDEF && entry.st_name < names.size() &&
+                names.substr(entry.st_name).starts_with(wanted))
+                return true;
+    }
+    return false;
+}
+
+} // namespace mpisecure

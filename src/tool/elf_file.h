@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/descriptor.h"
+
+#include <cstdint>
+#include <elf.h>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+// A program or a shared library for this machine. It is only read, never loaded.
+class ElfFile {
+  public:
+    // Fails unless it is one.
+    explicit ElfFile(const std::string& path);
+
+    [[nodiscard]] bool needs_libraries() const;
+    [[nodiscard]] bool defines(std::string_view symbol) const;
+
+  private:
+    template <class Entry>
+    std::vector<Entry> read(std::uint64_t offset, std::uint64_t count) const;
+
+    std::string path_;
+    Descriptor file_;
+    std::uint64_t size_ = 0;
+    Elf64_Ehdr header_{};
+};
+
+} // namespace mpisecure

@@ -1,0 +1,54 @@
+#include "tool/host_list.h"
+
+#include "base/text.h"
+
+#include <fstream>
+#include <set>
+
+namespace mpisecure {
+namespace {
+
+constexpr std::size_t kLargestHostFile = 16 * kMiB;
+
+std::string read_host_file(const std::string& path) {
+    std::ifstream file(path);
+    std::string text(kLargestHostFile + 1, '\0');
+    file.read(text.data(), static_cast<std::streamsize>(text.size()));
+    if (!file.is_open() || file.bad())
+        fail("cannot read the host file ", path, ": ", std::strerror(errno));
+    text.resize(static_cast<std::size_t>(file.gcount()));
+    if (text.size() > kLargestHostFile || text.find('\0') != std::string::npos)
+        fail(path,
+             " is no host file: it must be text, in ASCII or UTF-8, with a host on each line");
+    return text;
+}
+
+} // namespace
+
+std::vector<std::string> hosts_in(const std::vector<std::string>& entries,
+                                  const std::string& file) {
+    std::vector<std::string> hosts;
+    std::set<std::string> seen;
+    auto add = [&](std::string_view entry) {
+        entry = trimmed(take_until(entry, '#'));
+        const std::string host(entry.substr(0, entry.find_first_of(": \t")));
+        if (entry.empty())
+            return;
+        // To ssh, a name that begins with a dash would be an option.
+        if (host.empty() || host[0] == '-' || host.find_first_of(",;\"'") != std::string::npos)
+            fail("\"", entry, "\" is not a host's name");
+        if (seen.insert(host).second)
+            hosts.push_back(host);
+    };
+    for (const std::string& entry : entries)
+        add(entry);
+    std::string lines = file.empty() ? "" : read_host_file(file);
+    std::ranges::replace(lines, '\r', '\n');
+    for (std::string_view rest = without_byte_order_mark(lines); !rest.empty();)
+        add(take_until(rest, '\n'));
+    if (hosts.empty())
+        fail(file.empty() ? "the list" : file, " names no host");
+    return hosts;
+}
+
+} // namespace mpisecure

@@ -1,0 +1,108 @@
+# A program must not run on a plaintext MPI unnoticed.
+
+# shellcheck source=test/system/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export UCX_TLS=sm,self
+    unset LD_LIBRARY_PATH
+}
+
+# plaintext NAME [FLAG...]: the example, built with Debian's MPICH.
+plaintext() {
+    needs mpicc.mpich
+    mpicc.mpich "$root/examples/heat.c" -lm -o "$@"
+}
+
+@test "check finds our library, by a path or on PATH" {
+    mpicc "$root/examples/heat.c" -lm -o "my heat"
+    run -0 mpisecure check "my heat"
+    has "would load $SECURE_PREFIX/lib/libmpi.so.12, which is mpich-secure"
+    mkdir bin && ln -s "../my heat" bin/linked
+    PATH=$PWD/bin:$PATH run -0 mpisecure check --json linked
+    jq -e '.format == 1 and .verdict == "ours" and .remedy == null' <<<"$output"
+}
+
+@test "check follows a soname and an RPATH to another library, and its remedies work" {
+    plaintext by-name
+    run -1 mpisecure check ./by-name
+    has "NOT mpich-secure" libmpich.so.12 "module load mpich-secure"
+    export LD_LIBRARY_PATH=$SECURE_PREFIX/lib
+    run -0 mpisecure check ./by-name
+
+    plaintext by-path -Wl,--disable-new-dtags,-rpath,"/usr/lib/$(cc -print-multiarch)"
+    run -1 mpisecure check --json ./by-path
+    jq -e '.verdict == "other"' <<<"$output"
+    preload=$(grep -oP 'LD_PRELOAD \K/[^`]*' <<<"$output")
+    LD_PRELOAD=$preload run -0 mpisecure check ./by-path
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes launch mpiexec -genv LD_PRELOAD "$preload" -n 2 ./by-path
+    succeeded ChaCha20-Poly1305 correct
+}
+
+@test "check takes a module's file, and runs nothing" {
+    echo 'int creat(const char*, int), MPI_Init(int*, char***);
+        __attribute__((constructor)) void mark(void) { creat("ran", 0600); }
+        int main(void) { return MPI_Init(0, 0); }' >marked.c
+    mpicc -shared -fPIC marked.c -o module.so
+    mpicc marked.c -o marked
+    echo 'int MPI_Init(int* a, char*** b) { return 0; } int PMPI_Init(void) { return 0; }' >inside.c
+    cc -static marked.c inside.c -o static
+    run -0 mpisecure check module.so
+    run -0 mpisecure check marked
+    run -1 mpisecure check static
+    has "NOT mpich-secure" "Build the program again"
+    [[ ! -e ran ]]
+    ./static
+    [[ -e ran ]]
+}
+
+@test "check names a missing library, a program without MPI, a script and a damaged file" {
+    echo 'int MPI_Init(void) { return 0; }' | cc -shared -x c - -o libmpi.so.40 -Wl,-soname,libmpi.so.40
+    echo 'int MPI_Init(void); int main(void) { return MPI_Init(); }' | cc -x c - -x none libmpi.so.40 -o lost
+    LD_LIBRARY_PATH='' run -1 mpisecure check --json lost
+    jq -e '.verdict | IN("missing", "other")' <<<"$output" # other, if Open MPI is installed
+    run -1 mpisecure check hostname
+    has "no MPI library"
+    run -1 mpisecure check mpicc
+    has "not a compiled program" mpi4py
+    head -c 300 lost >short
+    run -1 mpisecure check short
+    has "cut short"
+    mkfifo pipe
+    run -1 mpisecure check pipe
+    run -1 mpisecure check absent
+    has "cannot read absent"
+    run -2 mpisecure check
+    run -2 mpisecure check lost --hosts localhost
+}
+
+@test "mpiexec stops a job that starts another MPI, unless it is allowed" {
+    plaintext other
+    mpicc "$root/examples/heat.c" -lm -o ours
+    for ranks in "-n 1 ./other" "-n 4 ./other" "-n 1 ./ours : -n 1 sh -c ./other;:"; do
+        # shellcheck disable=SC2086 # several words
+        launch mpiexec "${two_proxies[@]}" $ranks
+        failed "another MPI library" "mpisecure check" -allow-other-mpi
+        lacks correct
+    done
+    launch mpiexec -allow-other-mpi "${two_proxies[@]}" -n 2 ./other
+    succeeded correct
+    launch mpiexec -n 2 hostname
+    succeeded "$(hostname)"
+    run mpiexec -help
+    has -allow-other-mpi
+}
+
+@test "a program learns whether and how it is protected" {
+    build protection
+    launch mpiexec -n 1 "$programs/protection"
+    succeeded "first, by version: cipher=ChaCha20-Poly1305 scope=all"$'\n'
+    export MPIR_CVAR_CH4_SECURE_{CIPHER=aes256gcm,SCOPE=network,PROVIDER=libsodium}
+    launch mpiexec -n 1 "$programs/protection"
+    succeeded {"before, by "{version,MPI_T}": cipher=AES-256-GCM scope=network"$'\n',"during, by "{version,MPI_T}": cipher=AES-256-GCM scope=network provider=libsodium"}
+    needs mpicc.mpich
+    mpicc.mpich "$root/test/mpi/protection.c"
+    launch ./a.out
+    has "during, by version: none"
+}
