@@ -1,4 +1,5 @@
 # Eager limits that adapt, matching profiles, counters, and what a large job costs.
+# shellcheck disable=SC2030,SC2031 # each test has its own output
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"

@@ -1,11 +1,12 @@
 # The netmod's own collectives, and the examples that use them.
+# shellcheck disable=SC2030,SC2031 # each test has its own output
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
 # On what MPICH takes for two nodes.
 passes_with() {
-    export MPIR_CVAR_NUM_CLIQUES=2 MPIR_CVAR_CH4_SECURE_{BCAST=$1,ALLGATHER=$2,ALLTOALL=$3}
+    export MPIR_CVAR_NUM_CLIQUES=2 MPIR_CVAR_CH4_SECURE_{BCAST="$1",ALLGATHER="$2",ALLTOALL="$3"}
     passes 5 collectives forms
     launch mpiexec -n 3 "$programs/collectives" threads
     succeeded passed

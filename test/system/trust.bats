@@ -100,7 +100,8 @@ plaintext() {
     succeeded "first, by version: cipher=ChaCha20-Poly1305 scope=all"$'\n'
     export MPIR_CVAR_CH4_SECURE_{CIPHER=aes256gcm,SCOPE=network,PROVIDER=libsodium}
     launch mpiexec -n 1 "$programs/protection"
-    succeeded {"before, by "{version,MPI_T}": cipher=AES-256-GCM scope=network"$'\n',"during, by "{version,MPI_T}": cipher=AES-256-GCM scope=network provider=libsodium"}
+    succeeded "before, by "{version,MPI_T}": cipher=AES-256-GCM scope=network"$'\n' \
+        "during, by "{version,MPI_T}": cipher=AES-256-GCM scope=network provider=libsodium"
     needs mpicc.mpich
     mpicc.mpich "$root/test/mpi/protection.c"
     launch ./a.out
