@@ -13,6 +13,7 @@ libcore_a_SOURCES = \
 	%D%/channel/cargo.cpp \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
+	%D%/channel/shelves.cpp \
 	%D%/channel/wire.cpp \
 	%D%/coll/choice.cpp \
 	%D%/coll/collective.cpp \

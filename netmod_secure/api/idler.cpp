@@ -18,7 +18,7 @@ constexpr int kQuickYieldsToForget = 64;
 // More than interrupts alone would cause.
 constexpr int kSlowYieldsBeforeSleep = 4;
 // Where every yield counts, enough that an exchange of small messages needs no sleep.
-constexpr int kCrowdedYieldsBeforeSleep = 32;
+constexpr int kCrowdedYieldsBeforeSleep = 16;
 // A sleep is this part of the wait so far, so it adds little to it.
 constexpr int kSleepsPerWait = 4;
 constexpr auto kLongestSleep = 500us;

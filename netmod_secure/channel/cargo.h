@@ -20,24 +20,30 @@ class Cargo : Pinned {
     static constexpr std::size_t kLargestChunk = 256 * kKiB - kTagSize;
 
     Cargo(BlockPool& pool, std::size_t plaintext_size)
-        : size_(plaintext_size + kTagSize), bytes_(pool.take(size_)) {}
+        : size_(plaintext_size + kTagSize), block_(pool.take(size_)), bytes_(block_.get()) {}
+    // In memory that outlasts it, such as a shelf.
+    explicit Cargo(Bytes place) : size_(place.size()), bytes_(place.data()) {}
+    // A ticket: the tag and the key alone, for a rank that finds the rest on our shelf.
+    Cargo(BlockPool& pool, const Cargo& sealed);
 
     [[nodiscard]] std::size_t size() const { return size_; }
 
     // Takes its key from the chain, and ratchets that.
     void seal(Provider& provider, Secret& chain, const CargoLabel& label, ConstBytes plaintext);
-    // On failure the output holds zeros.
-    [[nodiscard]] bool open(Provider& provider, const CargoLabel& label, Bytes plaintext) const;
+    // On failure the output holds zeros. A ticket needs the ciphertext that it stands for.
+    [[nodiscard]] bool open(Provider& provider, const CargoLabel& label, Bytes plaintext,
+                            ConstBytes shelved = {}) const;
 
   private:
     friend class Sealer;
     friend class Opener;
 
-    [[nodiscard]] ConstBytes filled() const { return {bytes_.get(), filled_}; }
+    [[nodiscard]] ConstBytes filled() const { return {bytes_, filled_}; }
 
     std::size_t size_;
     std::size_t filled_ = 0;
-    Block bytes_;
+    Block block_;
+    Byte* bytes_;
     Secret key_;
 };
 

@@ -39,7 +39,7 @@ void Opener::unload(const Record& record, Cargo& cargo) {
            "it is longer than what was announced");
     open(record, cargo.key_.writable());
     wipe_traces(kCipherStack);
-    copy_bytes(record.cargo(), cargo.bytes_.get() + cargo.filled_);
+    copy_bytes(record.cargo(), cargo.bytes_ + cargo.filled_);
     cargo.filled_ += record.cargo().size();
 }
 

@@ -64,8 +64,8 @@ void Collective::seal(Cargo& cargo, std::size_t offset, ConstBytes plaintext) {
 }
 
 void Collective::open(const Cargo& cargo, Rank from, Rank origin, std::size_t offset,
-                      Bytes plaintext) {
-    engine_.open(cargo, {team_.context, number_, origin, offset}, plaintext,
+                      Bytes plaintext, ConstBytes shelved) {
+    engine_.open(cargo, {team_.context, number_, origin, offset}, plaintext, shelved,
                  team_.world_ranks[from]);
 }
 

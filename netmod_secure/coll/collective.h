@@ -18,7 +18,7 @@ class Collective : Pinned {
     bool step();
 
   protected:
-    enum class Kind : std::uint8_t { arrived, plain, cargo, parcel, bundle };
+    enum class Kind : std::uint8_t { arrived, plain, cargo, parcel, bundle, ticket, opened };
     struct Tag {
         Kind kind;
         std::uint64_t serial = 0;
@@ -42,7 +42,8 @@ class Collective : Pinned {
     void receive(Arrival& claimed, Cargo& cargo, Pending& pending);
 
     void seal(Cargo& cargo, std::size_t offset, ConstBytes plaintext);
-    void open(const Cargo& cargo, Rank from, Rank origin, std::size_t offset, Bytes plaintext);
+    void open(const Cargo& cargo, Rank from, Rank origin, std::size_t offset, Bytes plaintext,
+              ConstBytes shelved = {});
 
     static Rank source_of(const Arrival& arrival) {
         return static_cast<Rank>(arrival.envelope.source);

@@ -11,6 +11,8 @@ constexpr std::size_t kLargestUnannounced = 16 * kKiB;
 // Sealing ahead costs two more copies, so it waits until a rank is really late.
 constexpr std::chrono::microseconds kLate(200);
 
+static_assert(Exchange::kBudget + Exchange::kBudget / 1000 <= Shelves::kSize);
+
 } // namespace
 
 Exchange::Exchange(Engine& engine, Team& team, const Call& call)
@@ -18,20 +20,28 @@ Exchange::Exchange(Engine& engine, Team& team, const Call& call)
       unclaimed_(unserved_ * call.shape.block), busy_at_(engine.now()) {
     const bool announced = one_block_for_all() || call.shape.block > kLargestUnannounced;
     others_[team.rank].arrived = true;
+    if (one_block_for_all() && team.nodes.members(team.nodes.of(team.rank)).size() > 1)
+        shelf_ = engine.shelves().take();
+    greetings_ = {{{engine.shelves().address(), 0}, {engine.shelves().address(), 1}}};
     for (Rank step = 1; step < team.size(); ++step) {
         const Rank other = (team.rank + step) % team.size();
         if (announced)
-            send(other, {Kind::arrived}, ConstBytes(), announcements_);
+            announce_to(other);
         else
             note_arrival(other);
     }
 }
 
+Exchange::~Exchange() {
+    if (!shelf_.empty())
+        engine_.shelves().give_back();
+}
+
 bool Exchange::advance() {
-    while (Arrival* arrival = claim(kAnyRank, {Kind::arrived})) {
-        note_arrival(source_of(*arrival));
-        receive(*arrival, Bytes(), announcements_);
-    }
+    take_announcements();
+    for (Arrival* arrival = nullptr;
+         readers_ != 0 && (arrival = claim(kAnyRank, {Kind::opened})) != nullptr; --readers_)
+        receive(*arrival, Bytes(), notices_);
     start_receives();
     bool cipher_used = finish_receives();
 
@@ -54,7 +64,35 @@ bool Exchange::advance() {
         busy_at_ = engine_.now();
     else if (unserved_ != 0)
         seal_ahead();
-    return unserved_ == 0 && unclaimed_ == 0 && incoming_.empty() && announcements_ == 0;
+    return unserved_ == 0 && unclaimed_ == 0 && incoming_.empty() && readers_ == 0 && notices_ == 0;
+}
+
+void Exchange::announce_to(Rank other) {
+    const Greeting& greeting =
+        greetings_[engine_.shelves().of(team_.world_ranks[other]).empty() ? 0 : 1];
+    send(other, {Kind::arrived}, bytes_at(&greeting, greets(other) ? sizeof greeting : 0),
+         notices_);
+}
+
+void Exchange::take_announcements() {
+    while (Arrival* arrival = claim(kAnyRank, {Kind::arrived})) {
+        Announcement& news = announced_.emplace_back();
+        news.from = source_of(*arrival);
+        receive(*arrival,
+                {reinterpret_cast<Byte*>(&news.greeting), greets(news.from) ? sizeof(Greeting) : 0},
+                news.pending);
+    }
+    announced_.remove_if([this](const Announcement& news) {
+        if (news.pending != 0)
+            return false;
+        note_arrival(news.from);
+        engine_.shelves().try_to_map(team_.world_ranks[news.from], news.greeting.shelf);
+        if (news.greeting.reads_yours != 0 && !shelf_.empty()) {
+            others_[news.from].reads_our_shelf = true;
+            ++readers_;
+        }
+        return true;
+    });
 }
 
 void Exchange::note_arrival(Rank rank) {
@@ -68,9 +106,11 @@ void Exchange::start_receives() {
     while (unclaimed_ != 0 && incoming_.size() < kMostTransfers) {
         Arrival* arrival = claim(kAnyRank, {Kind::plain});
         const bool sealed = arrival == nullptr;
-        if (sealed && (arrival = claim(kAnyRank, {Kind::cargo})) == nullptr)
+        const bool shelved = sealed && (arrival = claim(kAnyRank, {Kind::cargo})) == nullptr;
+        if (shelved && (arrival = claim(kAnyRank, {Kind::ticket})) == nullptr)
             return;
         Incoming& incoming = incoming_.emplace_back();
+        incoming.shelved = shelved;
         incoming.from = source_of(*arrival);
         Other& other = others_[incoming.from];
         const std::size_t size =
@@ -78,10 +118,12 @@ void Exchange::start_receives() {
         if (size == 0 || size > block - other.cargo_claimed - other.plain_claimed ||
             (!sealed && other.plain_claimed != 0))
             disagree(incoming.from);
+        incoming.size = size;
         unclaimed_ -= size;
         if (sealed) {
             incoming.offset = std::exchange(other.cargo_claimed, other.cargo_claimed + size);
-            receive(*arrival, incoming.cargo.emplace(engine_.cargo_pool(), size), incoming.pending);
+            receive(*arrival, incoming.cargo.emplace(engine_.cargo_pool(), shelved ? 0 : size),
+                    incoming.pending);
         } else {
             other.plain_claimed = size;
             receive(*arrival, block_from(incoming.from).last(size), incoming.pending);
@@ -96,13 +138,25 @@ bool Exchange::finish_receives() {
         if (incoming.pending != 0 || (incoming.cargo && std::exchange(opened, true)))
             return false;
         if (incoming.cargo)
-            open(*incoming.cargo, incoming.from, incoming.from,
-                 label_offset(team_.rank, incoming.offset),
-                 block_from(incoming.from)
-                     .subspan(incoming.offset, incoming.cargo->size() - kTagSize));
+            open_chunk(incoming);
         return true;
     });
     return opened;
+}
+
+void Exchange::open_chunk(const Incoming& incoming) {
+    ConstBytes shelved;
+    if (incoming.shelved) {
+        const ConstBytes shelf = engine_.shelves().of(team_.world_ranks[incoming.from]);
+        expect(one_block_for_all() && !shelf.empty(),
+               "it is a ticket for no shelf that we can read");
+        shelved = shelf.subspan(shelf_offset(incoming.offset), incoming.size);
+    }
+    open(*incoming.cargo, incoming.from, incoming.from, label_offset(team_.rank, incoming.offset),
+         block_from(incoming.from).subspan(incoming.offset, incoming.size), shelved);
+    if (incoming.shelved &&
+        (others_[incoming.from].taken_from_shelf += incoming.size) == call_.shape.block)
+        send(incoming.from, {Kind::opened}, ConstBytes(), notices_);
 }
 
 // True if it has run the cipher.
@@ -111,7 +165,10 @@ bool Exchange::serve(Outgoing& outgoing, bool may_seal) {
         return false;
     const std::size_t block = call_.shape.block;
     const bool sealed_now = one_block_for_all() && may_seal && seal_next_for(outgoing.to);
-    if (one_block_for_all() || sealed_.contains(outgoing.to))
+    if (others_[outgoing.to].reads_our_shelf)
+        while (outgoing.chunks_sent < tickets_.size())
+            send(outgoing.to, {Kind::ticket}, tickets_[outgoing.chunks_sent++], outgoing.pending);
+    else if (one_block_for_all() || sealed_.contains(outgoing.to))
         for (const auto& chunks = sealed_for(outgoing.to); outgoing.chunks_sent < chunks.size();)
             send(outgoing.to, {Kind::cargo}, chunks[outgoing.chunks_sent++], outgoing.pending);
     const std::size_t sent = outgoing.chunks_sent * chunk_size_;
@@ -128,8 +185,13 @@ bool Exchange::seal_next_for(Rank destination) {
         return false;
     const ConstBytes rest = block_for(destination).subspan(offset);
     const ConstBytes chunk = rest.first(std::min(rest.size(), chunk_size_));
-    seal(chunks.emplace_back(engine_.cargo_pool(), chunk.size()), label_offset(destination, offset),
-         chunk);
+    if (shelf_.empty())
+        chunks.emplace_back(engine_.cargo_pool(), chunk.size());
+    else
+        chunks.emplace_back(shelf_.subspan(shelf_offset(offset), chunk.size() + kTagSize));
+    seal(chunks.back(), label_offset(destination, offset), chunk);
+    if (!shelf_.empty())
+        tickets_.emplace_back(engine_.cargo_pool(), chunks.back());
     sealed_bytes_ += chunks.back().size();
     return true;
 }

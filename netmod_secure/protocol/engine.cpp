@@ -160,10 +160,10 @@ void Engine::seal(Cargo& cargo, Secret& chain, const CargoLabel& label, ConstByt
     ++counters_.records_sealed;
 }
 
-void Engine::open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext,
+void Engine::open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, ConstBytes shelved,
                   std::uint32_t bearer) {
     guarded([&] {
-        if (!cargo.open(provider_, label, plaintext))
+        if (!cargo.open(provider_, label, plaintext, shelved))
             fail("authentication failed for a collective's block that came from rank ", bearer,
                  " to rank ", card().id().rank,
                  ". The network, or something on it, has damaged or forged traffic, on that hop "

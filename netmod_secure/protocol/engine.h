@@ -1,5 +1,6 @@
 #pragma once
 
+#include "channel/shelves.h"
 #include "protocol/inbox.h"
 #include "protocol/watchdog.h"
 #include "settings/settings.h"
@@ -59,8 +60,10 @@ class Engine final : Pinned, Fabric::Listener {
     void send(Peer& to, const Envelope& envelope, const Cargo& cargo, unsigned& pending);
     void receive(Arrival& claimed, Bytes bytes, Cargo* cargo, unsigned& pending);
     BlockPool& cargo_pool() { return cargo_pool_; }
+    Shelves& shelves() { return shelves_; }
     void seal(Cargo& cargo, Secret& chain, const CargoLabel& label, ConstBytes plaintext);
-    void open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, std::uint32_t bearer);
+    void open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, ConstBytes shelved,
+              std::uint32_t bearer);
     Host::Time now() { return host_.now(); }
 
     void cancel(SendOp& op);
@@ -100,6 +103,7 @@ class Engine final : Pinned, Fabric::Listener {
     Host& host_;
     Provider& provider_;
     BlockPool cargo_pool_{64};
+    Shelves shelves_;
     Counters counters_;
     SearchLog posted_searches_;
     SearchLog unexpected_searches_;

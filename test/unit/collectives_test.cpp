@@ -1,5 +1,6 @@
 // The netmod's own collectives, between real engines.
 #include "coll/choice.h"
+#include "coll/exchange.h"
 #include "simulated_job.h"
 
 #include <numeric>
@@ -20,6 +21,7 @@ constexpr std::array<Way, 6> kWays = {{{MPISECURE_BCAST, Algorithm::relay},
                                        {MPISECURE_ALLTOALL, Algorithm::arrival},
                                        {MPISECURE_ALLTOALL, Algorithm::grouped}}};
 constexpr Way kBcast = kWays[0];
+constexpr Way kArrivalAllgather = kWays[2];
 constexpr Way kArrivalAlltoall = kWays[4];
 constexpr Way kGroupedAlltoall = kWays[5];
 
@@ -328,6 +330,70 @@ TEST_F(Collectives, CargoReplayedInAnotherCallIsRefused) {
     Round(communicator, kBcast, 999).finish();
     Round again(communicator, kBcast, 999);
     EXPECT_TRUE(fails_with({"authentication", "from rank 0 to rank 1"}, [&] { again.finish(); }));
+}
+
+// From the second call on: the first tells each rank where its neighbours' shelves are.
+TEST_F(Collectives, RanksOfANodeOpenAnAllgatherFromEachOthersShelves) {
+    std::size_t sent = 0;
+    network.tap = [&](Buffer& record) { sent += record.size(); };
+    Job job(3, settings);
+    Communicator communicator(job, {0, 0, 1});
+    Round(communicator, kArrivalAllgather, kMiB).finish();
+    EXPECT_EQ(std::exchange(sent, 0) / kMiB, 6U);
+    Round round(communicator, kArrivalAllgather, kMiB);
+    round.finish();
+    EXPECT_EQ(std::exchange(sent, 0) / kMiB, 4U);
+    Round(communicator, kArrivalAllgather, Exchange::kBudget).finish();
+    EXPECT_EQ(sent / Exchange::kBudget, 4U);
+}
+
+TEST_F(Collectives, AShelfHoldsNoPlaintextAndDamageToItIsFound) {
+    Job job(2, settings);
+    Communicator communicator(job, {0, 0});
+    Round(communicator, kArrivalAllgather, 999).finish();
+    Shelves& shelves = job[0].engine.shelves();
+    const Bytes shelf = shelves.take().first(999);
+    shelves.give_back();
+    const Buffer earlier = copy_of(shelf);
+
+    Round round(communicator, kArrivalAllgather, 999);
+    round.enter(0);
+    round.poll(10);
+    const ConstBytes secret = ConstBytes(round.incoming(0)).first(16);
+    EXPECT_TRUE(copy_of(shelf) != earlier && earlier != Buffer(999));
+    EXPECT_EQ(std::search(shelf.begin(), shelf.end(), secret.begin(), secret.end()), shelf.end());
+    copy_bytes(earlier, shelf.data()); // the same block, as an earlier call sealed it
+    EXPECT_TRUE(fails_with({"authentication"}, [&] { round.finish(); }));
+    EXPECT_EQ(copy_of(ConstBytes(round.incoming(1)).first(999)), Buffer(999));
+}
+
+TEST_F(Collectives, CallsOnTwoCommunicatorsAtOnceDoNotShareAShelf) {
+    Job job(3, settings);
+    Communicator one(job, {0, 0, 0});
+    Communicator other(job, {0, 0, 0});
+    for (Team& team : other.teams)
+        team.context = 8;
+    Round(one, kArrivalAllgather, 10).finish();
+    Round first(one, kArrivalAllgather, 300 * kKiB);
+    Round second(other, kArrivalAllgather, 200 * kKiB);
+    first.enter(0);
+    first.poll(50);
+    second.finish();
+    first.finish();
+}
+
+TEST(Shelves, AreMappedOnlyAtTheirOwnAddress) {
+    Shelves owner;
+    Shelves reader;
+    owner.take()[5] = 7;
+    EXPECT_TRUE(owner.take().empty());
+    for (std::uint32_t at = 0; at < owner.address().size(); ++at) {
+        Shelves::Address wrong = owner.address();
+        wrong[at] ^= at < 4 ? 0 : 0x80; // another process would not be this test's to look into
+        reader.try_to_map(at, wrong);
+        EXPECT_EQ(reader.of(at).empty(), at >= 4);
+    }
+    EXPECT_EQ(reader.of(0)[5], 7);
 }
 
 TEST(Cargo, OpensOnlyUnderItsOwnLabel) {

@@ -1,0 +1,85 @@
+#include "channel/shelves.h"
+
+#include "crypto/primitives.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+namespace mpisecure {
+namespace {
+
+// The file begins with its own address, which is partly random, so no other passes for it.
+constexpr std::size_t kHeader = 64;
+constexpr std::size_t kFileSize = kHeader + Shelves::kSize;
+
+Byte* map_file(const Descriptor& file, int access) {
+    void* bytes = mmap(nullptr, kFileSize, access, MAP_SHARED, file.get(), 0);
+    return bytes != MAP_FAILED ? static_cast<Byte*>(bytes) : nullptr;
+}
+
+// Growing a file past this limit would raise SIGXFSZ.
+bool fits_file_size_limit() {
+    rlimit limit{};
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= kFileSize;
+}
+
+} // namespace
+
+Shelves::~Shelves() {
+    if (own_ != nullptr)
+        munmap(own_, kFileSize);
+    for (const auto& [rank, bytes] : mapped_)
+        if (bytes != nullptr)
+            munmap(bytes, kFileSize);
+}
+
+void Shelves::make() {
+    Descriptor file(memfd_create("mpich-secure-shelf", MFD_CLOEXEC));
+    if (!file || !fits_file_size_limit() || ftruncate(file.get(), kFileSize) != 0)
+        return;
+    own_ = map_file(file, PROT_READ | PROT_WRITE);
+    if (own_ == nullptr)
+        return;
+    Writer out(address_);
+    out.put(static_cast<std::uint32_t>(getpid()));
+    out.put(static_cast<std::uint32_t>(file.get()));
+    fill_randomly(out.spare());
+    copy_bytes(address_, own_);
+    file_ = std::move(file);
+}
+
+Bytes Shelves::take() {
+    if (!std::exchange(tried_, true))
+        make();
+    if (own_ == nullptr || std::exchange(taken_, true))
+        return {};
+    return {own_ + kHeader, kSize};
+}
+
+void Shelves::try_to_map(std::uint32_t rank, const Address& address) {
+    if (address == Address{} || !mapped_.emplace(rank, nullptr).second)
+        return;
+    Reader in(address);
+    const auto process = in.get<std::uint32_t>();
+    const std::string path = concat("/proc/", process, "/fd/", in.get<std::uint32_t>());
+    // In another namespace that number is some other process's, and opening a device acts on it.
+    struct stat about {};
+    if (stat(path.c_str(), &about) != 0 || !S_ISREG(about.st_mode) || about.st_nlink != 0 ||
+        about.st_size != kFileSize)
+        return;
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    Address found{};
+    if (file && pread(file.get(), found.data(), found.size(), 0) > 0 && found == address)
+        mapped_[rank] = map_file(file, PROT_READ);
+}
+
+ConstBytes Shelves::of(std::uint32_t rank) const {
+    const auto found = mapped_.find(rank);
+    if (found == mapped_.end() || found->second == nullptr)
+        return {};
+    return {found->second + kHeader, kSize};
+}
+
+} // namespace mpisecure

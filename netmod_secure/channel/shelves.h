@@ -1,0 +1,45 @@
+#pragma once
+
+#include "base/bytes.h"
+#include "base/descriptor.h"
+#include "base/pinned.h"
+
+#include <array>
+#include <map>
+
+namespace mpisecure {
+
+// A shelf is memory that one process seals cargo into, and that the others on its host open
+// it from, so that nobody copies it. It has no name, and never holds plaintext or a key.
+// This is a process's own shelf, and its view of its neighbours'.
+class Shelves : Pinned {
+  public:
+    static constexpr std::size_t kSize = 17 * kMiB; // only what is used takes memory
+    using Address = std::array<Byte, 32>;
+
+    Shelves() = default;
+    ~Shelves();
+
+    // Empty while another call has it, or if the system gives none.
+    Bytes take();
+    void give_back() { taken_ = false; }
+    // Zeros before the first take(), and if there is none.
+    [[nodiscard]] const Address& address() const { return address_; }
+
+    // Tried once for each rank. It fails for another host, user or process namespace.
+    void try_to_map(std::uint32_t rank, const Address& address);
+    // Empty unless that has worked.
+    [[nodiscard]] ConstBytes of(std::uint32_t rank) const;
+
+  private:
+    void make();
+
+    Descriptor file_;
+    Byte* own_ = nullptr;
+    Address address_{};
+    bool tried_ = false;
+    bool taken_ = false;
+    std::map<std::uint32_t, Byte*> mapped_; // null where it failed
+};
+
+} // namespace mpisecure
