@@ -21,6 +21,7 @@ mpisecure_SOURCES = \
 	%D%/tool/info.cpp %D%/tool/info.h \
 	%D%/tool/json.h \
 	%D%/tool/keygen.cpp %D%/tool/keygen.h \
+	%D%/tool/loader.cpp %D%/tool/loader.h \
 	%D%/tool/main.cpp \
 	%D%/tool/matching.cpp %D%/tool/matching.h \
 	%D%/tool/subprocess.cpp %D%/tool/subprocess.h

@@ -6,7 +6,7 @@
 
 namespace mpisecure {
 
-// As doc/running.md gives it. Until MPI has started there is no provider.
+// As doc/checking.md gives it. Until MPI has started there is no provider.
 inline std::string describe_protection(const Settings& settings, const Provider* provider) {
     return concat("cipher=", name_of(settings.cipher),
                   " scope=", settings.scope == Scope::all ? "all" : "network",

@@ -25,6 +25,11 @@ bool fits_file_size_limit() {
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= kFileSize;
 }
 
+// Otherwise a lack of memory would show as SIGBUS.
+bool back(const Descriptor& file, std::size_t size) {
+    return fallocate(file.get(), 0, 0, static_cast<off_t>(size)) == 0;
+}
+
 } // namespace
 
 Shelves::~Shelves() {
@@ -37,7 +42,8 @@ Shelves::~Shelves() {
 
 void Shelves::make() {
     Descriptor file(memfd_create("mpich-secure-shelf", MFD_CLOEXEC));
-    if (!file || !fits_file_size_limit() || ftruncate(file.get(), kFileSize) != 0)
+    if (!file || !fits_file_size_limit() || ftruncate(file.get(), kFileSize) != 0 ||
+        !back(file, kHeader))
         return;
     own_ = map_file(file, PROT_READ | PROT_WRITE);
     if (own_ == nullptr)
@@ -50,12 +56,15 @@ void Shelves::make() {
     file_ = std::move(file);
 }
 
-Bytes Shelves::take() {
+Bytes Shelves::take(std::size_t size) {
     if (!std::exchange(tried_, true))
         make();
-    if (own_ == nullptr || std::exchange(taken_, true))
+    if (own_ == nullptr || taken_ || size > kSize ||
+        (size > backed_ && !back(file_, kHeader + size)))
         return {};
-    return {own_ + kHeader, kSize};
+    backed_ = std::max(backed_, size);
+    taken_ = true;
+    return {own_ + kHeader, size};
 }
 
 void Shelves::try_to_map(std::uint32_t rank, const Address& address) {

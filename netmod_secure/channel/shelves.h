@@ -20,8 +20,8 @@ class Shelves : Pinned {
     Shelves() = default;
     ~Shelves();
 
-    // Empty while another call has it, or if the system gives none.
-    Bytes take();
+    // Empty while another call has it, or if the system does not give that much.
+    Bytes take(std::size_t size);
     void give_back() { taken_ = false; }
     // Zeros before the first take(), and if there is none.
     [[nodiscard]] const Address& address() const { return address_; }
@@ -37,6 +37,7 @@ class Shelves : Pinned {
     Descriptor file_;
     Byte* own_ = nullptr;
     Address address_{};
+    std::size_t backed_ = 0;
     bool tried_ = false;
     bool taken_ = false;
     std::map<std::uint32_t, Byte*> mapped_; // null where it failed

@@ -21,7 +21,7 @@ Exchange::Exchange(Engine& engine, Team& team, const Call& call)
     const bool announced = one_block_for_all() || call.shape.block > kLargestUnannounced;
     others_[team.rank].arrived = true;
     if (one_block_for_all() && team.nodes.members(team.nodes.of(team.rank)).size() > 1)
-        shelf_ = engine.shelves().take();
+        shelf_ = engine.shelves().take(shelf_offset(call.shape.block) + kTagSize);
     greetings_ = {{{engine.shelves().address(), 0}, {engine.shelves().address(), 1}}};
     for (Rank step = 1; step < team.size(); ++step) {
         const Rank other = (team.rank + step) % team.size();

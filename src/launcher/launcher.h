@@ -38,6 +38,10 @@ enum { MPISECURE_UNFINALIZED = 1 << 16 };
  * A job's only process may end as it likes. */
 int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company);
 
+/* The wait status of the process, of any group, for which the job was ended; or else zero. */
+void mpisecure_mpiexec_note_bad_end(int status);
+int mpisecure_mpiexec_bad_end(void);
+
 /* Follows -allow-other-mpi, in mpiexec and in a proxy. */
 void mpisecure_allow_other_mpi(void);
 bool mpisecure_allows_other_mpi(void);

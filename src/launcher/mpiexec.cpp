@@ -65,6 +65,7 @@ class Launch : Pinned {
 
 // Never destroyed: a forked child that exits has no keys to wipe.
 Launch* launch = nullptr;
+int bad_end = 0;
 
 } // namespace
 
@@ -155,4 +156,12 @@ int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company) 
         }
     }
     return deserter;
+}
+
+void mpisecure_mpiexec_note_bad_end(int status) {
+    bad_end = bad_end != 0 ? bad_end : status;
+}
+
+int mpisecure_mpiexec_bad_end(void) {
+    return bad_end;
 }

@@ -5,6 +5,7 @@
 #include "tool/json.h"
 #include "tool/subprocess.h"
 
+#include <deque>
 #include <future>
 #include <iomanip>
 #include <sstream>
@@ -34,28 +35,36 @@ constexpr auto kLaunchRemedies = std::to_array<Remedy>({
 });
 
 constexpr auto kLinkRemedies = std::to_array<Remedy>({
+    {"differ in a setting", "Give every host the same policy file and settings."},
+    {"its cipher is", "Give every host the same policy file and settings."},
     {"authentication failed", "Something alters traffic between these hosts. Examine the network."},
     {"", "Let the hosts reach each other through their firewalls, and choose a device that joins "
          "them with UCX_NET_DEVICES. `mpisecure info` lists the devices."},
 });
 
-// What went wrong, without the trail of errors that Hydra adds.
+// The last of what went wrong, which a login banner comes before, without Hydra's trail of errors.
 std::string cause_of(const Outcome& outcome) {
-    const std::string all = outcome.errors + outcome.output;
-    std::string cause;
-    int lines = 0;
-    for (std::string_view rest = all; !rest.empty() && lines < 3;)
-        if (const auto line = trimmed(take_until(rest, '\n'));
-            !line.empty() && line.find(": sending to rank ") == std::string_view::npos &&
+    constexpr std::size_t kLines = 3;
+    const std::string& all = outcome.errors.empty() ? outcome.output : outcome.errors;
+    std::deque<std::string_view> lines;
+    for (std::string_view rest = all; !rest.empty();) {
+        const auto line = trimmed(take_until(rest, '\n'));
+        if (!line.empty() && line.find(": sending to rank ") == std::string_view::npos &&
             line.find("/src/pm/hydra/") == std::string_view::npos)
-            cause += concat(lines++ == 0 ? "" : " / ", line);
-    return cause.empty() ? "it ended without a message" : cause;
+            lines.push_back(line);
+        if (lines.size() > kLines)
+            lines.pop_front();
+    }
+    std::string cause;
+    for (const std::string_view line : lines)
+        cause += concat(cause.empty() ? "" : " / ", line);
+    return cause.empty() ? "it gave no answer in time" : cause;
 }
 
-const char* remedy_in(std::span<const Remedy> remedies, const std::string& cause) {
+const char* remedy_in(std::span<const Remedy> remedies, const Outcome& outcome) {
     return std::ranges::find_if(remedies,
                                 [&](const Remedy& remedy) {
-                                    return cause.find(remedy.symptom) != std::string::npos;
+                                    return outcome.errors.find(remedy.symptom) != std::string::npos;
                                 })
         ->advice;
 }
@@ -127,7 +136,7 @@ class Inspection {
             Json info = Json::parse(outcome.output.substr(start), nullptr, false);
             if (!outcome.succeeded || !info.contains("settings")) {
                 record("launch", names[at], "failed", cause_of(outcome),
-                       remedy_in(kLaunchRemedies, cause_of(outcome)));
+                       remedy_in(kLaunchRemedies, outcome));
                 continue;
             }
             record("launch", names[at], "ok",
@@ -194,8 +203,7 @@ class Inspection {
         constexpr std::string_view kBefore = "sending to rank 1 ";
         const auto start = outcome.errors.find(kBefore);
         if (!outcome.succeeded || !figures.contains("gb_per_s") || start == std::string::npos) {
-            record("link", pair, "failed", cause_of(outcome),
-                   remedy_in(kLinkRemedies, cause_of(outcome)));
+            record("link", pair, "failed", cause_of(outcome), remedy_in(kLinkRemedies, outcome));
             return;
         }
         std::string_view rest = std::string_view(outcome.errors).substr(start + kBefore.size());

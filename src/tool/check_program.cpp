@@ -3,19 +3,10 @@
 #include "base/text.h"
 #include "tool/elf_file.h"
 #include "tool/json.h"
-#include "tool/subprocess.h"
-
-#include <dlfcn.h>
-#include <filesystem>
-#include <sys/auxv.h>
+#include "tool/loader.h"
 
 namespace mpisecure {
 namespace {
-
-struct Library {
-    std::string name; // that it is asked for by
-    std::string path; // empty if it is not found
-};
 
 // As mpiexec finds it, but a file in this folder needs no ./ before it.
 std::string find_program(const std::string& name) {
@@ -24,42 +15,8 @@ std::string find_program(const std::string& name) {
     for (std::string_view folders = search ? variable : ""; !folders.empty();)
         if (const auto path = std::filesystem::path(take_until(folders, ':')) / name;
             access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path))
-            return std::filesystem::canonical(path);
-    std::error_code problem;
-    const auto path = std::filesystem::canonical(name, problem);
-    if (problem)
-        fail("cannot read ", name, ": ", problem.message());
-    return path;
-}
-
-// This process's own, because the one that a program names could be anything.
-std::string system_loader() {
-    Dl_info loader{};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number
-    if (dladdr(reinterpret_cast<void*>(getauxval(AT_BASE)), &loader) == 0)
-        fail("cannot find the system's dynamic loader");
-    return loader.dli_fname;
-}
-
-// In this mode the loader lists what it would load, and runs none of it.
-std::vector<Library> libraries_of(const std::string& program) {
-    const Outcome listing = capture({"env", "LD_TRACE_LOADED_OBJECTS=1", system_loader(), program});
-    if (!listing.succeeded)
-        fail("the dynamic loader refuses ", program, ": ", trimmed(listing.errors));
-    std::vector<Library> libraries;
-    for (std::string_view text = listing.output; !text.empty();) {
-        std::string_view line = trimmed(take_until(text, '\n'));
-        line = line.substr(0, line.rfind(" (0x"));
-        constexpr std::string_view kArrow = " => ";
-        if (const auto arrow = line.find(kArrow); arrow != std::string_view::npos) {
-            const auto path = line.substr(arrow + kArrow.size());
-            libraries.push_back(
-                {std::string(line.substr(0, arrow)), std::string(path == "not found" ? "" : path)});
-        } else if (line.find('/') != std::string_view::npos) {
-            libraries.push_back({std::string(line), std::string(line)});
-        }
-    }
-    return libraries;
+            return std::filesystem::absolute(path);
+    return std::filesystem::absolute(name);
 }
 
 // The name that ours has in its place, if any: these have MPICH's binary interface.
@@ -71,6 +28,11 @@ std::string our_file_for(const Library& library) {
 std::string remedy_for(const Library& library) {
     constexpr auto kRebuild = "with mpich-secure's mpicc, mpicxx or mpifort";
     const std::string ours = our_file_for(library);
+    if (library.path.empty())
+        return concat(
+            "Run `module load mpich-secure`, and load the program's other modules. If it is "
+            "another MPI's library, build the program again, ",
+            kRebuild, ".");
     if (ours.empty())
         return concat("Build the program again, ", kRebuild, ".");
     return concat("Run `module load mpich-secure`. If it is loaded, the program's RPATH or an "
@@ -79,9 +41,6 @@ std::string remedy_for(const Library& library) {
 }
 
 Json examine(const std::string& program) {
-    std::vector<Library> libraries = {{program, program}};
-    if (ElfFile(program).needs_libraries())
-        std::ranges::copy(libraries_of(program), std::back_inserter(libraries));
     Json report = {
         {"format", 1},
         {"program", program},
@@ -93,9 +52,9 @@ Json examine(const std::string& program) {
         report["library"] = library.path.empty() ? library.name : library.path;
         report["remedy"] = remedy_for(library);
     };
-    for (const Library& library : libraries) {
+    for (const Library& library : libraries_of(program)) {
         if (library.path.empty()) {
-            if (library.name.starts_with("libmpi") && report["verdict"] == "none")
+            if (report["verdict"] == "none")
                 conclude("missing", library);
             continue;
         }

@@ -35,13 +35,19 @@ ElfFile::ElfFile(const std::string& path)
         fail(path, " is not for a 64-bit machine, so it cannot load our library");
 }
 
-bool ElfFile::needs_libraries() const {
-    for (const Elf64_Phdr& segment : read<Elf64_Phdr>(header_.e_phoff, header_.e_phnum))
-        if (segment.p_type == PT_DYNAMIC)
-            return std::ranges::any_of(
-                read<Elf64_Dyn>(segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn)),
-                [](const Elf64_Dyn& entry) { return entry.d_tag == DT_NEEDED; });
-    return false;
+bool ElfFile::is_program() const {
+    return std::ranges::count(read<Elf64_Phdr>(header_.e_phoff, header_.e_phnum), PT_INTERP,
+                              &Elf64_Phdr::p_type) != 0;
+}
+
+bool ElfFile::has_dynamic_entry(Elf64_Sxword tag) const {
+    return std::ranges::any_of(
+        read<Elf64_Phdr>(header_.e_phoff, header_.e_phnum), [&](const Elf64_Phdr& segment) {
+            return segment.p_type == PT_DYNAMIC &&
+                   std::ranges::count(
+                       read<Elf64_Dyn>(segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn)), tag,
+                       &Elf64_Dyn::d_tag) != 0;
+        });
 }
 
 bool ElfFile::defines(std::string_view symbol) const {

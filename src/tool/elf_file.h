@@ -15,7 +15,9 @@ class ElfFile {
     // Fails unless it is one.
     explicit ElfFile(const std::string& path);
 
-    [[nodiscard]] bool needs_libraries() const;
+    // And not a library or a module. It is dynamically linked.
+    [[nodiscard]] bool is_program() const;
+    [[nodiscard]] bool has_dynamic_entry(Elf64_Sxword tag) const;
     [[nodiscard]] bool defines(std::string_view symbol) const;
 
   private:

@@ -57,6 +57,25 @@ plaintext() {
     [[ -e ran ]]
 }
 
+@test "check sees a module through its Python's RPATH, and refuses what it cannot know" {
+    needs mpicc.mpich
+    export LD_LIBRARY_PATH=$SECURE_PREFIX/lib
+    mkdir -p env/{bin,lib/python3.9/site-packages}
+    local module=env/lib/python3.9/site-packages/MPI.so
+    plaintext "$module" -shared -fPIC
+    run -0 mpisecure check "$module"
+    echo 'int main(void) {}' | cc -x c - -o env/bin/python3.9 -Wl,--disable-new-dtags,-rpath,"/usr/lib/$(cc -print-multiarch)"
+    run -1 mpisecure check "$module"
+    has "NOT mpich-secure"
+
+    plaintext audited -Wl,--audit,"$PWD/audit.so"
+    run -1 mpisecure check audited
+    has "audit library"
+    plaintext privileged && chmod g+s privileged
+    run -1 mpisecure check privileged
+    has "gains privileges"
+}
+
 @test "check names a missing library, a program without MPI, a script and a damaged file" {
     echo 'int MPI_Init(void) { return 0; }' | cc -shared -x c - -o libmpi.so.40 -Wl,-soname,libmpi.so.40
     echo 'int MPI_Init(void); int main(void) { return MPI_Init(); }' | cc -x c - -x none libmpi.so.40 -o lost
@@ -72,7 +91,7 @@ plaintext() {
     mkfifo pipe
     run -1 mpisecure check pipe
     run -1 mpisecure check absent
-    has "cannot read absent"
+    has "cannot read" absent
     run -2 mpisecure check
     run -2 mpisecure check lost --hosts localhost
 }
@@ -86,6 +105,14 @@ plaintext() {
         failed "another MPI library" "mpisecure check" -allow-other-mpi
         lacks correct
     done
+    # Out of the reach of the proxy's signals.
+    launch mpiexec -n 2 sh -c 'timeout 1h ./other; :'
+    failed "another MPI library"
+    echo '#include <mpi.h>
+        int main(void) { MPI_Comm c; MPI_Init(0, 0);
+            MPI_Comm_spawn("./other", 0, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &c, 0); }' | mpicc -x c - -o spawner
+    launch mpiexec -n 1 ./spawner
+    failed "another MPI library"
     launch mpiexec -allow-other-mpi "${two_proxies[@]}" -n 2 ./other
     succeeded correct
     launch mpiexec -n 2 hostname

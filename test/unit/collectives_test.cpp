@@ -352,7 +352,7 @@ TEST_F(Collectives, AShelfHoldsNoPlaintextAndDamageToItIsFound) {
     Communicator communicator(job, {0, 0});
     Round(communicator, kArrivalAllgather, 999).finish();
     Shelves& shelves = job[0].engine.shelves();
-    const Bytes shelf = shelves.take().first(999);
+    const Bytes shelf = shelves.take(999);
     shelves.give_back();
     const Buffer earlier = copy_of(shelf);
 
@@ -385,8 +385,8 @@ TEST_F(Collectives, CallsOnTwoCommunicatorsAtOnceDoNotShareAShelf) {
 TEST(Shelves, AreMappedOnlyAtTheirOwnAddress) {
     Shelves owner;
     Shelves reader;
-    owner.take()[5] = 7;
-    EXPECT_TRUE(owner.take().empty());
+    owner.take(9)[5] = 7;
+    EXPECT_TRUE(owner.take(9).empty());
     for (std::uint32_t at = 0; at < owner.address().size(); ++at) {
         Shelves::Address wrong = owner.address();
         wrong[at] ^= at < 4 ? 0 : 0x80; // another process would not be this test's to look into
