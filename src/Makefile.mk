@@ -36,7 +36,7 @@ $(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o): mpich/
 # For programs that use MPI before it is installed.
 mpi_cppflags = $(addprefix -isystem mpich/,build/src/include source/src/include \
 	build/src/mpi/romio/include)
-mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)'
+mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)' $(link_paths)
 
 pkglibexec_PROGRAMS = mpisecure-measure
 measure_sources = \

@@ -5,6 +5,12 @@ mpich_tarball = $(or $(MPICH_TARBALL),mpich/mpich-$(MPICH_VERSION).tarball)
 mpich_hydra = mpich/build/src/pm/hydra
 EXTRA_DIST += src/patches src/mpich/hydra.mk src/mpich/libmpi.mk
 
+# A linker with a sysroot, such as conda-forge's, does not follow libmpi's own run path when it
+# links a program. So mpicc is told those folders.
+comma = ,
+run_paths = $(filter -Wl$(comma)-rpath$(comma)%,$(LDFLAGS) $(fabric_libs) $(cipher_libs))
+link_paths = $(subst -rpath$(comma),-rpath-link$(comma),$(run_paths))
+
 # With no shared-memory module, ranks on one node talk through the netmod too.
 # The dataloop engine packs from any offset without a copy of the whole message.
 mpich_options = \
@@ -17,7 +23,8 @@ mpich_options = \
 	--without-hcoll --without-cuda --without-hip --without-ze --with-pm=hydra \
 	--disable-static --disable-maintainer-mode --disable-dependency-tracking \
 	--enable-fortran=$(if $(FC),all,no) CC='$(CC)' CXX='$(CXX)' $(if $(FC),FC='$(FC)' F77='$(FC)') \
-	FFLAGS='$(MPIF_FLAGS)' FCFLAGS='$(MPIF_FLAGS)' CFLAGS= CXXFLAGS= CPPFLAGS= LDFLAGS= \
+	FFLAGS='$(MPIF_FLAGS)' FCFLAGS='$(MPIF_FLAGS)' CFLAGS= CXXFLAGS= CPPFLAGS= \
+	LDFLAGS=$(if $(link_paths),'$(link_paths)') \
 	MPICHLIB_CFLAGS='$(USER_CFLAGS)' MPICHLIB_CXXFLAGS='$(USER_CXXFLAGS)' \
 	MPICHLIB_FFLAGS='$(USER_FCFLAGS)' MPICHLIB_FCFLAGS='$(USER_FCFLAGS)' \
 	MPICHLIB_CPPFLAGS='$(CPPFLAGS)' MPICHLIB_LDFLAGS='$(LDFLAGS)' $(MPICH_OPTIONS)

@@ -61,7 +61,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 
 @test "every command has --help and --json, and the manual pages have every option and setting" {
     local page=$SECURE_PREFIX/share/man/man1/mpisecure.1 commands name
-    commands=$(mpisecure --help | sed '1,/^Subcommands/d' | awk 'NF { print $1 }')
+    commands=$(mpisecure --help | sed '1,/^subcommands/Id' | grep -oP '^  \K[a-z]+')
     [[ $commands == *check* ]]
     for command in $commands; do
         run -0 mpisecure "$command" --help
