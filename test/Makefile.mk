@@ -1,7 +1,7 @@
 # `make check` tests each layer without MPICH, then runs one job from the build tree.
-# `make installcheck` tests the installed distribution.
+# `make installcheck` runs one with the installation. maint/test runs the rest.
 
-EXTRA_DIST += %D%/first-job %D%/conformance %D%/full %D%/fuzz %D%/instrumented.mk %D%/mpi \
+EXTRA_DIST += %D%/first-job %D%/installed-job %D%/conformance %D%/full %D%/fuzz %D%/instrumented.mk %D%/mpi \
 	%D%/packaging %D%/system %D%/verbs
 TESTS = %D%/first-job
 AM_TESTS_ENVIRONMENT = GTEST_COLOR=no; export GTEST_COLOR;
@@ -57,5 +57,4 @@ fabric_test_CXXFLAGS = $(unit_cxxflags)
 fabric_test_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs) $(GTEST_LIBS)
 
 installcheck-local:
-	@if command -v bats >/dev/null; then SECURE_PREFIX='$(prefix)' bats --tap $(srcdir)/%D%/system; \
-	else echo "SKIP: the tests of the installation need Bats (the package bats)"; fi
+	$(srcdir)/%D%/installed-job '$(bindir)' $(srcdir)/examples/heat.c

@@ -48,7 +48,8 @@ offline() {
     local compiler=$home/gcc/bin/x86_64-conda-linux-gnu
     local options="CC=$compiler-gcc CXX=$compiler-g++ FC=$compiler-gfortran CPPFLAGS=-I$home/gcc/include
         LDFLAGS=-Wl,-rpath,$home/gcc/lib --with-ucx=$home/ucx --with-libsodium=$home/gcc
-        --without-ipsec-mb --without-openssl --without-rdma-core --without-googletest"
+        --without-ipsec-mb --without-openssl --without-rdma-core --without-googletest
+        MPICH_OPTIONS=--disable-fast" # unoptimised, it builds much sooner
     options=$(xargs <<<"$options")
     offline "tar xf release.tar.gz && cd mpich-secure-* && ./configure $options &&
         make distcheck DISTCHECK_CONFIGURE_FLAGS='$options'"

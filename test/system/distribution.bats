@@ -68,6 +68,7 @@ setup() {
 
 @test "configure names the package for each thing that is missing" {
     cp -r "$root"/{configure,Makefile.in,config.h.in,maint,netmod_secure} .
+    chmod -R u+w .
     run ./configure --without-ucx --with-libsodium="$PWD/nowhere" CPPFLAGS=-Dsodium_init=absent
     failed libucx-dev libsodium-dev
 }

@@ -43,7 +43,8 @@ TEST_F(NetworkScope, AMixedJobDeliversInOrderAndPutsNoPayloadOnTheNetwork) {
 
 TEST_F(NetworkScope, ARecordInClearFromTheNetworkIsAnAuthenticationFailure) {
     Job job(4, settings);
-    auto record = job[0].engine.peer(1).sealer.leave_clear(RecordKind::frames, {}, noise(40, 1));
+    const Buffer text = noise(40, 1);
+    auto record = job[0].engine.peer(1).sealer.leave_clear(RecordKind::frames, {}, text);
     Buffer forged(record.size());
     record.write_to(forged);
     network.tap = [&](Buffer& carried) { carried = forged; };
