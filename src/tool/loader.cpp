@@ -38,7 +38,7 @@ void refuse_untraceable(const fs::path& program) {
 fs::path python_for(const fs::path& module) {
     for (fs::path folder = module.parent_path(); folder.has_relative_path();
          folder = folder.parent_path())
-        if (const fs::path python = folder.parent_path().parent_path() / "bin" / folder.filename();
+        if (fs::path python = folder.parent_path().parent_path() / "bin" / folder.filename();
             folder.filename().string().starts_with("python3") && fs::is_regular_file(python))
             return python;
     return {};

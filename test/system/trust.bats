@@ -1,4 +1,5 @@
 # A program must not run on a plaintext MPI unnoticed.
+# shellcheck disable=SC2030,SC2031 # each test has its own environment
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
