@@ -72,7 +72,6 @@ void Collective::open(const Cargo& cargo, Rank from, Rank origin, std::size_t of
 std::size_t Collective::chunk_size() const {
     const std::size_t block = call_.shape.block;
     const std::size_t least = call_.shape.collective == MPISECURE_BCAST ? 4 : 1;
-    constexpr std::size_t kCacheLine = 64;
     constexpr std::size_t kMost = Cargo::kLargestChunk / kCacheLine * kCacheLine;
     const std::size_t chunks =
         std::max((block + kMost - 1) / kMost, std::min(least, block / (32 * kKiB)));

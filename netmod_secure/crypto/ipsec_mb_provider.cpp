@@ -18,6 +18,8 @@ class IpsecMbProvider : public Provider {
 
   protected:
     IMB_MGR* manager() { return manager_.get(); }
+    // Whether the last call outside the job interface did.
+    bool succeeded() { return imb_get_errno(manager()) == 0; }
 
   private:
     void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
@@ -40,8 +42,8 @@ class IpsecMbProvider : public Provider {
     Manager manager_;
 };
 
-// Uses the job interface, which is faster than init/update/finalize for short
-// records. A ChaCha20-Poly1305 job completes within its submission.
+// Short records use the job interface, which is faster for them than init/update/finalize.
+// A ChaCha20-Poly1305 job completes within its submission.
 class IpsecMbChaCha final : public IpsecMbProvider {
   public:
     IpsecMbChaCha(Manager manager, IMB_ARCH architecture)
@@ -55,6 +57,8 @@ class IpsecMbChaCha final : public IpsecMbProvider {
   private:
     // Below this, setting up the wide registers costs more than they save.
     static constexpr std::size_t kLeastWide = 640;
+    static constexpr std::size_t kStride = 4 * kKiB;
+    static constexpr std::size_t kMostUnstrided = 4 * kStride;
 
     // The library's stream starts at the second block, as the text's does.
     void make_keystream(KeyView key, const Nonce& nonce, Bytes zeros) override {
@@ -86,6 +90,8 @@ class IpsecMbChaCha final : public IpsecMbProvider {
 
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
              std::span<Byte, kTagSize> tag) override {
+        if (input.text.size() > kMostUnstrided)
+            return run_in_strides(direction, input, output, tag);
         IMB_JOB* job = IMB_GET_NEXT_JOB(manager());
         job->cipher_mode = IMB_CIPHER_CHACHA20_POLY1305;
         job->hash_alg = IMB_AUTH_CHACHA20_POLY1305;
@@ -94,6 +100,32 @@ class IpsecMbChaCha final : public IpsecMbProvider {
         describe_cipher(*job, direction, input, output);
         describe_hash(*job, input.text, tag);
         return submit(manager(), job);
+    }
+
+    // A long text is seldom in this core's cache, and this cipher's loads come too far apart for
+    // the CPU to fetch ahead. So each stride is fetched while the one before is worked on.
+    bool run_in_strides(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
+                        std::span<Byte, kTagSize> tag) {
+        const auto update = direction == IMB_DIR_ENCRYPT ? manager()->chacha20_poly1305_enc_update
+                                                         : manager()->chacha20_poly1305_dec_update;
+        const ConstBytes text = input.text;
+        chacha20_poly1305_context_data context{};
+        IMB_CHACHA20_POLY1305_INIT(manager(), input.key.data(), &context, input.nonce.data(),
+                                   input.associated.data(), input.associated.size());
+        bool well = succeeded();
+        for (std::size_t done = 0; well && done < text.size(); done += kStride) {
+            const std::size_t next = std::min(done + kStride, text.size());
+            for (std::size_t at = next; at < std::min(next + kStride, text.size());
+                 at += kCacheLine) {
+                __builtin_prefetch(&text[at], 0, 2);
+                __builtin_prefetch(output + at, 0, 2);
+            }
+            update(input.key.data(), &context, output + done, &text[done], next - done);
+            well = succeeded();
+        }
+        manager()->chacha20_poly1305_finalize(&context, tag.data(), tag.size());
+        wipe({reinterpret_cast<Byte*>(&context), sizeof context});
+        return well && succeeded();
     }
 
     static void describe_cipher(IMB_JOB& job, IMB_CIPHER_DIRECTION direction,
@@ -166,7 +198,7 @@ class IpsecMbGcm final : public IpsecMbProvider {
         crypt(&kept.rounds, &state_->context, output, input.text.data(), input.text.size(),
               input.nonce.data(), input.associated.data(), input.associated.size(), tag.data(),
               tag.size());
-        return imb_get_errno(manager()) == 0;
+        return succeeded();
     }
 
     Guarded<State> state_ = make_guarded<State>();

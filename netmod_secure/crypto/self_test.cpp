@@ -60,14 +60,16 @@ bool agrees(Provider& provider, Provider& reference, ConstBytes text) {
 } // namespace
 
 void run_self_test(Provider& provider) {
-    std::vector<Byte> long_text(4 * kKiB + 37);
+    // A provider may take another path for each of the three lengths.
+    std::vector<Byte> long_text(16 * kKiB + 37);
     std::iota(long_text.begin(), long_text.end(), Byte{0});
     // libsodium has AES on some CPUs only.
     const auto sodium = make_sodium_provider(provider.cipher());
     Provider& reference = sodium ? *sodium : provider;
     if (seal_with(provider, bytes_of(kText)).tag !=
             (provider.cipher() == Cipher::aes256gcm ? kGcmTag : kTag) ||
-        !agrees(provider, reference, bytes_of(kText)) || !agrees(provider, reference, long_text))
+        !agrees(provider, reference, bytes_of(kText)) || !agrees(provider, reference, long_text) ||
+        !agrees(provider, reference, ConstBytes(long_text).last(4 * kKiB + 37)))
         fail("the cipher provider ", provider.name(), " ", provider.version(),
              " failed its known-answer test: reinstall that library, or name another in "
              "MPIR_CVAR_CH4_SECURE_PROVIDER");

@@ -10,7 +10,6 @@ constexpr std::size_t kLeastCost = 16 * kKiB;
 // A piece of a long message ends on a cache line, so that the next begins on one: the
 // cipher is slower on memory that is both uncached and unaligned.
 ConstBytes next_piece(ConstBytes rest, std::size_t most) {
-    constexpr std::size_t kCacheLine = 64;
     if (rest.size() < 4 * most)
         return rest.first(std::min(most, rest.size()));
     return rest.first(most - reinterpret_cast<std::uintptr_t>(rest.data() + most) % kCacheLine);

@@ -129,6 +129,27 @@ TEST_P(EachProvider, MatchesLibsodiumAtTheRecordLimits) {
                 expect_same_as_libsodium(size, associated);
 }
 
+// From 16 KiB, ipsec-mb is given a text 4 KiB at a time.
+TEST_P(EachProvider, MatchesLibsodiumWhereverALongTextEnds) {
+    for (std::size_t size = 16 * kKiB; size <= 20 * kKiB + 65 && !HasFailure(); ++size)
+        expect_same_as_libsodium(size, kHeaderSize);
+}
+
+TEST_P(EachProvider, RefusesAChangeAnywhereInALongText) {
+    const Secret key = secret_of(1);
+    const Buffer text = noise(24 * kKiB + 2, 1);
+    Buffer sealed(text.size());
+    Tag tag{};
+    provider->seal({key.view(), {}, {}, text}, sealed.data(), tag);
+    for (std::size_t at = 1; at < sealed.size(); at += kKiB) {
+        sealed[at] ^= 1;
+        Buffer opened(text.size(), 0xAA);
+        ASSERT_FALSE(provider->open({key.view(), {}, {}, sealed}, tag, opened.data())) << at;
+        ASSERT_EQ(opened, Buffer(text.size())) << at;
+        sealed[at] ^= 1;
+    }
+}
+
 TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
     const Secret key = secret_of(1);
     const Buffer text = noise(100, 1);
