@@ -7,6 +7,7 @@
 
 #include <iomanip>
 #include <iostream>
+#include <sstream>
 #include <unistd.h>
 
 namespace mpisecure {
@@ -99,12 +100,19 @@ void print_csv(std::ostream& out, const Json& report) {
     out << '\n';
 }
 
+// Small figures, such as the rate of long messages, get more decimals.
+std::string figure_text(double figure) {
+    std::ostringstream text;
+    text << std::fixed << std::setprecision(figure > 0 && figure < 0.1 ? 6 : 3) << figure;
+    return text.str();
+}
+
 void print_table(std::ostream& out, const Json& report) {
     constexpr int kNameWidth = 24;
     auto width_of = [](const char* figure) {
         return std::max(static_cast<int>(std::strlen(figure)) + 2, 12);
     };
-    out << report["library"].get<std::string>() << '\n' << std::fixed << std::setprecision(3);
+    out << report["library"].get<std::string>() << '\n';
     Json test;
     for (const Json& result : report["results"]) {
         if (result["test"] != test) {
@@ -118,7 +126,7 @@ void print_table(std::ostream& out, const Json& report) {
         out << std::setw(kNameWidth) << size_of(result);
         for (const char* figure : kFigures)
             if (result.contains(figure))
-                out << std::setw(width_of(figure)) << result[figure].get<double>();
+                out << std::setw(width_of(figure)) << figure_text(result[figure].get<double>());
         out << '\n';
     }
 }

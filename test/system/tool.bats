@@ -89,6 +89,12 @@ source "$BATS_TEST_DIRNAME/common.bash"
     [[ $(awk -F, 'NR > 1 && ($6 > 0 || $11 > 0 || $12 > 0)' <<<"$output" | wc -l) == 6 ]]
 }
 
+@test "bench's table does not round the rate of long messages to nothing" {
+    launch mpisecure bench --seconds 0.01 --tests rate --sizes 64M
+    succeeded
+    [[ $output =~ 64M\ +0\.0*[1-9] ]]
+}
+
 @test "bench names a bad size, or a launcher that failed" {
     run -1 mpisecure bench --sizes 4Q
     has '"4Q"' "0 to 1G"
