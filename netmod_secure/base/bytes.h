@@ -19,8 +19,8 @@ using ConstBytes = std::span<const Byte>;
 
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
-constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kGiB = 1024 * kMiB;
+constexpr std::size_t kCacheLine = 64;
 
 inline ConstBytes bytes_of(std::string_view text) {
     return {reinterpret_cast<const Byte*>(text.data()), text.size()};

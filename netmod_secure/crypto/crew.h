@@ -75,10 +75,10 @@ class Crew : Pinned {
     std::deque<Helper> helpers_;
 
     std::array<Task*, kMostTasks> tasks_{};
-    alignas(64) std::atomic<std::size_t> started_ = 0;
-    alignas(64) std::atomic<std::size_t> taken_ = 0;
-    alignas(64) std::atomic<std::size_t> finished_ = 0;
-    alignas(64) std::atomic<std::size_t> wanted_ = 0;
+    alignas(kCacheLine) std::atomic<std::size_t> started_ = 0;
+    alignas(kCacheLine) std::atomic<std::size_t> taken_ = 0;
+    alignas(kCacheLine) std::atomic<std::size_t> finished_ = 0;
+    alignas(kCacheLine) std::atomic<std::size_t> wanted_ = 0;
     std::atomic<std::size_t> awake_ = 0;
     std::mutex mutex_;
     std::condition_variable call_;
