@@ -10,18 +10,18 @@ libcore_a_SOURCES = \
 	%D%/base/io.cpp \
 	%D%/base/sockets.cpp \
 	%D%/base/spare_cores.cpp \
-	%D%/channel/cargo.cpp \
+	%D%/channel/forwarded_block.cpp \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
-	%D%/channel/shelves.cpp \
+	%D%/channel/shared_blocks.cpp \
 	%D%/channel/wire.cpp \
 	%D%/coll/choice.cpp \
 	%D%/coll/collective.cpp \
 	%D%/coll/exchange.cpp \
 	%D%/coll/grouping.cpp \
 	%D%/coll/relay.cpp \
-	%D%/coll/team.cpp \
-	%D%/crypto/crew.cpp \
+	%D%/coll/comm_view.cpp \
+	%D%/crypto/cipher_thread_pool.cpp \
 	%D%/crypto/guarded.cpp \
 	%D%/crypto/keystream.cpp \
 	%D%/crypto/primitives.cpp \
@@ -39,20 +39,20 @@ libcore_a_SOURCES = \
 	%D%/match/keyed_queues.cpp \
 	%D%/match/match_queues.cpp \
 	%D%/match/search_log.cpp \
-	%D%/protocol/arrivals.cpp \
+	%D%/protocol/unexpected_messages.cpp \
 	%D%/protocol/counters.cpp \
 	%D%/protocol/eager_limits.cpp \
 	%D%/protocol/engine.cpp \
-	%D%/protocol/farewells.cpp \
+	%D%/protocol/disconnects.cpp \
 	%D%/protocol/grants.cpp \
 	%D%/protocol/inbox.cpp \
-	%D%/protocol/openings.cpp \
+	%D%/protocol/parallel_open.cpp \
 	%D%/protocol/outbox.cpp \
 	%D%/protocol/peer_table.cpp \
 	%D%/protocol/receiver.cpp \
 	%D%/protocol/sender.cpp \
 	%D%/protocol/sender_records.cpp \
-	%D%/protocol/shutdown.cpp \
+	%D%/protocol/termination_detector.cpp \
 	%D%/protocol/sink.cpp \
 	%D%/protocol/watchdog.cpp \
 	%D%/settings/policy.cpp \
@@ -75,10 +75,10 @@ libfabric_a_SOURCES = \
 	%D%/fabric/ucx_worker.cpp
 
 libapi_a_SOURCES = \
-	%D%/api/card_desk.cpp \
+	%D%/api/card_server.cpp \
 	%D%/api/core.cpp \
 	%D%/api/credentials.cpp \
-	%D%/api/idler.cpp \
+	%D%/api/wait_policy.cpp \
 	%D%/api/ports.cpp \
 	%D%/api/profile_file.cpp \
 	%D%/api/runtime.cpp

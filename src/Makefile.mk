@@ -6,7 +6,7 @@ liblauncher_a_SOURCES = \
 	%D%/launcher/handshake.cpp %D%/launcher/handshake.h \
 	%D%/launcher/library_guard.cpp \
 	%D%/launcher/link_watch.cpp %D%/launcher/link_watch.h \
-	%D%/launcher/lobby.cpp %D%/launcher/lobby.h \
+	%D%/launcher/proxy_listener.cpp %D%/launcher/proxy_listener.h \
 	%D%/launcher/secret_route.cpp %D%/launcher/secret_route.h \
 	%D%/launcher/launcher.h %D%/launcher/mpiexec.cpp %D%/launcher/proxy.cpp
 

@@ -66,9 +66,9 @@ const char* initial_value(const SettingDefinition& definition) {
     return pinned != nullptr ? pinned : definition.default_value;
 }
 
-void describe(const Arrival* arrival, Status* status) {
-    if (arrival != nullptr)
-        *status = {MPISECURE_DONE, arrival->envelope, arrival->size, arrival->size};
+void describe(const UnexpectedMessage* message, Status* status) {
+    if (message != nullptr)
+        *status = {MPISECURE_DONE, message->envelope, message->size, message->size};
 }
 
 static_assert(MPISECURE_ANY == kAny && MPISECURE_MAX_PORT_ADDRESS == Ports::kMaxAddressSize);
@@ -154,18 +154,18 @@ bool mpisecure_rank_in_our_world(mpisecure_peer* peer, uint32_t* rank) {
     return !peer_of(peer).foreign;
 }
 
-size_t mpisecure_introduce(mpisecure_peer* peer, void* output) {
+size_t mpisecure_export_card(mpisecure_peer* peer, void* output) {
     return or_fail([=](Engine& engine) {
-        const auto introduction = engine.introduce(peer_of(peer));
+        const auto cross_job_card = engine.export_card(peer_of(peer));
         if (output != nullptr)
-            copy_bytes(introduction, static_cast<Byte*>(output));
-        return introduction.size();
+            copy_bytes(cross_job_card, static_cast<Byte*>(output));
+        return cross_job_card.size();
     });
 }
 
-mpisecure_peer* mpisecure_peer_of_introduction(mpisecure_bytes introduction) {
+mpisecure_peer* mpisecure_peer_of_cross_job_card(mpisecure_bytes cross_job_card) {
     return or_fail([=](Engine& engine) {
-        return handle_of(engine.peer(bytes_at(introduction.address, introduction.size)));
+        return handle_of(engine.peer(bytes_at(cross_job_card.address, cross_job_card.size)));
     });
 }
 
@@ -230,49 +230,50 @@ void mpisecure_cancel_receive(mpisecure_receive_op* receive) {
 
 bool mpisecure_probe(const Envelope* pattern, Status* status) {
     return or_fail([=](Engine& engine) {
-        const Arrival* arrival = engine.probe(key_of(*pattern));
-        describe(arrival, status);
-        return arrival != nullptr;
+        const UnexpectedMessage* message = engine.probe(key_of(*pattern));
+        describe(message, status);
+        return message != nullptr;
     });
 }
 
-mpisecure_arrival* mpisecure_claim(const Envelope* pattern, Status* status) {
+mpisecure_message* mpisecure_matched_probe(const Envelope* pattern, Status* status) {
     return or_fail([=](Engine& engine) {
-        Arrival* arrival = engine.claim(key_of(*pattern));
-        describe(arrival, status);
-        return reinterpret_cast<mpisecure_arrival*>(arrival);
+        UnexpectedMessage* message = engine.matched_probe(key_of(*pattern));
+        describe(message, status);
+        return reinterpret_cast<mpisecure_message*>(message);
     });
 }
 
-void mpisecure_receive_claimed(mpisecure_arrival* arrival, const Data* data, void* cookie) {
+void mpisecure_receive_matched(mpisecure_message* message, const Data* data, void* cookie) {
     or_fail([=](Engine& engine) {
-        engine.receive(*reinterpret_cast<Arrival*>(arrival), *data, cookie);
+        engine.receive(*reinterpret_cast<UnexpectedMessage*>(message), *data, cookie);
     });
 }
 
-mpisecure_team* mpisecure_make_team(uint16_t context, uint32_t rank, size_t size,
-                                    const uint32_t* world_ranks, const uint32_t* nodes) {
+mpisecure_comm_view* mpisecure_make_comm_view(uint16_t context, uint32_t rank, size_t size,
+                                              const uint32_t* world_ranks, const uint32_t* nodes) {
     return or_fail([=](Engine& /*engine*/) {
-        return reinterpret_cast<mpisecure_team*>(
-            new Team(context, rank, {world_ranks, world_ranks + size}, {nodes, size},
-                     runtime->settings().scope == Scope::network));
+        return reinterpret_cast<mpisecure_comm_view*>(
+            new CommView(context, rank, {world_ranks, world_ranks + size}, {nodes, size},
+                         runtime->settings().scope == Scope::network));
     });
 }
 
-void mpisecure_free_team(mpisecure_team* team) {
-    delete reinterpret_cast<Team*>(team);
+void mpisecure_free_comm_view(mpisecure_comm_view* comm) {
+    delete reinterpret_cast<CommView*>(comm);
 }
 
-bool mpisecure_serves(mpisecure_team* team, const mpisecure_shape* shape) {
+bool mpisecure_serves(mpisecure_comm_view* comm, const mpisecure_shape* shape) {
     const CollectiveSettings& settings = runtime->settings().collectives;
-    return team == nullptr ? may_serve(settings, *shape)
-                           : choose_algorithm(settings, *shape, *reinterpret_cast<Team*>(team)) !=
-                                 Algorithm::generic;
+    return comm == nullptr
+               ? may_serve(settings, *shape)
+               : choose_algorithm(settings, *shape, *reinterpret_cast<CommView*>(comm)) !=
+                     Algorithm::generic;
 }
 
-mpisecure_collective_op* mpisecure_begin_collective(mpisecure_team* team, const Call* call) {
+mpisecure_collective_op* mpisecure_begin_collective(mpisecure_comm_view* comm, const Call* call) {
     return or_fail([=](Engine& engine) {
-        Team& members = *reinterpret_cast<Team*>(team);
+        CommView& members = *reinterpret_cast<CommView*>(comm);
         const Algorithm algorithm =
             choose_algorithm(runtime->settings().collectives, call->shape, members);
         return reinterpret_cast<mpisecure_collective_op*>(

@@ -12,8 +12,8 @@ extern "C" {
 struct mpisecure_peer;
 struct mpisecure_send_op;
 struct mpisecure_receive_op;
-struct mpisecure_arrival;
-struct mpisecure_team;
+struct mpisecure_message;
+struct mpisecure_comm_view;
 struct mpisecure_collective_op;
 
 struct mpisecure_setting {
@@ -63,10 +63,10 @@ struct mpisecure_bytes {
 struct mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank);
 bool mpisecure_rank_in_our_world(struct mpisecure_peer* peer, uint32_t* rank);
 /* What another world needs in order to talk to the peer. With a null output, only its size. */
-size_t mpisecure_introduce(struct mpisecure_peer* peer, void* output);
-struct mpisecure_peer* mpisecure_peer_of_introduction(struct mpisecure_bytes introduction);
+size_t mpisecure_export_card(struct mpisecure_peer* peer, void* output);
+struct mpisecure_peer* mpisecure_peer_of_cross_job_card(struct mpisecure_bytes cross_job_card);
 
-/* Every introduction is longer. */
+/* Every cross-job card is longer. */
 enum { MPISECURE_MAX_PORT_ADDRESS = 46 };
 /* Gives the address's size. */
 size_t mpisecure_open_port(void* address);
@@ -91,19 +91,21 @@ struct mpisecure_receive_op* mpisecure_receive(const struct mpisecure_envelope* 
 void mpisecure_cancel_receive(struct mpisecure_receive_op* receive);
 
 bool mpisecure_probe(const struct mpisecure_envelope* pattern, struct mpisecure_status* status);
-/* Takes the message that a probe would find, for mpisecure_receive_claimed. */
-struct mpisecure_arrival* mpisecure_claim(const struct mpisecure_envelope* pattern,
-                                          struct mpisecure_status* status);
-void mpisecure_receive_claimed(struct mpisecure_arrival* arrival, const struct mpisecure_data* data,
+/* Takes the message that a probe would find, for mpisecure_receive_matched. */
+struct mpisecure_message* mpisecure_matched_probe(const struct mpisecure_envelope* pattern,
+                                                  struct mpisecure_status* status);
+void mpisecure_receive_matched(struct mpisecure_message* message, const struct mpisecure_data* data,
                                void* cookie);
 
 /* For a communicator within our world. Both lists have an entry for each of its ranks. */
-struct mpisecure_team* mpisecure_make_team(uint16_t context, uint32_t rank, size_t size,
-                                           const uint32_t* world_ranks, const uint32_t* nodes);
-void mpisecure_free_team(struct mpisecure_team* team);
-/* Whether the core has an algorithm for the call. With no team, whether it may have. */
-bool mpisecure_serves(struct mpisecure_team* team, const struct mpisecure_shape* shape);
-struct mpisecure_collective_op* mpisecure_begin_collective(struct mpisecure_team* team,
+struct mpisecure_comm_view* mpisecure_make_comm_view(uint16_t context, uint32_t rank, size_t size,
+                                                     const uint32_t* world_ranks,
+                                                     const uint32_t* nodes);
+void mpisecure_free_comm_view(struct mpisecure_comm_view* comm);
+/* Whether the core has an algorithm for the call. With no communicator view, whether it may have.
+ */
+bool mpisecure_serves(struct mpisecure_comm_view* comm, const struct mpisecure_shape* shape);
+struct mpisecure_collective_op* mpisecure_begin_collective(struct mpisecure_comm_view* comm,
                                                            const struct mpisecure_call* call);
 /* Call between rounds of progress until it gives true, and then it has freed the operation. */
 bool mpisecure_step_collective(struct mpisecure_collective_op* op);

@@ -8,11 +8,11 @@
 namespace mpisecure {
 
 Credentials claim_credentials(const Placement& placement, const std::string& key_file_setting,
-                              std::optional<Lifeline>& lifeline) {
+                              std::optional<ParentWatch>& parent_watch) {
     auto read_user_key = [=] { return read_key_file(key_file_path(key_file_setting)); };
     if (Descriptor offer = find_offered_secret()) {
         Secret secret = read_job_secret(offer.get(), {});
-        lifeline.emplace(std::move(offer));
+        parent_watch.emplace(std::move(offer));
         return {std::move(secret), read_user_key};
     }
     // Under mpiexec, Slurm's variables describe the proxies.

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "api/lifeline.h"
+#include "api/parent_watch.h"
 #include "keys/key_schedule.h"
 
 namespace mpisecure {
 
-// The job secret that mpiexec's proxy offered, which also gives a lifeline; else the one
+// The job secret that mpiexec's proxy offered, which also gives a parent watch; else the one
 // of a Slurm step. A process that is alone in its job needs neither.
 Credentials claim_credentials(const Placement& placement, const std::string& key_file_setting,
-                              std::optional<Lifeline>& lifeline);
+                              std::optional<ParentWatch>& parent_watch);
 
 } // namespace mpisecure

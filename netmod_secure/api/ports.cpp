@@ -25,16 +25,16 @@ std::size_t Ports::open(Bytes address) {
     };
     // Without a name service the port still serves this world, and others are told why not.
     if (published_.empty())
-        (void)store_card(publish, name_of(card.id()), identity.introduce(card));
+        (void)store_card(publish, name_of(card.id()), identity.export_card(card));
 
     Writer out(address);
     out.put(card.id().world);
     out.put(card.id().rank);
     if (identity.user_key() == nullptr)
         return out.size();
-    if (!desk_)
-        desk_.emplace(identity.introduce(card));
-    out.put(desk_->tcp_port());
+    if (!card_server_)
+        card_server_.emplace(identity.export_card(card));
+    out.put(card_server_->tcp_port());
     for (const in_addr& host : own_addresses(engine_.transports()))
         if (out.spare().size() >= sizeof host)
             out.put(bytes_at(&host, sizeof host));
@@ -45,7 +45,7 @@ void Ports::close() {
     for (const std::string& key : published_)
         mpisecure_host_unpublish(key.c_str());
     published_.clear();
-    desk_.reset();
+    card_server_.reset();
 }
 
 Peer& Ports::find(ConstBytes address) {
@@ -53,36 +53,36 @@ Peer& Ports::find(ConstBytes address) {
     const ProcessId id{in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     if (id.world == engine_.card().id().world && id.rank < engine_.card().world_size())
         return engine_.peer(id.rank);
-    Peer& peer = engine_.peer(engine_.identity().introduce(look_up(id, in)));
-    expect(!peer.heard_farewell, "its process has called MPI_Finalize");
+    Peer& peer = engine_.peer(engine_.identity().export_card(look_up(id, in)));
+    expect(!peer.heard_disconnect, "its process has called MPI_Finalize");
     return peer;
 }
 
-Card Ports::look_up(ProcessId id, Reader desk) {
+Card Ports::look_up(ProcessId id, Reader server) {
     auto get = [](const std::string& key, StoredValue& value) {
         return mpisecure_host_look_up(key.c_str(), value.data(), value.size());
     };
-    std::vector<Byte> introduction;
+    std::vector<Byte> cross_job_card;
     try {
-        introduction = load_card(get, name_of(id));
+        cross_job_card = load_card(get, name_of(id));
     } catch (const Malformed&) {
-        return ask_desk(id, desk);
+        return ask_card_server(id, server);
     }
-    return verify(id, introduction);
+    return verify(id, cross_job_card);
 }
 
-Card Ports::ask_desk(ProcessId id, Reader desk) {
-    expect(desk.remaining() != 0, "its process has ended, or is of another job and has no usable "
-                                  "key file (see mpisecure info)");
+Card Ports::ask_card_server(ProcessId id, Reader server) {
+    expect(server.remaining() != 0, "its process has ended, or is of another job and has no usable "
+                                    "key file (see mpisecure info)");
     if (engine_.identity().user_key() == nullptr)
         throw Malformed("it is of another job, and we " + engine_.identity().why_no_user_key());
-    const auto tcp_port = desk.get<std::uint16_t>();
+    const auto tcp_port = server.get<std::uint16_t>();
     std::string attempts = "no address gave its card";
-    while (desk.remaining() != 0) {
+    while (server.remaining() != 0) {
         in_addr host{};
-        copy_bytes(desk.take(sizeof host), reinterpret_cast<Byte*>(&host));
+        copy_bytes(server.take(sizeof host), reinterpret_cast<Byte*>(&host));
         try {
-            return verify(id, fetch_introduction(host, tcp_port));
+            return verify(id, fetch_cross_job_card(host, tcp_port));
         } catch (const Error& error) {
             attempts += concat("; ", inet_ntoa(host), ":", tcp_port, ": ", error.what());
         }
@@ -90,8 +90,8 @@ Card Ports::ask_desk(ProcessId id, Reader desk) {
     throw Malformed(attempts);
 }
 
-Card Ports::verify(ProcessId id, ConstBytes introduction) {
-    Card card = engine_.identity().verify_introduction(introduction);
+Card Ports::verify(ProcessId id, ConstBytes cross_job_card) {
+    Card card = engine_.identity().verify_cross_job_card(cross_job_card);
     expect(card.id() == id, "it is another process's card");
     return card;
 }

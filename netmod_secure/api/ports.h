@@ -1,14 +1,14 @@
 #pragma once
 
-#include "api/card_desk.h"
+#include "api/card_server.h"
 #include "protocol/engine.h"
 
 namespace mpisecure {
 
 // A port's name has no room for a card. It holds the process's id, and says where to get
-// the card: from the process manager's name service, or else from the process's desk.
+// the card: from the process manager's name service, or else from the process's card server.
 // Neither is trusted.
-class Ports : Pinned {
+class Ports : NonCopyable {
   public:
     static constexpr std::size_t kMostHosts = 8;
     // world 8, rank 4, and for a process with a key file: TCP port 2, IPv4 addresses
@@ -25,13 +25,13 @@ class Ports : Pinned {
     Peer& find(ConstBytes address);
 
   private:
-    Card look_up(ProcessId id, Reader desk);
-    Card ask_desk(ProcessId id, Reader desk);
-    Card verify(ProcessId id, ConstBytes introduction);
+    Card look_up(ProcessId id, Reader server);
+    Card ask_card_server(ProcessId id, Reader server);
+    Card verify(ProcessId id, ConstBytes cross_job_card);
 
     Engine& engine_;
     std::vector<std::string> published_;
-    std::optional<CardDesk> desk_;
+    std::optional<CardServer> card_server_;
 };
 
 } // namespace mpisecure

@@ -20,9 +20,9 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
     : settings_(settings),
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
       provider_(choose_provider(settings.provider, settings.cipher)),
-      engine_(settings, *provider_, claim_credentials(placement, settings.key_file, lifeline_),
+      engine_(settings, *provider_, claim_credentials(placement, settings.key_file, parent_watch_),
               placement, *this),
-      idler_(placement.ranks_on_host) {
+      wait_policy_(placement.ranks_on_host) {
     if (!settings.match_profile.empty())
         profile_.emplace(with_home_expanded(settings.match_profile), engine_.card().id());
     // MPICH's start-up has a barrier, after which every card can be fetched.
@@ -40,7 +40,7 @@ void Runtime::check_agreement() {
     const std::uint32_t rank = engine_.card().id().rank;
     if (rank == 0)
         return;
-    const std::uint32_t parent = Shutdown::parent_of(rank);
+    const std::uint32_t parent = TerminationDetector::parent_of(rank);
     engine_.peer(parent);
     StoredValue theirs{};
     if (!mpisecure_host_get(parent, shared_settings_key(parent).c_str(), theirs.data(),

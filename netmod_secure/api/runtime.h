@@ -2,15 +2,15 @@
 
 #include "api/core.h"
 #include "api/host.h"
-#include "api/idler.h"
-#include "api/lifeline.h"
+#include "api/parent_watch.h"
 #include "api/ports.h"
 #include "api/profile_file.h"
+#include "api/wait_policy.h"
 
 namespace mpisecure {
 
 // The engine of this process, joined to the glue.
-class Runtime final : Pinned, Host {
+class Runtime final : NonCopyable, Host {
   public:
     Runtime(const Settings& settings, const Placement& placement);
 
@@ -25,7 +25,7 @@ class Runtime final : Pinned, Host {
         // A collective's own sealing and opening is no reason to rest.
         const Counters& counters = engine_.counters();
         const std::uint64_t records = counters.records_sealed + counters.records_opened;
-        idler_.after_poll(std::exchange(records_, records) != records || happened);
+        wait_policy_.after_poll(std::exchange(records_, records) != records || happened);
     }
     // Once every rank has published its card.
     void check_agreement();
@@ -56,11 +56,11 @@ class Runtime final : Pinned, Host {
     Deadline next_check_ = deadline_in(check_interval_);
     unsigned polls_ = 0;
     std::uint64_t records_ = 0;
-    std::optional<Lifeline> lifeline_;
+    std::optional<ParentWatch> parent_watch_;
     std::unique_ptr<Provider> provider_;
     Engine engine_;
     Ports ports_{engine_};
-    Idler idler_;
+    WaitPolicy wait_policy_;
     std::optional<ProfileFile> profile_;
 };
 

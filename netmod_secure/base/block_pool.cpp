@@ -10,8 +10,8 @@ BlockPool::BlockPool(OwnPages /*kind*/)
     : smallest_(static_cast<std::size_t>(getpagesize())), own_pages_(true) {}
 
 BlockPool::~BlockPool() {
-    for (std::size_t bits = 0; bits < shelves_.size(); ++bits)
-        for (Byte* block : shelves_[bits])
+    for (std::size_t bits = 0; bits < free_lists_.size(); ++bits)
+        for (Byte* block : free_lists_[bits])
             release(block, std::size_t{1} << bits);
 }
 
@@ -34,7 +34,7 @@ void BlockPool::release(Byte* block, std::size_t capacity) const {
 
 Block BlockPool::take(std::size_t size) {
     const std::size_t capacity = capacity_for(size);
-    auto& blocks = shelf(capacity);
+    auto& blocks = free_list(capacity);
     Byte* block = nullptr;
     if (blocks.empty()) {
         block = allocate(capacity);
@@ -57,7 +57,7 @@ void BlockPool::give_back(Byte* block, std::size_t capacity) {
         release(block, capacity);
         return;
     }
-    shelf(capacity).push_back(block);
+    free_list(capacity).push_back(block);
     kept_ += capacity;
 }
 

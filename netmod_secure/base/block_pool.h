@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 #include <array>
 #include <memory>
@@ -11,7 +11,7 @@ namespace mpisecure {
 
 // Buffers in power-of-two sizes. The last one returned is the next one given
 // out, so a steady stream allocates nothing and stays in the cache.
-class BlockPool : Pinned {
+class BlockPool : NonCopyable {
     struct GiveBack {
         BlockPool* pool;
         std::size_t capacity;
@@ -45,8 +45,8 @@ class BlockPool : Pinned {
   private:
     static constexpr std::size_t kMostKept = 8 * kMiB;
 
-    std::vector<Byte*>& shelf(std::size_t capacity) {
-        return shelves_.at(static_cast<std::size_t>(std::countr_zero(capacity)));
+    std::vector<Byte*>& free_list(std::size_t capacity) {
+        return free_lists_.at(static_cast<std::size_t>(std::countr_zero(capacity)));
     }
     void give_back(Byte* block, std::size_t capacity);
     [[nodiscard]] Byte* allocate(std::size_t capacity) const;
@@ -55,7 +55,7 @@ class BlockPool : Pinned {
     std::size_t smallest_;
     bool own_pages_ = false;
     std::size_t kept_ = 0;
-    std::array<std::vector<Byte*>, 32> shelves_;
+    std::array<std::vector<Byte*>, 32> free_lists_;
 };
 
 using Block = BlockPool::Block;

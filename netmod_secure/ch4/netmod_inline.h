@@ -50,7 +50,7 @@ static inline int MPIDI_NM_mpi_irecv(void* buf, MPI_Aint count, MPI_Datatype dat
 
 static inline int MPIDI_NM_mpi_imrecv(void* buf, MPI_Aint count, MPI_Datatype datatype,
                                       MPIR_Request* message) {
-    return MPIDI_SECURE_receive_claimed(buf, count, datatype, message);
+    return MPIDI_SECURE_receive_matched(buf, count, datatype, message);
 }
 
 static inline int MPIDI_NM_mpi_cancel_recv(MPIR_Request* rreq) {

@@ -4,7 +4,7 @@
 
 #include <secure_noinline.h>
 
-#define TEAM_OF(comm) ((comm)->dev.ch4.netmod.secure.state)
+#define VIEW_OF(comm) ((comm)->dev.ch4.netmod.secure.state)
 
 /* A buffer as bytes in one piece: itself, or else a copy. */
 struct flat {
@@ -47,7 +47,7 @@ static void unflatten(struct flat flat, void* buffer, MPI_Aint count, MPI_Dataty
 }
 
 /* Null if the communicator spans worlds, which do not share their maps of nodes. */
-static struct mpisecure_team* make_team(MPIR_Comm* comm) {
+static struct mpisecure_comm_view* make_view(MPIR_Comm* comm) {
     const size_t size = (size_t)comm->local_size;
     uint32_t* ranks = MPIDI_SECURE_allocate(2 * size * sizeof *ranks);
     int table = 0;
@@ -56,20 +56,20 @@ static struct mpisecure_team* make_team(MPIR_Comm* comm) {
         ranks[rank] = (uint32_t)index;
         ranks[size + (size_t)rank] = table == 0 ? (uint32_t)MPIR_Process.node_map[index] : 0;
     }
-    struct mpisecure_team* team = table != 0
-                                      ? NULL
-                                      : mpisecure_make_team(comm->context_id, (uint32_t)comm->rank,
-                                                            size, ranks, ranks + size);
+    struct mpisecure_comm_view* view =
+        table != 0 ? NULL
+                   : mpisecure_make_comm_view(comm->context_id, (uint32_t)comm->rank, size, ranks,
+                                              ranks + size);
     MPL_free(ranks);
-    return team;
+    return view;
 }
 
 static bool is_ours(MPIR_Comm* comm, const struct mpisecure_shape* shape) {
     if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || !mpisecure_serves(NULL, shape))
         return false;
-    if (TEAM_OF(comm) == NULL)
-        TEAM_OF(comm) = make_team(comm);
-    return TEAM_OF(comm) != NULL && mpisecure_serves(TEAM_OF(comm), shape);
+    if (VIEW_OF(comm) == NULL)
+        VIEW_OF(comm) = make_view(comm);
+    return VIEW_OF(comm) != NULL && mpisecure_serves(VIEW_OF(comm), shape);
 }
 
 static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag_t earlier) {
@@ -77,7 +77,7 @@ static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag
     if (earlier != MPIR_ERR_NONE)
         mpisecure_host_fail("an earlier step of a collective call failed; most likely the ranks "
                             "gave it different sizes");
-    struct mpisecure_collective_op* op = mpisecure_begin_collective(TEAM_OF(comm), call);
+    struct mpisecure_collective_op* op = mpisecure_begin_collective(VIEW_OF(comm), call);
     while (!mpisecure_step_collective(op)) {
         MPIDI_SECURE_check(MPID_Progress_test(NULL));
         MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
@@ -162,12 +162,12 @@ int MPIDI_SECURE_alltoall(const void* from, MPI_Aint from_count, MPI_Datatype fr
 }
 
 int MPIDI_SECURE_mpi_comm_commit_pre_hook(MPIR_Comm* comm) {
-    TEAM_OF(comm) = NULL;
+    VIEW_OF(comm) = NULL;
     return MPI_SUCCESS;
 }
 
 int MPIDI_SECURE_mpi_comm_free_hook(MPIR_Comm* comm) {
-    mpisecure_free_team(TEAM_OF(comm));
-    TEAM_OF(comm) = NULL;
+    mpisecure_free_comm_view(VIEW_OF(comm));
+    VIEW_OF(comm) = NULL;
     return MPI_SUCCESS;
 }

@@ -48,10 +48,10 @@ int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int
 int MPIDI_SECURE_cancel_send(MPIR_Request* request);
 int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                          MPIR_Comm* comm, int context_offset, MPIR_Request** request);
-int MPIDI_SECURE_receive_claimed(void* buffer, MPI_Aint count, MPI_Datatype type,
+int MPIDI_SECURE_receive_matched(void* buffer, MPI_Aint count, MPI_Datatype type,
                                  MPIR_Request* message);
 int MPIDI_SECURE_cancel_receive(MPIR_Request* request);
-/* With `message`, also claims what it finds. */
+/* With `message`, it is a matched probe. */
 int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, int* found,
                        MPIR_Request** message, MPI_Status* status);
 

@@ -114,12 +114,12 @@ int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, i
     if (message == NULL) {
         *found = mpisecure_probe(&pattern, &about);
     } else {
-        struct mpisecure_arrival* arrival = mpisecure_claim(&pattern, &about);
-        *found = arrival != NULL;
+        struct mpisecure_message* unexpected = mpisecure_matched_probe(&pattern, &about);
+        *found = unexpected != NULL;
         *message = NULL;
-        if (arrival != NULL) {
+        if (unexpected != NULL) {
             *message = new_request(MPIR_REQUEST_KIND__MPROBE, comm);
-            MPIDI_SECURE_OPERATION(*message) = arrival;
+            MPIDI_SECURE_OPERATION(*message) = unexpected;
         }
     }
     if (*found && status != MPI_STATUS_IGNORE)
@@ -127,11 +127,11 @@ int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, i
     return MPI_SUCCESS;
 }
 
-int MPIDI_SECURE_receive_claimed(void* buffer, MPI_Aint count, MPI_Datatype type,
+int MPIDI_SECURE_receive_matched(void* buffer, MPI_Aint count, MPI_Datatype type,
                                  MPIR_Request* message) {
-    struct mpisecure_arrival* arrival = MPIDI_SECURE_OPERATION(message);
+    struct mpisecure_message* unexpected = MPIDI_SECURE_OPERATION(message);
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
     MPIDI_SECURE_OPERATION(message) = NULL; /* it has matched, so it cannot be cancelled */
-    mpisecure_receive_claimed(arrival, &data, message);
+    mpisecure_receive_matched(unexpected, &data, message);
     return MPI_SUCCESS;
 }

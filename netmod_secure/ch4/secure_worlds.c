@@ -22,17 +22,17 @@ struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank) {
     return peer_at(table, index);
 }
 
-/* A process's name in another world is its introduction. */
+/* A process's name in another world is its cross-job card. */
 int MPIDI_SECURE_get_local_upids(MPIR_Comm* comm, int** local_upid_size, char** local_upids) {
     int* sizes = MPIDI_SECURE_allocate((size_t)comm->local_size * sizeof *sizes);
     size_t total = 0;
     for (int rank = 0; rank < comm->local_size; rank++) {
-        sizes[rank] = (int)mpisecure_introduce(MPIDI_SECURE_peer_of(comm, rank), NULL);
+        sizes[rank] = (int)mpisecure_export_card(MPIDI_SECURE_peer_of(comm, rank), NULL);
         total += (size_t)sizes[rank];
     }
     char* next = *local_upids = MPIDI_SECURE_allocate(total);
     for (int rank = 0; rank < comm->local_size; next += sizes[rank++])
-        mpisecure_introduce(MPIDI_SECURE_peer_of(comm, rank), next);
+        mpisecure_export_card(MPIDI_SECURE_peer_of(comm, rank), next);
     *local_upid_size = sizes;
     return MPI_SUCCESS;
 }
@@ -66,7 +66,7 @@ bool mpisecure_host_is_connected_to(struct mpisecure_peer* peer) {
     return find_gpid(peer, &unused);
 }
 
-/* Each name is an introduction, or else the only name is a port's address. */
+/* Each name is a cross-job card, or else the only name is a port's address. */
 int MPIDI_SECURE_upids_to_gpids(int size, int* remote_upid_size, char* remote_upids,
                                 uint64_t* remote_gpids) {
     int new_table = 0;
@@ -75,7 +75,7 @@ int MPIDI_SECURE_upids_to_gpids(int size, int* remote_upid_size, char* remote_up
         const char* failure = "";
         struct mpisecure_peer* peer = name.size <= MPISECURE_MAX_PORT_ADDRESS
                                           ? mpisecure_peer_of_port(name, &failure)
-                                          : mpisecure_peer_of_introduction(name);
+                                          : mpisecure_peer_of_cross_job_card(name);
         if (peer == NULL) {
             /* MPICH cuts the text of an error short, and the remedy is at its end. */
             if (strlen(failure) > MOST_OF_AN_ERROR)

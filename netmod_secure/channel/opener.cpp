@@ -34,13 +34,13 @@ ConstBytes Opener::open(const Record& record, Bytes output) {
     return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
 }
 
-void Opener::unload(const Record& record, Cargo& cargo) {
-    expect(record.cargo().size() <= cargo.size_ - cargo.filled_,
+void Opener::open_forwarding(const Record& record, ForwardedBlock& forwarded) {
+    expect(record.forwarded().size() <= forwarded.size_ - forwarded.filled_,
            "it is longer than what was announced");
-    open(record, cargo.key_.writable());
+    open(record, forwarded.key_.writable());
     wipe_traces(kCipherStack);
-    copy_bytes(record.cargo(), cargo.bytes_ + cargo.filled_);
-    cargo.filled_ += record.cargo().size();
+    copy_bytes(record.forwarded(), forwarded.bytes_ + forwarded.filled_);
+    forwarded.filled_ += record.forwarded().size();
 }
 
 bool Opener::open_aside(Provider& provider, const Record& record, Bytes output) const {
@@ -61,9 +61,9 @@ void Opener::hold(const Record& record, Bytes scratch) {
                held_bytes_ + record.whole.size() <= kMaxEarlyBytes,
            "it lies beyond the window");
     expect(record.ciphertext.size() <= scratch.size(), "it is too long");
-    if (record.header.kind == RecordKind::carrier) {
-        Secret cargo_key;
-        authenticate(record, cargo_key.writable(), false);
+    if (record.header.kind == RecordKind::forwarding) {
+        Secret block_key;
+        authenticate(record, block_key.writable(), false);
         wipe_traces(kCipherStack);
     } else if (record.protection == Protection::sealed) {
         authenticate(record, scratch, false);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "channel/cargo.h"
+#include "channel/forwarded_block.h"
 #include "channel/traffic_key.h"
 #include "channel/wire.h"
 
@@ -11,7 +11,7 @@ namespace mpisecure {
 
 // The receiving end of one direction of a pair. Records open in sequence, once.
 // A record that is refused throws Malformed, and so does every later one.
-class Opener : Pinned {
+class Opener : NonCopyable {
   public:
     Opener(Provider& provider, Secret key) : key_(provider, std::move(key)) {}
 
@@ -29,8 +29,9 @@ class Opener : Pinned {
     // plaintext; a clear record's stays where it is.
     ConstBytes open(const Record& record, Bytes output);
 
-    // The same for a carrier: opens the key into the cargo, and adds the piece to that.
-    void unload(const Record& record, Cargo& cargo);
+    // The same for a forwarding record: opens the key into the forwarded block, and adds the piece
+    // to that.
+    void open_forwarding(const Record& record, ForwardedBlock& forwarded);
 
     // As open(), in three steps, of which any thread may take the second. `before` records
     // are between the first and the last already.

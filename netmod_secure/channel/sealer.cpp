@@ -23,15 +23,20 @@ Sealer::Sealed Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plainte
     return {*this, {sender_, kind, epoch_, sequence_++, card}, plaintext, nullptr};
 }
 
-Sealer::Sealed Sealer::carry(const Cargo& cargo, std::size_t offset, std::size_t size) {
-    if (size == 0 || size > kMaxPlaintextSize || offset + size > cargo.filled().size())
-        fail("internal error: a piece of cargo that is not there");
+Sealer::Sealed Sealer::carry(const ForwardedBlock& forwarded, std::size_t offset,
+                             std::size_t size) {
+    if (size == 0 || size > kMaxPlaintextSize || offset + size > forwarded.filled().size())
+        fail("internal error: a piece of a forwarded block that is not there");
     spend(kKeySize);
-    return {
-        *this,
-        {sender_, RecordKind::carrier, epoch_, sequence_++, {}, static_cast<std::uint32_t>(size)},
-        cargo.key_.view(),
-        &cargo.filled()[offset]};
+    return {*this,
+            {sender_,
+             RecordKind::forwarding,
+             epoch_,
+             sequence_++,
+             {},
+             static_cast<std::uint32_t>(size)},
+            forwarded.key_.view(),
+            &forwarded.filled()[offset]};
 }
 
 void Sealer::spend(std::size_t plaintext_size) {
@@ -48,13 +53,13 @@ void Sealer::Sealed::write_with(Provider& provider, Bytes output) {
     note_writing(output); // a second time, the plaintext may have changed, and the nonce has not
     if (header_.epoch != sealer_.epoch_)
         fail("internal error: a record was written after its key had gone");
-    copy_bytes({cargo_, header_.cargo_size}, output.data());
-    output = output.subspan(header_.cargo_size);
+    copy_bytes({forwarded_, header_.block_size}, output.data());
+    output = output.subspan(header_.block_size);
     Writer associated(output.subspan(plaintext_.size() + kTagSize));
     write_header(associated, header_);
     provider.seal({sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_},
                   output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
-    if (cargo_ != nullptr)
+    if (forwarded_ != nullptr)
         wipe_traces(kCipherStack); // of the plaintext, which is a key
 }
 

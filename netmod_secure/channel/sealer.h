@@ -1,6 +1,6 @@
 #pragma once
 
-#include "channel/cargo.h"
+#include "channel/forwarded_block.h"
 #include "channel/traffic_key.h"
 #include "channel/wire.h"
 
@@ -12,7 +12,7 @@ struct RekeyLimits {
 };
 
 // The sending end of one direction of a pair: its key and its counter.
-class Sealer : Pinned {
+class Sealer : NonCopyable {
   public:
     class Sealed final : public SealedRecord {
       public:
@@ -22,14 +22,15 @@ class Sealer : Pinned {
 
       private:
         friend Sealer;
-        Sealed(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext, const Byte* cargo)
+        Sealed(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext,
+               const Byte* forwarded)
             : SealedRecord(record_size(header, plaintext.size())), sealer_(sealer), header_(header),
-              plaintext_(plaintext), cargo_(cargo) {}
+              plaintext_(plaintext), forwarded_(forwarded) {}
 
         Sealer& sealer_;
         RecordHeader header_;
         ConstBytes plaintext_;
-        const Byte* cargo_;
+        const Byte* forwarded_;
     };
 
     class Clear final : public ClearRecord {
@@ -62,8 +63,8 @@ class Sealer : Pinned {
 
     // Spends the next nonce. The card and the plaintext must last until it is written.
     Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
-    // The same for a piece of cargo, whose key is the plaintext.
-    Sealed carry(const Cargo& cargo, std::size_t offset, std::size_t size);
+    // The same for a piece of a forwarded block, whose key is the plaintext.
+    Sealed carry(const ForwardedBlock& forwarded, std::size_t offset, std::size_t size);
     // The same for a NodeEndpoint.
     Clear leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
         return {{sender_, kind, epoch_, sequence_++, card}, plaintext};

@@ -10,19 +10,19 @@ namespace mpisecure {
 
 // A record is: ciphertext, tag, [card, card size 2], header. All that follows the tag
 // is associated data. The ciphertext comes first so that it is aligned for the cipher.
-// A carrier is: cargo, the cargo's key as ciphertext, tag, the cargo's size 4, header.
-// A clear record has its plaintext there, and no tag.
+// A forwarding record is: forwarded block, the forwarded block's key as ciphertext, tag, the
+// forwarded block's size 4, header. A clear record has its plaintext there, and no tag.
 //
 // The header is: sender's world 8, sender's rank 4, flags 2, epoch 2, sequence 8.
 constexpr std::size_t kHeaderSize = 24;
 constexpr std::uint16_t kBulkFlag = 1;
 constexpr std::uint16_t kCardFlag = 2;
-constexpr std::uint16_t kCarrierFlag = 4;
+constexpr std::uint16_t kForwardingFlag = 4;
 
 enum class RecordKind : std::uint8_t {
-    frames,  // protocol frames, opened in scratch space
-    bulk,    // the next bytes of the stream that an earlier frame began
-    carrier, // the same for a stream of Cargo
+    frames,     // protocol frames, opened in scratch space
+    bulk,       // the next bytes of the stream that an earlier frame began
+    forwarding, // the same for a stream of ForwardedBlock
 };
 
 constexpr std::size_t kMaxPlaintextSize = 256 * kKiB;
@@ -42,7 +42,7 @@ constexpr std::size_t kMaxEarlyRecords = 8 * (kWindow / kLeastWindowCost);
 constexpr std::size_t kMaxEarlyBytes = 2 * kWindow;
 
 static_assert(kMaxEarlyRecords < UINT16_MAX, "the epoch must not wrap within early records");
-static_assert(kMaxIntroductionSize <= UINT16_MAX);
+static_assert(kMaxCrossJobCardSize <= UINT16_MAX);
 static_assert(kMaxEagerSize < kMaxPlaintextSize / 2);
 
 struct RecordHeader {
@@ -50,8 +50,8 @@ struct RecordHeader {
     RecordKind kind = RecordKind::frames;
     std::uint16_t epoch = 0; // how often the key has been replaced, modulo 65536
     std::uint64_t sequence = 0;
-    ConstBytes card; // the sender's introduction, for a receiver that may not have it
-    std::uint32_t cargo_size = 0;
+    ConstBytes card; // the sender's cross-job card, for a receiver that may not have it
+    std::uint32_t block_size = 0;
 };
 
 // The parts of some bytes from the network. Nothing in it is authentic yet.
@@ -63,7 +63,7 @@ struct Record {
     Protection protection = Protection::sealed;
 
     // The seal covers its size, and none of its bytes.
-    [[nodiscard]] ConstBytes cargo() const { return whole.first(header.cargo_size); }
+    [[nodiscard]] ConstBytes forwarded() const { return whole.first(header.block_size); }
 
     [[nodiscard]] Record copied_to(const Byte* copy) const {
         Record moved = *this;
@@ -75,7 +75,7 @@ struct Record {
     }
 
     [[nodiscard]] std::span<const Byte, kTagSize> tag() const {
-        return whole.subspan(header.cargo_size + ciphertext.size()).first<kTagSize>();
+        return whole.subspan(header.block_size + ciphertext.size()).first<kTagSize>();
     }
 };
 
@@ -85,7 +85,8 @@ constexpr std::size_t record_size(std::size_t card_size, std::size_t plaintext_s
 
 constexpr std::size_t record_size(const RecordHeader& header, std::size_t plaintext_size) {
     return record_size(header.card.size(), plaintext_size) +
-           (header.kind == RecordKind::carrier ? header.cargo_size + sizeof header.cargo_size : 0);
+           (header.kind == RecordKind::forwarding ? header.block_size + sizeof header.block_size
+                                                  : 0);
 }
 
 void write_header(Writer& out, const RecordHeader& header);

@@ -37,7 +37,7 @@ bool may_serve(const CollectiveSettings& settings, const mpisecure_shape& shape)
 }
 
 Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_shape& shape,
-                           const Team& team) {
+                           const CommView& comm) {
     if (!may_serve(settings, shape))
         return Algorithm::generic;
     const bool fits_budget =
@@ -49,20 +49,20 @@ Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_s
     // Grouping has been slower than this wherever it was measured.
     if (shape.collective == MPISECURE_ALLTOALL)
         return Algorithm::arrival;
-    if (team.circles.count() == 1)
+    if (comm.node_groups.count() == 1)
         return Algorithm::generic; // nothing is sealed
     const bool direct = shape.collective == MPISECURE_ALLGATHER && fits_budget &&
-                        team.circles.largest() == 1 && shape.ranks <= kMostDirectRanks;
+                        comm.node_groups.largest() == 1 && shape.ranks <= kMostDirectRanks;
     return direct ? Algorithm::arrival : Algorithm::relay;
 }
 
-std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, Team& team,
+std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, CommView& comm,
                                              const Call& call) {
     if (algorithm == Algorithm::relay)
-        return std::make_unique<Relay>(engine, team, call);
+        return std::make_unique<Relay>(engine, comm, call);
     if (algorithm == Algorithm::arrival)
-        return std::make_unique<Exchange>(engine, team, call);
-    return std::make_unique<Grouping>(engine, team, call);
+        return std::make_unique<Exchange>(engine, comm, call);
+    return std::make_unique<Grouping>(engine, comm, call);
 }
 
 } // namespace mpisecure

@@ -5,14 +5,15 @@
 
 namespace mpisecure {
 
-// False where the answer is MPICH's own whatever the team, which then need not be made.
+// False where the answer is MPICH's own whatever the communicator view, which then need not be
+// made.
 bool may_serve(const CollectiveSettings& settings, const mpisecure_shape& shape);
 
 Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_shape& shape,
-                           const Team& team);
+                           const CommView& comm);
 
 // For any algorithm but `automatic` and `generic`.
-std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, Team& team,
+std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, CommView& comm,
                                              const Call& call);
 
 } // namespace mpisecure

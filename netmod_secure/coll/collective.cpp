@@ -2,8 +2,8 @@
 
 namespace mpisecure {
 
-Collective::Collective(Engine& engine, Team& team, const Call& call)
-    : engine_(engine), team_(team), call_(call), number_(team.operations++) {}
+Collective::Collective(Engine& engine, CommView& comm, const Call& call)
+    : engine_(engine), comm_(comm), call_(call), number_(comm.operations++) {}
 
 bool Collective::step() {
     try {
@@ -18,61 +18,62 @@ bool Collective::step() {
 // any disagreement on the size, which could otherwise leave a rank waiting.
 Envelope Collective::envelope_of(Rank source, Tag tag) const {
     return {
-        static_cast<std::uint32_t>(1U << 30 | number_ % (1U << 14) << 16 | team_.context),
+        static_cast<std::uint32_t>(1U << 30 | number_ % (1U << 14) << 16 | comm_.context),
         static_cast<std::int32_t>(source),
         static_cast<std::int32_t>(tag.serial % (1U << 28) << 3 | static_cast<unsigned>(tag.kind)),
         static_cast<std::uint8_t>(call_.shape.block % 251)};
 }
 
 void Collective::send(Rank to, Tag tag, ConstBytes bytes, Pending& pending) {
-    Engine::watch(engine_.send(engine_.peer(team_.world_ranks[to]), envelope_of(team_.rank, tag),
+    Engine::watch(engine_.send(engine_.peer(comm_.world_ranks[to]), envelope_of(comm_.rank, tag),
                                {const_cast<Byte*>(bytes.data()), bytes.size(), nullptr}, false),
                   pending);
 }
 
-void Collective::send(Rank to, Tag tag, const Cargo& cargo, Pending& pending) {
-    engine_.send(engine_.peer(team_.world_ranks[to]), envelope_of(team_.rank, tag), cargo, pending);
+void Collective::send(Rank to, Tag tag, const ForwardedBlock& forwarded, Pending& pending) {
+    engine_.send(engine_.peer(comm_.world_ranks[to]), envelope_of(comm_.rank, tag), forwarded,
+                 pending);
 }
 
-Arrival* Collective::claim(Rank from, Tag tag) {
+UnexpectedMessage* Collective::matched_probe(Rank from, Tag tag) {
     const Envelope expected = envelope_of(from, tag);
     const MatchKey pattern = key_of(expected);
-    if (engine_.probe(pattern) == nullptr) // which, unlike a claim, is no search in a profile
+    if (engine_.probe(pattern) == nullptr) // a probe is not counted in the matching profile
         return nullptr;
-    Arrival* arrival = engine_.claim(pattern);
-    expect(source_of(*arrival) < team_.size() && source_of(*arrival) != team_.rank,
+    UnexpectedMessage* message = engine_.matched_probe(pattern);
+    expect(source_of(*message) < comm_.size() && source_of(*message) != comm_.rank,
            "it is from no other rank of the communicator");
-    if (arrival->envelope.marks != expected.marks)
-        disagree(source_of(*arrival));
-    return arrival;
+    if (message->envelope.marks != expected.marks)
+        disagree(source_of(*message));
+    return message;
 }
 
-void Collective::receive(Arrival& claimed, Bytes bytes, Pending& pending) {
-    if (claimed.size != bytes.size())
-        disagree(source_of(claimed));
-    engine_.receive(claimed, bytes, nullptr, pending);
+void Collective::receive(UnexpectedMessage& matched, Bytes bytes, Pending& pending) {
+    if (matched.size != bytes.size())
+        disagree(source_of(matched));
+    engine_.receive(matched, bytes, nullptr, pending);
 }
 
-void Collective::receive(Arrival& claimed, Cargo& cargo, Pending& pending) {
-    if (claimed.size != cargo.size() || !claimed.offer)
-        disagree(source_of(claimed));
-    engine_.receive(claimed, {}, &cargo, pending);
+void Collective::receive(UnexpectedMessage& matched, ForwardedBlock& forwarded, Pending& pending) {
+    if (matched.size != forwarded.size() || !matched.rts)
+        disagree(source_of(matched));
+    engine_.receive(matched, {}, &forwarded, pending);
 }
 
-void Collective::seal(Cargo& cargo, std::size_t offset, ConstBytes plaintext) {
-    engine_.seal(cargo, team_.chain, {team_.context, number_, team_.rank, offset}, plaintext);
+void Collective::seal(ForwardedBlock& forwarded, std::size_t offset, ConstBytes plaintext) {
+    engine_.seal(forwarded, comm_.chain, {comm_.context, number_, comm_.rank, offset}, plaintext);
 }
 
-void Collective::open(const Cargo& cargo, Rank from, Rank origin, std::size_t offset,
-                      Bytes plaintext, ConstBytes shelved) {
-    engine_.open(cargo, {team_.context, number_, origin, offset}, plaintext, shelved,
-                 team_.world_ranks[from]);
+void Collective::open(const ForwardedBlock& forwarded, Rank from, Rank origin, std::size_t offset,
+                      Bytes plaintext, ConstBytes in_shared_block) {
+    engine_.open(forwarded, {comm_.context, number_, origin, offset}, plaintext, in_shared_block,
+                 comm_.world_ranks[from]);
 }
 
 std::size_t Collective::chunk_size() const {
     const std::size_t block = call_.shape.block;
     const std::size_t least = call_.shape.collective == MPISECURE_BCAST ? 4 : 1;
-    constexpr std::size_t kMost = Cargo::kLargestChunk / kCacheLine * kCacheLine;
+    constexpr std::size_t kMost = ForwardedBlock::kLargestChunk / kCacheLine * kCacheLine;
     const std::size_t chunks =
         std::max((block + kMost - 1) / kMost, std::min(least, block / (32 * kKiB)));
     return (block + chunks * kCacheLine - 1) / (chunks * kCacheLine) * kCacheLine;
@@ -85,13 +86,13 @@ Bytes Collective::block_from(Rank origin) const {
 
 ConstBytes Collective::block_for(Rank destination) const {
     if (one_block_for_all())
-        return block_from(team_.rank);
+        return block_from(comm_.rank);
     return {static_cast<const Byte*>(call_.outgoing) + destination * call_.shape.block,
             call_.shape.block};
 }
 
 void Collective::disagree(Rank other) const {
-    fail("ranks ", team_.world_ranks[team_.rank], " and ", team_.world_ranks[other],
+    fail("ranks ", comm_.world_ranks[comm_.rank], " and ", comm_.world_ranks[other],
          " gave a collective call different sizes; this one's blocks have ", call_.shape.block,
          " bytes");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "coll/call.h"
-#include "coll/team.h"
+#include "coll/comm_view.h"
 #include "protocol/engine.h"
 
 namespace mpisecure {
@@ -10,7 +10,7 @@ using Call = mpisecure_call;
 
 // One rank's part in one collective call. Its messages have a context of their own, and it
 // receives each only once that has come, so that no buffer waits for a late rank.
-class Collective : Pinned {
+class Collective : NonCopyable {
   public:
     virtual ~Collective() = default;
 
@@ -18,7 +18,15 @@ class Collective : Pinned {
     bool step();
 
   protected:
-    enum class Kind : std::uint8_t { arrived, plain, cargo, parcel, bundle, ticket, opened };
+    enum class Kind : std::uint8_t {
+        arrived,
+        plain,
+        forwarded,
+        neighbour_blocks,
+        gathered_blocks,
+        reference,
+        opened
+    };
     struct Tag {
         Kind kind;
         std::uint64_t serial = 0;
@@ -28,25 +36,25 @@ class Collective : Pinned {
 
     static constexpr auto kAnyRank = static_cast<Rank>(kAny);
 
-    Collective(Engine& engine, Team& team, const Call& call);
+    Collective(Engine& engine, CommView& comm, const Call& call);
 
     // Each step runs the cipher at most once, so that transfers go on meanwhile.
     virtual bool advance() = 0;
 
     void send(Rank to, Tag tag, ConstBytes bytes, Pending& pending);
-    void send(Rank to, Tag tag, const Cargo& cargo, Pending& pending);
+    void send(Rank to, Tag tag, const ForwardedBlock& forwarded, Pending& pending);
     // Null if no such message has come.
-    Arrival* claim(Rank from, Tag tag);
+    UnexpectedMessage* matched_probe(Rank from, Tag tag);
     // These two fail unless the message is of that size.
-    void receive(Arrival& claimed, Bytes bytes, Pending& pending);
-    void receive(Arrival& claimed, Cargo& cargo, Pending& pending);
+    void receive(UnexpectedMessage& matched, Bytes bytes, Pending& pending);
+    void receive(UnexpectedMessage& matched, ForwardedBlock& forwarded, Pending& pending);
 
-    void seal(Cargo& cargo, std::size_t offset, ConstBytes plaintext);
-    void open(const Cargo& cargo, Rank from, Rank origin, std::size_t offset, Bytes plaintext,
-              ConstBytes shelved = {});
+    void seal(ForwardedBlock& forwarded, std::size_t offset, ConstBytes plaintext);
+    void open(const ForwardedBlock& forwarded, Rank from, Rank origin, std::size_t offset,
+              Bytes plaintext, ConstBytes in_shared_block = {});
 
-    static Rank source_of(const Arrival& arrival) {
-        return static_cast<Rank>(arrival.envelope.source);
+    static Rank source_of(const UnexpectedMessage& message) {
+        return static_cast<Rank>(message.envelope.source);
     }
     // Chunks are small enough to pipeline, and large enough to repay their handshake.
     [[nodiscard]] std::size_t chunk_size() const;
@@ -58,7 +66,7 @@ class Collective : Pinned {
     [[noreturn]] void disagree(Rank other) const;
 
     Engine& engine_;
-    Team& team_;
+    CommView& comm_;
     const Call call_;
 
   private:

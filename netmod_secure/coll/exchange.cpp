@@ -11,20 +11,20 @@ constexpr std::size_t kLargestUnannounced = 16 * kKiB;
 // Sealing ahead costs two more copies, so it waits until a rank is really late.
 constexpr std::chrono::microseconds kLate(200);
 
-static_assert(Exchange::kBudget + Exchange::kBudget / 1000 <= Shelves::kSize);
+static_assert(Exchange::kBudget + Exchange::kBudget / 1000 <= SharedBlocks::kSize);
 
 } // namespace
 
-Exchange::Exchange(Engine& engine, Team& team, const Call& call)
-    : Collective(engine, team, call), others_(team.size()), unserved_(team.size() - 1),
-      unclaimed_(unserved_ * call.shape.block), busy_at_(engine.now()) {
+Exchange::Exchange(Engine& engine, CommView& comm, const Call& call)
+    : Collective(engine, comm, call), others_(comm.size()), unserved_(comm.size() - 1),
+      unmatched_(unserved_ * call.shape.block), busy_at_(engine.now()) {
     const bool announced = one_block_for_all() || call.shape.block > kLargestUnannounced;
-    others_[team.rank].arrived = true;
-    if (one_block_for_all() && team.nodes.members(team.nodes.of(team.rank)).size() > 1)
-        shelf_ = engine.shelves().take(shelf_offset(call.shape.block) + kTagSize);
-    greetings_ = {{{engine.shelves().address(), 0}, {engine.shelves().address(), 1}}};
-    for (Rank step = 1; step < team.size(); ++step) {
-        const Rank other = (team.rank + step) % team.size();
+    others_[comm.rank].arrived = true;
+    if (one_block_for_all() && comm.nodes.members(comm.nodes.of(comm.rank)).size() > 1)
+        shared_ = engine.shared_blocks().take(shared_offset(call.shape.block) + kTagSize);
+    greetings_ = {{{engine.shared_blocks().address(), 0}, {engine.shared_blocks().address(), 1}}};
+    for (Rank step = 1; step < comm.size(); ++step) {
+        const Rank other = (comm.rank + step) % comm.size();
         if (announced)
             announce_to(other);
         else
@@ -33,15 +33,16 @@ Exchange::Exchange(Engine& engine, Team& team, const Call& call)
 }
 
 Exchange::~Exchange() {
-    if (!shelf_.empty())
-        engine_.shelves().give_back();
+    if (!shared_.empty())
+        engine_.shared_blocks().give_back();
 }
 
 bool Exchange::advance() {
     take_announcements();
-    for (Arrival* arrival = nullptr;
-         readers_ != 0 && (arrival = claim(kAnyRank, {Kind::opened})) != nullptr; --readers_)
-        receive(*arrival, Bytes(), notices_);
+    for (UnexpectedMessage* message = nullptr;
+         readers_ != 0 && (message = matched_probe(kAnyRank, {Kind::opened})) != nullptr;
+         --readers_)
+        receive(*message, Bytes(), notices_);
     start_receives();
     bool cipher_used = finish_receives();
 
@@ -55,8 +56,8 @@ bool Exchange::advance() {
         }
         --unserved_;
         if (const auto chunks = sealed_.extract(outgoing->to))
-            for (const Cargo& cargo : chunks.mapped())
-                sealed_bytes_ -= cargo.size();
+            for (const ForwardedBlock& forwarded : chunks.mapped())
+                sealed_bytes_ -= forwarded.size();
         outgoing = outgoing_.erase(outgoing);
     }
 
@@ -64,21 +65,21 @@ bool Exchange::advance() {
         busy_at_ = engine_.now();
     else if (unserved_ != 0)
         seal_ahead();
-    return unserved_ == 0 && unclaimed_ == 0 && incoming_.empty() && readers_ == 0 && notices_ == 0;
+    return unserved_ == 0 && unmatched_ == 0 && incoming_.empty() && readers_ == 0 && notices_ == 0;
 }
 
 void Exchange::announce_to(Rank other) {
     const Greeting& greeting =
-        greetings_[engine_.shelves().of(team_.world_ranks[other]).empty() ? 0 : 1];
+        greetings_[engine_.shared_blocks().of(comm_.world_ranks[other]).empty() ? 0 : 1];
     send(other, {Kind::arrived}, bytes_at(&greeting, greets(other) ? sizeof greeting : 0),
          notices_);
 }
 
 void Exchange::take_announcements() {
-    while (Arrival* arrival = claim(kAnyRank, {Kind::arrived})) {
+    while (UnexpectedMessage* message = matched_probe(kAnyRank, {Kind::arrived})) {
         Announcement& news = announced_.emplace_back();
-        news.from = source_of(*arrival);
-        receive(*arrival,
+        news.from = source_of(*message);
+        receive(*message,
                 {reinterpret_cast<Byte*>(&news.greeting), greets(news.from) ? sizeof(Greeting) : 0},
                 news.pending);
     }
@@ -86,9 +87,9 @@ void Exchange::take_announcements() {
         if (news.pending != 0)
             return false;
         note_arrival(news.from);
-        engine_.shelves().try_to_map(team_.world_ranks[news.from], news.greeting.shelf);
-        if (news.greeting.reads_yours != 0 && !shelf_.empty()) {
-            others_[news.from].reads_our_shelf = true;
+        engine_.shared_blocks().try_to_map(comm_.world_ranks[news.from], news.greeting.shared);
+        if (news.greeting.reads_yours != 0 && !shared_.empty()) {
+            others_[news.from].reads_our_block = true;
             ++readers_;
         }
         return true;
@@ -103,30 +104,33 @@ void Exchange::note_arrival(Rank rank) {
 
 void Exchange::start_receives() {
     const std::size_t block = call_.shape.block;
-    while (unclaimed_ != 0 && incoming_.size() < kMostTransfers) {
-        Arrival* arrival = claim(kAnyRank, {Kind::plain});
-        const bool sealed = arrival == nullptr;
-        const bool shelved = sealed && (arrival = claim(kAnyRank, {Kind::cargo})) == nullptr;
-        if (shelved && (arrival = claim(kAnyRank, {Kind::ticket})) == nullptr)
+    while (unmatched_ != 0 && incoming_.size() < kMostTransfers) {
+        UnexpectedMessage* message = matched_probe(kAnyRank, {Kind::plain});
+        const bool sealed = message == nullptr;
+        const bool in_shared_block =
+            sealed && (message = matched_probe(kAnyRank, {Kind::forwarded})) == nullptr;
+        if (in_shared_block && (message = matched_probe(kAnyRank, {Kind::reference})) == nullptr)
             return;
         Incoming& incoming = incoming_.emplace_back();
-        incoming.shelved = shelved;
-        incoming.from = source_of(*arrival);
+        incoming.in_shared_block = in_shared_block;
+        incoming.from = source_of(*message);
         Other& other = others_[incoming.from];
         const std::size_t size =
-            sealed ? std::min(chunk_size_, block - other.cargo_claimed) : arrival->size;
-        if (size == 0 || size > block - other.cargo_claimed - other.plain_claimed ||
-            (!sealed && other.plain_claimed != 0))
+            sealed ? std::min(chunk_size_, block - other.forwarded_matched) : message->size;
+        if (size == 0 || size > block - other.forwarded_matched - other.plain_matched ||
+            (!sealed && other.plain_matched != 0))
             disagree(incoming.from);
         incoming.size = size;
-        unclaimed_ -= size;
+        unmatched_ -= size;
         if (sealed) {
-            incoming.offset = std::exchange(other.cargo_claimed, other.cargo_claimed + size);
-            receive(*arrival, incoming.cargo.emplace(engine_.cargo_pool(), shelved ? 0 : size),
+            incoming.offset =
+                std::exchange(other.forwarded_matched, other.forwarded_matched + size);
+            receive(*message,
+                    incoming.forwarded.emplace(engine_.block_pool(), in_shared_block ? 0 : size),
                     incoming.pending);
         } else {
-            other.plain_claimed = size;
-            receive(*arrival, block_from(incoming.from).last(size), incoming.pending);
+            other.plain_matched = size;
+            receive(*message, block_from(incoming.from).last(size), incoming.pending);
         }
     }
 }
@@ -135,9 +139,9 @@ void Exchange::start_receives() {
 bool Exchange::finish_receives() {
     bool opened = false;
     incoming_.remove_if([&](const Incoming& incoming) {
-        if (incoming.pending != 0 || (incoming.cargo && std::exchange(opened, true)))
+        if (incoming.pending != 0 || (incoming.forwarded && std::exchange(opened, true)))
             return false;
-        if (incoming.cargo)
+        if (incoming.forwarded)
             open_chunk(incoming);
         return true;
     });
@@ -145,17 +149,18 @@ bool Exchange::finish_receives() {
 }
 
 void Exchange::open_chunk(const Incoming& incoming) {
-    ConstBytes shelved;
-    if (incoming.shelved) {
-        const ConstBytes shelf = engine_.shelves().of(team_.world_ranks[incoming.from]);
-        expect(one_block_for_all() && !shelf.empty(),
-               "it is a ticket for no shelf that we can read");
-        shelved = shelf.subspan(shelf_offset(incoming.offset), incoming.size);
+    ConstBytes in_shared_block;
+    if (incoming.in_shared_block) {
+        const ConstBytes shared = engine_.shared_blocks().of(comm_.world_ranks[incoming.from]);
+        expect(one_block_for_all() && !shared.empty(),
+               "it is a block reference for no shared block that we can read");
+        in_shared_block = shared.subspan(shared_offset(incoming.offset), incoming.size);
     }
-    open(*incoming.cargo, incoming.from, incoming.from, label_offset(team_.rank, incoming.offset),
-         block_from(incoming.from).subspan(incoming.offset, incoming.size), shelved);
-    if (incoming.shelved &&
-        (others_[incoming.from].taken_from_shelf += incoming.size) == call_.shape.block)
+    open(*incoming.forwarded, incoming.from, incoming.from,
+         label_offset(comm_.rank, incoming.offset),
+         block_from(incoming.from).subspan(incoming.offset, incoming.size), in_shared_block);
+    if (incoming.in_shared_block &&
+        (others_[incoming.from].read_in_place += incoming.size) == call_.shape.block)
         send(incoming.from, {Kind::opened}, ConstBytes(), notices_);
 }
 
@@ -165,12 +170,13 @@ bool Exchange::serve(Outgoing& outgoing, bool may_seal) {
         return false;
     const std::size_t block = call_.shape.block;
     const bool sealed_now = one_block_for_all() && may_seal && seal_next_for(outgoing.to);
-    if (others_[outgoing.to].reads_our_shelf)
-        while (outgoing.chunks_sent < tickets_.size())
-            send(outgoing.to, {Kind::ticket}, tickets_[outgoing.chunks_sent++], outgoing.pending);
+    if (others_[outgoing.to].reads_our_block)
+        while (outgoing.chunks_sent < references_.size())
+            send(outgoing.to, {Kind::reference}, references_[outgoing.chunks_sent++],
+                 outgoing.pending);
     else if (one_block_for_all() || sealed_.contains(outgoing.to))
         for (const auto& chunks = sealed_for(outgoing.to); outgoing.chunks_sent < chunks.size();)
-            send(outgoing.to, {Kind::cargo}, chunks[outgoing.chunks_sent++], outgoing.pending);
+            send(outgoing.to, {Kind::forwarded}, chunks[outgoing.chunks_sent++], outgoing.pending);
     const std::size_t sent = outgoing.chunks_sent * chunk_size_;
     if (!one_block_for_all() && sent < block)
         send(outgoing.to, {Kind::plain}, block_for(outgoing.to).subspan(sent), outgoing.pending);
@@ -185,28 +191,28 @@ bool Exchange::seal_next_for(Rank destination) {
         return false;
     const ConstBytes rest = block_for(destination).subspan(offset);
     const ConstBytes chunk = rest.first(std::min(rest.size(), chunk_size_));
-    if (shelf_.empty())
-        chunks.emplace_back(engine_.cargo_pool(), chunk.size());
+    if (shared_.empty())
+        chunks.emplace_back(engine_.block_pool(), chunk.size());
     else
-        chunks.emplace_back(shelf_.subspan(shelf_offset(offset), chunk.size() + kTagSize));
+        chunks.emplace_back(shared_.subspan(shared_offset(offset), chunk.size() + kTagSize));
     seal(chunks.back(), label_offset(destination, offset), chunk);
-    if (!shelf_.empty())
-        tickets_.emplace_back(engine_.cargo_pool(), chunks.back());
+    if (!shared_.empty())
+        references_.emplace_back(engine_.block_pool(), chunks.back());
     sealed_bytes_ += chunks.back().size();
     return true;
 }
 
 void Exchange::seal_ahead() {
     if (one_block_for_all()) {
-        seal_next_for(team_.rank);
+        seal_next_for(comm_.rank);
         return;
     }
     if (engine_.now() - busy_at_ < kLate || sealed_bytes_ + chunk_size_ > kBudget)
         return;
-    // Within a circle, a block costs no cipher.
-    while (next_late_ < team_.size() &&
+    // Within a node group, a block costs no cipher.
+    while (next_late_ < comm_.size() &&
            (others_[next_late_].arrived ||
-            team_.circles.of(next_late_) == team_.circles.of(team_.rank) ||
+            comm_.node_groups.of(next_late_) == comm_.node_groups.of(comm_.rank) ||
             !seal_next_for(next_late_)))
         ++next_late_;
 }

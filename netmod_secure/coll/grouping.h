@@ -12,12 +12,12 @@ namespace mpisecure {
 // gatherer sends what it has without those who are late.
 class Grouping final : public Collective {
   public:
-    Grouping(Engine& engine, Team& team, const Call& call);
+    Grouping(Engine& engine, CommView& comm, const Call& call);
 
   private:
-    struct Letter {
+    struct BlockMessage {
         Rank from = 0;
-        bool is_parcel = false;
+        bool from_neighbour = false;
         std::vector<Byte> bytes;
         Pending pending = 0;
     };
@@ -25,13 +25,13 @@ class Grouping final : public Collective {
     bool advance() override;
     void hand_over();
     void collect(Kind kind);
-    void take_parcel(Letter& letter);
-    void take_bundle(const Letter& letter);
-    void forward_parcels();
+    void take_neighbour_blocks(BlockMessage& incoming);
+    void take_gathered_blocks(const BlockMessage& incoming);
+    void send_gathered();
     void deliver(Rank origin, Rank from, ConstBytes block);
     template <class BlockOf>
-    void send_bundle(Rank to, std::span<const Rank> origins, BlockOf block_of);
-    [[nodiscard]] std::size_t parcel_size(std::size_t gatherer) const;
+    void send_blocks(Rank to, std::span<const Rank> origins, BlockOf block_of);
+    [[nodiscard]] std::size_t neighbour_blocks_size(std::size_t gatherer) const;
     [[nodiscard]] bool patience_is_over() const;
 
     std::span<const Rank> neighbours_; // this rank too
@@ -40,12 +40,12 @@ class Grouping final : public Collective {
     std::vector<bool> arrived_;
     std::vector<bool> delivered_;
     std::size_t unannounced_;
-    std::size_t parcels_due_;
+    std::size_t neighbours_due_;
     std::size_t blocks_due_;
     bool handed_over_ = false;
     bool own_share_sent_ = false;
-    std::list<Letter> letters_;
-    std::list<Letter> parcels_; // to be forwarded
+    std::list<BlockMessage> messages_;
+    std::list<BlockMessage> for_gathering_; // to be forwarded
     std::list<std::vector<Byte>> sent_;
     Pending pending_ = 0;
     Host::Time waiting_since_;

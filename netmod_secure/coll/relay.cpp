@@ -10,10 +10,10 @@ constexpr std::size_t kMostOpening = 4;
 
 } // namespace
 
-Relay::Relay(Engine& engine, Team& team, const Call& call)
-    : Collective(engine, team, call), circles_(team.circles), own_circle_(circles_.of(team.rank)),
+Relay::Relay(Engine& engine, CommView& comm, const Call& call)
+    : Collective(engine, comm, call), groups_(comm.node_groups), own_group_(groups_.of(comm.rank)),
       hops_per_chunk_(
-          call.shape.collective == MPISECURE_BCAST ? 1 : circles_.largest() * circles_.count()),
+          call.shape.collective == MPISECURE_BCAST ? 1 : groups_.largest() * groups_.count()),
       total_((call.shape.block + chunk_size_ - 1) / chunk_size_ * hops_per_chunk_) {}
 
 bool Relay::advance() {
@@ -26,7 +26,7 @@ bool Relay::advance() {
             ++hop;
             continue;
         }
-        opening_ -= hop->opener == team_.rank ? 1U : 0U;
+        opening_ -= hop->opener == comm_.rank ? 1U : 0U;
         hop = hops_.erase(hop);
     }
     return admitted_ == total_ && hops_.empty();
@@ -38,27 +38,26 @@ void Relay::admit_next() {
     Hop& hop = hops_.emplace_back();
     if (call_.shape.collective == MPISECURE_BCAST) {
         route_down_tree(hop, chunk);
-    } else if (!route_round_ring(hop, chunk, within / circles_.count(),
-                                 within % circles_.count())) {
+    } else if (!route_round_ring(hop, chunk, within / groups_.count(), within % groups_.count())) {
         hops_.pop_back();
         return;
     }
     hop.offset = chunk * chunk_size_;
-    hop.serial = chunk * team_.size() + hop.origin;
+    hop.serial = chunk * comm_.size() + hop.origin;
     const Bytes rest = block_from(hop.origin).subspan(hop.offset);
     hop.place = rest.first(std::min(rest.size(), chunk_size_));
-    opening_ += hop.opener == team_.rank ? 1U : 0U;
+    opening_ += hop.opener == comm_.rank ? 1U : 0U;
 }
 
-// Circles are numbered from the root's.
+// Node groups are numbered from the root's.
 void Relay::route_down_tree(Hop& hop, std::size_t chunk) const {
-    const std::size_t count = circles_.count();
-    const std::size_t first = circles_.of(call_.root);
+    const std::size_t count = groups_.count();
+    const std::size_t first = groups_.of(call_.root);
     auto opener_in = [&](std::size_t number) {
-        const auto members = circles_.members((first + number) % count);
+        const auto members = groups_.members((first + number) % count);
         return number == 0 ? call_.root : members[chunk % members.size()];
     };
-    const std::size_t own = (own_circle_ + count - first) % count;
+    const std::size_t own = (own_group_ + count - first) % count;
     hop.origin = call_.root;
     hop.opener = opener_in(own);
     hop.from = own == 0 ? call_.root : opener_in((own - 1) / 2);
@@ -67,16 +66,16 @@ void Relay::route_down_tree(Hop& hop, std::size_t chunk) const {
             hop.onward.push_back(opener_in(child));
 }
 
-// The chunk is of the member at `place` in the circle `step` to the left, if that has one.
+// The chunk is of the member at `place` in the node group `step` to the left, if that has one.
 bool Relay::route_round_ring(Hop& hop, std::size_t chunk, std::size_t place,
                              std::size_t step) const {
-    const std::size_t count = circles_.count();
-    const std::size_t first = (own_circle_ + count - step) % count;
-    if (place >= circles_.members(first).size())
+    const std::size_t count = groups_.count();
+    const std::size_t first = (own_group_ + count - step) % count;
+    if (place >= groups_.members(first).size())
         return false;
-    hop.origin = circles_.members(first)[place];
+    hop.origin = groups_.members(first)[place];
     auto opener_at = [&](std::size_t steps) {
-        const auto members = circles_.members((first + steps) % count);
+        const auto members = groups_.members((first + steps) % count);
         return steps == 0 ? hop.origin : members[(place + steps + chunk) % members.size()];
     };
     hop.opener = opener_at(step);
@@ -90,26 +89,27 @@ void Relay::move(Hop& hop, bool& cipher_used) {
     using State = Hop::State;
     auto pass_on = [&] {
         for (const Rank next : hop.onward)
-            send(next, {Kind::cargo, hop.serial}, *hop.cargo, hop.pending);
+            send(next, {Kind::forwarded, hop.serial}, *hop.forwarded, hop.pending);
     };
     if (hop.state == State::shared)
         return;
-    if (hop.opener != team_.rank) {
-        if (Arrival* arrival = claim(hop.opener, {Kind::plain, hop.serial})) {
-            receive(*arrival, hop.place, hop.pending);
+    if (hop.opener != comm_.rank) {
+        if (UnexpectedMessage* message = matched_probe(hop.opener, {Kind::plain, hop.serial})) {
+            receive(*message, hop.place, hop.pending);
             hop.state = State::shared;
         }
-    } else if (hop.origin == team_.rank) {
+    } else if (hop.origin == comm_.rank) {
         if (!hop.onward.empty()) {
             if (std::exchange(cipher_used, true))
                 return;
-            seal(hop.cargo.emplace(engine_.cargo_pool(), hop.place.size()), hop.offset, hop.place);
+            seal(hop.forwarded.emplace(engine_.block_pool(), hop.place.size()), hop.offset,
+                 hop.place);
             pass_on();
         }
         share(hop);
     } else if (hop.state == State::awaited) {
-        if (Arrival* arrival = claim(hop.from, {Kind::cargo, hop.serial})) {
-            receive(*arrival, hop.cargo.emplace(engine_.cargo_pool(), hop.place.size()),
+        if (UnexpectedMessage* message = matched_probe(hop.from, {Kind::forwarded, hop.serial})) {
+            receive(*message, hop.forwarded.emplace(engine_.block_pool(), hop.place.size()),
                     hop.pending);
             hop.state = State::receiving;
         }
@@ -119,14 +119,14 @@ void Relay::move(Hop& hop, bool& cipher_used) {
             hop.state = State::passed_on;
         }
     } else if (!std::exchange(cipher_used, true)) {
-        open(*hop.cargo, hop.from, hop.origin, hop.offset, hop.place);
+        open(*hop.forwarded, hop.from, hop.origin, hop.offset, hop.place);
         share(hop);
     }
 }
 
 void Relay::share(Hop& hop) {
-    for (const Rank member : circles_.members(own_circle_))
-        if (member != team_.rank)
+    for (const Rank member : groups_.members(own_group_))
+        if (member != comm_.rank)
             send(member, {Kind::plain, hop.serial}, hop.place, hop.pending);
     hop.state = Hop::State::shared;
 }

@@ -7,11 +7,11 @@
 namespace mpisecure {
 
 // Broadcast down a binary tree, and allgather round a ring, with each chunk sealed once.
-// The tree and the ring are of circles. In each, the members take turns to receive a chunk,
+// The tree and the ring are of node groups. In each, the members take turns to receive a chunk,
 // pass it on still sealed, open it, and share the plaintext.
 class Relay final : public Collective {
   public:
-    Relay(Engine& engine, Team& team, const Call& call);
+    Relay(Engine& engine, CommView& comm, const Call& call);
 
   private:
     // This rank's part in the way of one chunk.
@@ -20,12 +20,12 @@ class Relay final : public Collective {
         std::size_t offset = 0;
         std::uint64_t serial = 0;
         Bytes place;
-        Rank opener = 0; // in this rank's circle; in the origin's, the origin
+        Rank opener = 0; // in this rank's node group; in the origin's, the origin
         Rank from = 0;
         std::vector<Rank> onward;
 
         enum class State : std::uint8_t { awaited, receiving, passed_on, shared } state{};
-        std::optional<Cargo> cargo;
+        std::optional<ForwardedBlock> forwarded;
         Pending pending = 0;
     };
 
@@ -36,8 +36,8 @@ class Relay final : public Collective {
     void move(Hop& hop, bool& cipher_used);
     void share(Hop& hop);
 
-    const Groups& circles_;
-    std::size_t own_circle_;
+    const Groups& groups_;
+    std::size_t own_group_;
     std::size_t chunk_size_ = chunk_size();
     std::size_t hops_per_chunk_;
     std::size_t total_;

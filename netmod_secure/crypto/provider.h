@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "crypto/cipher.h"
 #include "crypto/keystream.h"
 #include "crypto/traces.h"
@@ -11,7 +11,7 @@ namespace mpisecure {
 
 // One library's code for one cipher. The output has room for as many
 // bytes as the input text, and does not overlap it. Not for concurrent use.
-class Provider : Pinned, protected CipherHalves {
+class Provider : NonCopyable, protected CipherHalves {
   public:
     explicit Provider(Cipher cipher) : cipher_(cipher) {}
     virtual ~Provider() = default;

@@ -2,7 +2,7 @@
 // ucx_fabric.cpp implements it; the protocol tests link a simulation instead.
 #pragma once
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "fabric/options.h"
 #include "fabric/outgoing_record.h"
 
@@ -34,7 +34,7 @@ struct Link {
     std::optional<NodeEndpoint> within_node{}; // then it takes the endpoint's place
 };
 
-class Fabric : Pinned {
+class Fabric : NonCopyable {
   public:
     struct State;
 

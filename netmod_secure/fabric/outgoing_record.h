@@ -1,11 +1,11 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 namespace mpisecure {
 
-class OutgoingRecord : Pinned {
+class OutgoingRecord : NonCopyable {
   public:
     virtual ~OutgoingRecord() = default;
 

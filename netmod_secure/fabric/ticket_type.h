@@ -27,7 +27,7 @@ inline void write_piece(Fabric::Ticket& ticket, std::size_t offset, Bytes piece)
 }
 
 // A UCX datatype whose one element is a ticket, and which packs to its record.
-class TicketType : Pinned {
+class TicketType : NonCopyable {
   public:
     explicit TicketType(decltype(ucp_generic_dt_ops_t::pack) pack) {
         ucp_generic_dt_ops_t operations{};

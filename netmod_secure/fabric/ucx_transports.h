@@ -28,7 +28,7 @@ Link link_for(ucp_ep_h endpoint);
 //
 // It works through the environment because the names that ucp_config_modify takes
 // differ between UCX releases, and it warns about those of transports not in use.
-class TransportTuning : Pinned {
+class TransportTuning : NonCopyable {
   public:
     explicit TransportTuning(const std::vector<std::string>& transports);
     ~TransportTuning();

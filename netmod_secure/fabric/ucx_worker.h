@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "fabric/options.h"
 
 #include <memory>
@@ -16,7 +16,7 @@ constexpr unsigned kRecordHandler = 0;
 void check_ucx(ucs_status_t status, const char* action);
 
 // A UCX context and its one worker, for active messages only.
-class UcxWorker : Pinned {
+class UcxWorker : NonCopyable {
   public:
     enum class Reach : bool {
         anywhere,

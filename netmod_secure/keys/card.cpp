@@ -11,7 +11,7 @@ Digest authenticator_of(const Secret& job_secret, ConstBytes body) {
     return keyed_digest(job_secret, "mpich-secure 1 card", {body});
 }
 
-Digest voucher_for(const Secret& user_key, ConstBytes encoded) {
+Digest cross_job_mac_of(const Secret& user_key, ConstBytes encoded) {
     return keyed_digest(user_key, "mpich-secure 1 voucher", {encoded});
 }
 
@@ -65,9 +65,9 @@ Card Card::verify(const Secret& job_secret, ConstBytes encoded) {
     return {encoded, false};
 }
 
-Card Card::verify_vouched(const Secret& user_key, ConstBytes encoded, ConstBytes voucher) {
+Card Card::verify_with_mac(const Secret& user_key, ConstBytes encoded, ConstBytes cross_job_mac) {
     check_form(encoded);
-    expect(equal_in_constant_time(voucher_for(user_key, encoded), voucher),
+    expect(equal_in_constant_time(cross_job_mac_of(user_key, encoded), cross_job_mac),
            "it was altered, or is of a job that has another key file, or none");
     return {encoded, true};
 }
@@ -78,8 +78,8 @@ Digest Card::authenticator() const {
     return digest;
 }
 
-Digest Card::voucher(const Secret& user_key) const {
-    return voucher_for(user_key, encoded_);
+Digest Card::cross_job_mac(const Secret& user_key) const {
+    return cross_job_mac_of(user_key, encoded_);
 }
 
 ConstBytes Card::address() const {

@@ -11,9 +11,9 @@ namespace mpisecure {
 
 constexpr std::uint16_t kWireVersion = 1;
 
-// An introduction is a card and its voucher, for another world.
-constexpr std::size_t kMaxIntroductionSize = 16 * kKiB;
-constexpr std::size_t kMaxCardSize = kMaxIntroductionSize - sizeof(Digest);
+// A cross-job card is a card and its cross-job MAC, for another world.
+constexpr std::size_t kMaxCrossJobCardSize = 16 * kKiB;
+constexpr std::size_t kMaxCardSize = kMaxCrossJobCardSize - sizeof(Digest);
 
 struct ProcessId {
     std::uint64_t world = 0;
@@ -35,12 +35,13 @@ class Card {
 
     // These three throw Malformed if it is no card of our wire version.
     static bool is_of_job(const Secret& job_secret, ConstBytes encoded);
-    // They also throw unless it is of that job, or a holder of that key vouches for it.
+    // They also throw unless it is of that job, or the MAC was made with that key.
     static Card verify(const Secret& job_secret, ConstBytes encoded);
-    static Card verify_vouched(const Secret& user_key, ConstBytes encoded, ConstBytes voucher);
+    static Card verify_with_mac(const Secret& user_key, ConstBytes encoded,
+                                ConstBytes cross_job_mac);
 
     [[nodiscard]] Digest authenticator() const;
-    [[nodiscard]] Digest voucher(const Secret& user_key) const;
+    [[nodiscard]] Digest cross_job_mac(const Secret& user_key) const;
 
     [[nodiscard]] Cipher cipher() const { return fields_.cipher; }
     [[nodiscard]] ProcessId id() const { return fields_.id; }

@@ -31,29 +31,29 @@ const Secret* Identity::user_key() {
     return user_key_ ? &*user_key_ : nullptr;
 }
 
-std::vector<Byte> Identity::introduce(const Card& card) {
+std::vector<Byte> Identity::export_card(const Card& card) {
     const Secret* key = user_key();
-    std::vector<Byte> introduction(card.encoded().size() + sizeof(Digest));
-    Writer out(introduction);
+    std::vector<Byte> cross_job_card(card.encoded().size() + sizeof(Digest));
+    Writer out(cross_job_card);
     out.put(card.encoded());
-    out.put(key != nullptr ? card.voucher(*key) : Digest{});
-    return introduction;
+    out.put(key != nullptr ? card.cross_job_mac(*key) : Digest{});
+    return cross_job_card;
 }
 
 Card Identity::verify(ConstBytes encoded) const {
     return with_our_cipher(Card::verify(credentials_.job_secret, encoded));
 }
 
-Card Identity::verify_introduction(ConstBytes introduction) {
-    Reader in(introduction);
-    const ConstBytes voucher = in.take_last(sizeof(Digest));
+Card Identity::verify_cross_job_card(ConstBytes cross_job_card) {
+    Reader in(cross_job_card);
+    const ConstBytes cross_job_mac = in.take_last(sizeof(Digest));
     const ConstBytes encoded = in.take(in.remaining());
     if (Card::is_of_job(credentials_.job_secret, encoded))
         return verify(encoded);
     const Secret* key = user_key();
     if (key == nullptr)
         throw Malformed("it was altered, or is of another job, and we " + why_no_user_key_);
-    Card card = Card::verify_vouched(*key, encoded, voucher);
+    Card card = Card::verify_with_mac(*key, encoded, cross_job_mac);
     expect(card.id().world != card_.id().world, "it is of another job, but names our world");
     return with_our_cipher(std::move(card));
 }

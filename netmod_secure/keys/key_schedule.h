@@ -41,12 +41,13 @@ class Identity {
     const Secret* user_key();
     [[nodiscard]] const std::string& why_no_user_key() const { return why_no_user_key_; }
 
-    // The card, and our voucher for it: zeros without a key file, which only its own job accepts.
-    std::vector<Byte> introduce(const Card& card);
+    // The card, and our cross-job MAC for it: zeros without a key file, which only its own job
+    // accepts.
+    std::vector<Byte> export_card(const Card& card);
 
     // Both throw Malformed, with the reason, unless we can talk to that process.
     [[nodiscard]] Card verify(ConstBytes encoded) const;
-    Card verify_introduction(ConstBytes introduction);
+    Card verify_cross_job_card(ConstBytes cross_job_card);
 
     // Once for each card: the same card gives the same keys, and nonces start at zero.
     [[nodiscard]] PairKeys keys_for(const Card& peer) const;

@@ -9,7 +9,7 @@ namespace mpisecure {
 
 // A rendezvous stands still while its sender is away from MPI. Where that keeps happening,
 // this asks the receiver for credit to send such messages at once.
-class EagerLimits : Pinned {
+class EagerLimits : NonCopyable {
   public:
     // With a fixed limit, it asks at the first need, and for no more later.
     EagerLimits(std::optional<std::size_t> fixed, Host& host, Counters& counters)
@@ -22,7 +22,7 @@ class EagerLimits : Pinned {
         return size > small_ && size <= most_;
     }
     [[nodiscard]] bool has_grant(const Peer& peer, std::size_t size) const {
-        return needs_grant(size) && size <= peer.asking.credit;
+        return needs_grant(size) && size <= peer.limit_request.credit;
     }
 
     // A message goes by rendezvous for want of a grant.
@@ -39,7 +39,7 @@ class EagerLimits : Pinned {
             return;
         const bool was_away = host_.now() - left_at_ >= kAway;
         for (Peer* peer : missing_)
-            if (const auto wish = judge(peer->asking, was_away))
+            if (const auto wish = judge(peer->limit_request, was_away))
                 ask(*peer, *wish);
         missing_.clear();
     }
@@ -52,7 +52,7 @@ class EagerLimits : Pinned {
     // Far more than lies between the halves of a blocking send.
     static constexpr std::chrono::microseconds kAway{100};
 
-    std::optional<frame::Ask> judge(Asking& asking, bool was_away) const;
+    std::optional<frame::LimitRequest> judge(EagerLimitRequest& limit_request, bool was_away) const;
 
     std::optional<std::size_t> fixed_;
     std::size_t small_;

@@ -22,20 +22,21 @@ Engine::Engine(const Settings& settings, Provider& provider, Credentials credent
           FabricOptions{placement.size, settings.timeout, settings.scope, settings.transport})),
       identity_(std::move(credentials), placement, provider.cipher(), fabric_->address()),
       peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host, counters_),
-      crew_(
+      thread_pool_(
           provider, [&host] { return host.make_provider(); }, settings.helper_threads,
           placement.ranks_on_host),
-      outbox_(*fabric_, host, identity_, peers_, foresight_, crew_, counters_,
+      outbox_(*fabric_, host, identity_, peers_, prefetch_, thread_pool_, counters_,
               settings.record_size),
       limits_(settings.eager_limit, host, counters_), sender_(outbox_, host, limits_, counters_),
       grants_(settings.eager_memory, sender_, counters_),
-      arrivals_(settings.unexpected_memory, settings.unexpected_messages,
-                matching(settings, unexpected_searches_), counters_),
-      receiver_(arrivals_, sender_, grants_, host, matching(settings, posted_searches_), counters_),
-      shutdown_(outbox_, peers_, placement.rank, placement.size), farewells_(outbox_, host),
-      openings_(*fabric_, crew_),
-      inbox_(peers_, {sender_, receiver_, limits_, grants_, shutdown_, farewells_}, openings_,
-             foresight_, counters_, placement.rank),
+      unexpected_(settings.unexpected_memory, settings.unexpected_messages,
+                  matching(settings, unexpected_searches_), counters_),
+      receiver_(unexpected_, sender_, grants_, host, matching(settings, posted_searches_),
+                counters_),
+      termination_(outbox_, peers_, placement.rank, placement.size), disconnects_(outbox_, host),
+      parallel_open_(*fabric_, thread_pool_),
+      inbox_(peers_, {sender_, receiver_, limits_, grants_, termination_, disconnects_},
+             parallel_open_, prefetch_, counters_, placement.rank),
       watchdog_(outbox_, peers_, host, placement.rank) {}
 
 // Does the work, then sends what it queued. Inside a handler, the sending is left
@@ -54,7 +55,7 @@ void Engine::guarded(Work work) {
         busy_ = nested;
     } catch (...) {
         failure_ = std::current_exception();
-        crew_.wait_for_all();
+        thread_pool_.wait_for_all();
         throw;
     }
 }
@@ -65,11 +66,11 @@ Peer& Engine::contact(std::uint32_t rank) {
     return *found;
 }
 
-Peer& Engine::peer(ConstBytes introduction) {
+Peer& Engine::peer(ConstBytes cross_job_card) {
     Peer* found = nullptr;
     guarded([&] {
         try {
-            found = &peers_.of_introduction(introduction);
+            found = &peers_.of_cross_job_card(cross_job_card);
         } catch (const Malformed& reason) {
             fail("authentication failed for the card of another job's process: ", reason.what());
         }
@@ -77,17 +78,17 @@ Peer& Engine::peer(ConstBytes introduction) {
     return *found;
 }
 
-std::vector<Byte> Engine::introduce(Peer& peer) {
-    std::vector<Byte> introduction;
-    guarded([&] { introduction = identity_.introduce(peers_.card_of(peer)); });
-    return introduction;
+std::vector<Byte> Engine::export_card(Peer& peer) {
+    std::vector<Byte> cross_job_card;
+    guarded([&] { cross_job_card = identity_.export_card(peers_.card_of(peer)); });
+    return cross_job_card;
 }
 
 SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool synchronous) {
     SendOp* op = nullptr;
     const bool may_post = !busy_ && !synchronous;
     guarded([&] {
-        if (may_post && to.asking.granted && limits_.needs_grant(data.size))
+        if (may_post && to.limit_request.granted && limits_.needs_grant(data.size))
             op = &send_long(to, envelope, data);
         else if (!may_post || !sender_.send_at_once(to, envelope, data, op))
             op = &sender_.queue_message(to, envelope, data, synchronous);
@@ -104,7 +105,7 @@ SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool 
 SendOp& Engine::send_long(Peer& to, const Envelope& envelope, const Data& data) {
     if (!limits_.has_grant(to, data.size))
         poll(); // for a renewal
-    const bool first_in_line = to.queued == 0 && to.departures.empty();
+    const bool first_in_line = to.queued == 0 && to.descriptors.empty();
     SendOp& op = sender_.queue_message(to, envelope, data, false);
     std::pair<std::size_t, std::size_t> seen;
     for (Host::Time moved_at = host_.now(); first_in_line; poll()) {
@@ -131,40 +132,45 @@ ReceiveOp* Engine::receive(const MatchKey& pattern, const Data& data, void* cook
     return op;
 }
 
-void Engine::receive(Arrival& claimed, const Data& data, void* cookie) {
-    guarded([&] { receiver_.receive(claimed, data, cookie); });
+void Engine::receive(UnexpectedMessage& matched, const Data& data, void* cookie) {
+    guarded([&] { receiver_.receive(matched, data, cookie); });
     report_finished();
 }
 
-void Engine::send(Peer& to, const Envelope& envelope, const Cargo& cargo, unsigned& pending) {
+void Engine::send(Peer& to, const Envelope& envelope, const ForwardedBlock& forwarded,
+                  unsigned& pending) {
     guarded([&] {
-        SendOp& op = sender_.queue_message(to, envelope, {nullptr, cargo.size(), nullptr}, true);
-        op.cargo = &cargo;
+        SendOp& op =
+            sender_.queue_message(to, envelope, {nullptr, forwarded.size(), nullptr}, true);
+        op.forwarded = &forwarded;
         watch(&op, pending);
     });
 }
 
-void Engine::receive(Arrival& claimed, Bytes bytes, Cargo* cargo, unsigned& pending) {
+void Engine::receive(UnexpectedMessage& matched, Bytes bytes, ForwardedBlock* forwarded,
+                     unsigned& pending) {
     guarded([&] {
-        const Data data{bytes.data(), cargo != nullptr ? cargo->size() : bytes.size(), nullptr};
-        ReceiveOp& op = receiver_.receive(claimed, data, nullptr);
-        op.cargo = cargo;
+        const Data data{bytes.data(), forwarded != nullptr ? forwarded->size() : bytes.size(),
+                        nullptr};
+        ReceiveOp& op = receiver_.receive(matched, data, nullptr);
+        op.forwarded = forwarded;
         ++*(op.pending = &pending);
     });
     report_finished();
 }
 
-void Engine::seal(Cargo& cargo, Secret& chain, const CargoLabel& label, ConstBytes plaintext) {
-    guarded([&] { cargo.seal(provider_, chain, label, plaintext); });
+void Engine::seal(ForwardedBlock& forwarded, Secret& chain, const BlockLabel& label,
+                  ConstBytes plaintext) {
+    guarded([&] { forwarded.seal(provider_, chain, label, plaintext); });
     counters_.bytes_sealed += plaintext.size();
     ++counters_.records_sealed;
 }
 
-void Engine::open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, ConstBytes shelved,
-                  std::uint32_t bearer) {
+void Engine::open(const ForwardedBlock& forwarded, const BlockLabel& label, Bytes plaintext,
+                  ConstBytes in_shared_block, std::uint32_t sender) {
     guarded([&] {
-        if (!cargo.open(provider_, label, plaintext, shelved))
-            fail("authentication failed for a collective's block that came from rank ", bearer,
+        if (!forwarded.open(provider_, label, plaintext, in_shared_block))
+            fail("authentication failed for a collective's block that came from rank ", sender,
                  " to rank ", card().id().rank,
                  ". The network, or something on it, has damaged or forged traffic, on that hop "
                  "or an earlier one");
@@ -173,16 +179,16 @@ void Engine::open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, 
     ++counters_.records_opened;
 }
 
-const Arrival* Engine::probe(const MatchKey& pattern) {
-    const Arrival* arrival = nullptr;
-    guarded([&] { arrival = arrivals_.find(pattern); });
-    return arrival;
+const UnexpectedMessage* Engine::probe(const MatchKey& pattern) {
+    const UnexpectedMessage* message = nullptr;
+    guarded([&] { message = unexpected_.find(pattern); });
+    return message;
 }
 
-Arrival* Engine::claim(const MatchKey& pattern) {
-    Arrival* arrival = nullptr;
-    guarded([&] { arrival = arrivals_.claim(pattern); });
-    return arrival;
+UnexpectedMessage* Engine::matched_probe(const MatchKey& pattern) {
+    UnexpectedMessage* message = nullptr;
+    guarded([&] { message = unexpected_.matched_probe(pattern); });
+    return message;
 }
 
 void Engine::cancel(SendOp& op) {
@@ -197,9 +203,10 @@ void Engine::cancel(ReceiveOp& op) {
 
 bool Engine::poll() {
     const bool happened = fabric_->progress();
-    if (!openings_.empty()) {
+    if (!parallel_open_.empty()) {
         for (std::size_t polls = 0;
-             polls < Crew::kMostTasks && openings_.hungry() && fabric_->progress(); ++polls) {
+             polls < CipherThreadPool::kMostTasks && parallel_open_.hungry() && fabric_->progress();
+             ++polls) {
         }
         inbox_.settle();
     }
@@ -207,7 +214,9 @@ bool Engine::poll() {
 }
 
 bool Engine::progress() {
-    limits_.note_return([this](Peer& peer, frame::Ask ask) { sender_.queue_control(peer, ask); });
+    limits_.note_return([this](Peer& peer, frame::LimitRequest limit_request) {
+        sender_.queue_control(peer, limit_request);
+    });
     return advance();
 }
 
@@ -218,9 +227,9 @@ bool Engine::advance() {
     guarded([&] {
         happened = poll() || sender_.has_ready_peer();
         if (!happened)
-            foresight_.step();
-        if (!farewells_.done()) [[unlikely]]
-            farewells_.step();
+            prefetch_.step();
+        if (!disconnects_.done()) [[unlikely]]
+            disconnects_.step();
     });
     return report_finished() || happened;
 }
@@ -237,10 +246,10 @@ void Engine::check_peers() {
 bool Engine::try_shutdown() {
     bool finished = false;
     guarded([&] {
-        peers_.for_each_foreign([this](Peer& peer) { farewells_.part_from(peer); });
-        const bool idle = sender_.idle() && farewells_.done();
+        peers_.for_each_foreign([this](Peer& peer) { disconnects_.disconnect_from(peer); });
+        const bool idle = sender_.idle() && disconnects_.done();
         finished =
-            shutdown_.step(idle, {outbox_.posted(), inbox_.opened()}) && idle && outbox_.idle();
+            termination_.step(idle, {outbox_.posted(), inbox_.opened()}) && idle && outbox_.idle();
         if (finished)
             peers_.stop_fetching();
     });
@@ -260,7 +269,7 @@ void Engine::record_left(Fabric::Ticket& ticket, const char* failure) {
 
 void Engine::link_failed(void* owner, const std::string& cause) {
     auto& peer = *static_cast<Peer*>(owner);
-    if (!farewells_.excuse_loss(peer))
+    if (!disconnects_.excuse_loss(peer))
         throw Unreachable(concat("lost contact with ", name_of(peer), ": ", cause));
 }
 

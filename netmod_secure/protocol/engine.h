@@ -1,6 +1,6 @@
 #pragma once
 
-#include "channel/shelves.h"
+#include "channel/shared_blocks.h"
 #include "protocol/inbox.h"
 #include "protocol/watchdog.h"
 #include "settings/settings.h"
@@ -11,7 +11,7 @@ namespace mpisecure {
 
 // One process's end of the netmod. The caller serialises calls. After any error,
 // every call fails with it again, and nothing more is sent or delivered.
-class Engine final : Pinned, Fabric::Listener {
+class Engine final : NonCopyable, Fabric::Listener {
   public:
     Engine(const Settings& settings, Provider& provider, Credentials credentials,
            const Placement& placement, Host& host);
@@ -30,12 +30,12 @@ class Engine final : Pinned, Fabric::Listener {
     [[nodiscard]] const SearchLog& unexpected_searches() const { return unexpected_searches_; }
 
     // What another world needs in order to talk to the peer.
-    std::vector<Byte> introduce(Peer& peer);
+    std::vector<Byte> export_card(Peer& peer);
     Peer& peer(std::uint32_t rank) {
         Peer* known = peers_.find(rank);
         return known != nullptr ? *known : contact(rank);
     }
-    Peer& peer(ConstBytes introduction);
+    Peer& peer(ConstBytes cross_job_card);
 
     // Null if the send has finished. Otherwise the caller sets its cookie, for
     // Host::sent, before it next calls the engine.
@@ -46,24 +46,27 @@ class Engine final : Pinned, Fabric::Listener {
 
     // The result is for cancel(), and lasts until Host::received, which may come first.
     ReceiveOp* receive(const MatchKey& pattern, const Data& data, void* cookie);
-    void receive(Arrival& claimed, const Data& data, void* cookie);
-    const Arrival* probe(const MatchKey& pattern);
-    Arrival* claim(const MatchKey& pattern);
+    void receive(UnexpectedMessage& matched, const Data& data, void* cookie);
+    const UnexpectedMessage* probe(const MatchKey& pattern);
+    UnexpectedMessage* matched_probe(const MatchKey& pattern);
 
     // For collectives. Each transfer raises `pending`, and lowers it again once it has finished.
-    // With a cargo, a receive takes that and no bytes, and the message must be an offer of its
-    // size.
+    // With a forwarded block, a receive takes that and no bytes, and the message must be an RTS of
+    // its size.
     static void watch(SendOp* unfinished, unsigned& pending) {
         if (unfinished != nullptr)
             ++*(unfinished->pending = &pending);
     }
-    void send(Peer& to, const Envelope& envelope, const Cargo& cargo, unsigned& pending);
-    void receive(Arrival& claimed, Bytes bytes, Cargo* cargo, unsigned& pending);
-    BlockPool& cargo_pool() { return cargo_pool_; }
-    Shelves& shelves() { return shelves_; }
-    void seal(Cargo& cargo, Secret& chain, const CargoLabel& label, ConstBytes plaintext);
-    void open(const Cargo& cargo, const CargoLabel& label, Bytes plaintext, ConstBytes shelved,
-              std::uint32_t bearer);
+    void send(Peer& to, const Envelope& envelope, const ForwardedBlock& forwarded,
+              unsigned& pending);
+    void receive(UnexpectedMessage& matched, Bytes bytes, ForwardedBlock* forwarded,
+                 unsigned& pending);
+    BlockPool& block_pool() { return block_pool_; }
+    SharedBlocks& shared_blocks() { return shared_blocks_; }
+    void seal(ForwardedBlock& forwarded, Secret& chain, const BlockLabel& label,
+              ConstBytes plaintext);
+    void open(const ForwardedBlock& forwarded, const BlockLabel& label, Bytes plaintext,
+              ConstBytes in_shared_block, std::uint32_t sender);
     Host::Time now() { return host_.now(); }
 
     void cancel(SendOp& op);
@@ -102,25 +105,25 @@ class Engine final : Pinned, Fabric::Listener {
 
     Host& host_;
     Provider& provider_;
-    BlockPool cargo_pool_{64};
-    Shelves shelves_;
+    BlockPool block_pool_{64};
+    SharedBlocks shared_blocks_;
     Counters counters_;
     SearchLog posted_searches_;
     SearchLog unexpected_searches_;
     std::unique_ptr<Fabric> fabric_;
     Identity identity_;
     PeerTable peers_;
-    Foresight foresight_;
-    Crew crew_;
+    KeystreamPrefetch prefetch_;
+    CipherThreadPool thread_pool_;
     Outbox outbox_;
     EagerLimits limits_;
     Sender sender_;
     Grants grants_;
-    Arrivals arrivals_;
+    UnexpectedMessages unexpected_;
     Receiver receiver_;
-    Shutdown shutdown_;
-    Farewells farewells_;
-    Openings openings_;
+    TerminationDetector termination_;
+    Disconnects disconnects_;
+    ParallelOpen parallel_open_;
     Inbox inbox_;
     Watchdog watchdog_;
     std::exception_ptr failure_;

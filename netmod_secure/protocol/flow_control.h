@@ -90,10 +90,10 @@ class ReceiveFlow {
 };
 
 // A sender's standing with one receiver. See EagerLimits.
-struct Asking {
+struct EagerLimitRequest {
     std::uint32_t credit = 0;
     std::uint32_t missed = 0; // since the program last waited
-    std::uint16_t strikes = 0;
+    std::uint16_t late_sends = 0;
     std::uint8_t refusals = 0;
     bool unanswered = false;
     bool granted = false;

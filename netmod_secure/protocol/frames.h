@@ -11,21 +11,21 @@ namespace mpisecure::frame {
 enum class Type : std::uint8_t {
     update = 1,
     eager,
-    offer,
-    accept,
+    rts,
+    cts,
     data,
     active,
     cancel,
     cancelled,
-    tally,
-    verdict,
-    farewell,
+    record_counts,
+    wave_result,
+    disconnect,
     long_eager,
-    ask,
+    limit_request,
     grant,
     recall,
     release,
-    cargo,
+    forwarded,
 };
 
 // The payload of a data or active frame follows in the same record up to this
@@ -51,16 +51,16 @@ struct Eager {
     auto fields() { return std::tie(envelope, size); }
 };
 
-struct Offer {
-    static constexpr Type kType = Type::offer;
+struct Rts {
+    static constexpr Type kType = Type::rts;
     mpisecure_envelope envelope;
     std::uint32_t send_id;
     std::uint64_t size;
     auto fields() { return std::tie(envelope, send_id, size); }
 };
 
-struct Accept {
-    static constexpr Type kType = Type::accept;
+struct Cts {
+    static constexpr Type kType = Type::cts;
     std::uint32_t send_id;
     std::uint32_t receive_id;
     std::uint64_t size;
@@ -94,21 +94,21 @@ struct Cancelled {
     auto fields() { return std::tie(send_id); }
 };
 
-struct Tally {
-    static constexpr Type kType = Type::tally;
+struct RecordCounts {
+    static constexpr Type kType = Type::record_counts;
     std::uint64_t sent;
     std::uint64_t opened;
     auto fields() { return std::tie(sent, opened); }
 };
 
-struct Verdict {
-    static constexpr Type kType = Type::verdict;
+struct WaveResult {
+    static constexpr Type kType = Type::wave_result;
     std::uint8_t finished;
     auto fields() { return std::tie(finished); }
 };
 
-struct Farewell {
-    static constexpr Type kType = Type::farewell;
+struct Disconnect {
+    static constexpr Type kType = Type::disconnect;
     static auto fields() { return std::tie(); }
 };
 
@@ -119,8 +119,8 @@ struct LongEager {
     auto fields() { return std::tie(envelope, size); }
 };
 
-struct Ask {
-    static constexpr Type kType = Type::ask;
+struct LimitRequest {
+    static constexpr Type kType = Type::limit_request;
     std::uint32_t bytes;
     auto fields() { return std::tie(bytes); }
 };
@@ -128,7 +128,7 @@ struct Ask {
 struct Grant {
     static constexpr Type kType = Type::grant;
     std::uint32_t bytes;
-    std::uint8_t answer; // to an ask, and not a renewal
+    std::uint8_t answer; // to a limit request, and not a renewal
     auto fields() { return std::tie(bytes, answer); }
 };
 
@@ -142,16 +142,16 @@ struct Release {
     static auto fields() { return std::tie(); }
 };
 
-struct Cargo {
-    static constexpr Type kType = Type::cargo;
+struct ForwardedBlock {
+    static constexpr Type kType = Type::forwarded;
     std::uint32_t receive_id;
     auto fields() { return std::tie(receive_id); }
 };
 
 // A record that holds only the others is sent whatever the window says.
 constexpr bool needs_window(Type type) {
-    return type != Type::update && type != Type::tally && type != Type::verdict &&
-           type != Type::farewell;
+    return type != Type::update && type != Type::record_counts && type != Type::wave_result &&
+           type != Type::disconnect;
 }
 
 template <std::unsigned_integral T>

@@ -4,23 +4,24 @@
 
 namespace mpisecure {
 
-void Grants::on_ask(Peer& peer, const frame::Ask& ask) {
-    expect(!peer.foreign && ask.bytes != 0 && ask.bytes <= kMaxGrant, "it asks for too much");
+void Grants::on_limit_request(Peer& peer, const frame::LimitRequest& limit_request) {
+    expect(!peer.foreign && limit_request.bytes != 0 && limit_request.bytes <= kMaxGrant,
+           "it asks for too much");
     Granted& granted = peer.granted;
     // No peer may hold more than half.
-    const bool fair = !granted.recalled &&
-                      std::size_t{granted.total} + ask.bytes <= std::min(budget_ / 2, 2 * kGiB);
-    const bool affordable = lent_.now + ask.bytes <= budget_;
+    const bool fair = !granted.recalled && std::size_t{granted.total} + limit_request.bytes <=
+                                               std::min(budget_ / 2, 2 * kGiB);
+    const bool affordable = lent_.now + limit_request.bytes <= budget_;
     if (!fair || !affordable) {
         sender_.queue_control(peer, frame::Grant{0, 1});
         if (fair)
             recall_from_idle();
         return;
     }
-    granted.total += ask.bytes;
+    granted.total += limit_request.bytes;
     granted.used = true;
-    lent_.raise(ask.bytes);
-    give(peer, {ask.bytes, 1});
+    lent_.raise(limit_request.bytes);
+    give(peer, {limit_request.bytes, 1});
 }
 
 void Grants::give(Peer& peer, const frame::Grant& grant) {

@@ -7,13 +7,13 @@ namespace mpisecure {
 
 // Lends one budget to the senders that ask. A grant is only a promise: memory is taken when
 // a message comes before its receive. What a message spent is granted again once it is received.
-class Grants : Pinned {
+class Grants : NonCopyable {
   public:
     Grants(std::size_t budget, Sender& sender, Counters& counters)
         : budget_(budget), sender_(sender), lent_(counters.granted_bytes) {}
 
     // These three throw Malformed if the peer breaks the protocol.
-    void on_ask(Peer& peer, const frame::Ask& ask);
+    void on_limit_request(Peer& peer, const frame::LimitRequest& limit_request);
     void on_release(Peer& peer);
     static void spend(Peer& peer, std::uint32_t size);
 

@@ -21,23 +21,23 @@ Peer& Inbox::admit(ConstBytes bytes, Protection protection, bool arriving) {
         Peer& peer = peers_.sender_of(record.header);
         const bool bulk = record.header.kind == RecordKind::bulk;
         const bool sealed = record.protection == Protection::sealed;
-        if (bulk && sealed && arriving && openings_.start(peer, record))
+        if (bulk && sealed && arriving && parallel_open_.start(peer, record))
             return peer;
-        if (!openings_.empty())
+        if (!parallel_open_.empty())
             settle();
         if (record.header.sequence != peer.opener.next_sequence()) {
             peer.opener.hold(record, scratch);
             return peer;
         }
-        if (record.header.kind == RecordKind::carrier) {
-            peer.opener.unload(record, Receiver::cargo_destination(peer));
-            act(peer, record, record.cargo());
+        if (record.header.kind == RecordKind::forwarding) {
+            peer.opener.open_forwarding(record, Receiver::block_destination(peer));
+            act(peer, record, record.forwarded());
             return peer;
         }
         act(peer, record,
             peer.opener.open(record, bulk ? Receiver::bulk_destination(peer, scratch) : scratch));
         if (sealed && !bulk)
-            foresight_.expect_from(peer, record.ciphertext.size());
+            prefetch_.expect_from(peer, record.ciphertext.size());
         return peer;
     } catch (const Malformed& reason) {
         refuse(bytes.size() < kHeaderSize ? nullptr : &record, reason);
@@ -45,7 +45,7 @@ Peer& Inbox::admit(ConstBytes bytes, Protection protection, bool arriving) {
 }
 
 void Inbox::settle() {
-    openings_.settle(
+    parallel_open_.settle(
         [this](Peer& peer, const Record& record, ConstBytes plaintext, bool authentic) {
             try {
                 peer.opener.count_opened_aside(record, authentic);
@@ -71,8 +71,8 @@ void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
     }
     bool windowed = record.header.kind != RecordKind::frames;
     try {
-        if (record.header.kind == RecordKind::carrier) {
-            to_.receiver.on_carrier(peer, plaintext.size());
+        if (record.header.kind == RecordKind::forwarding) {
+            to_.receiver.on_forwarding_record(peer, plaintext.size());
         } else if (windowed) {
             to_.receiver.on_bulk(peer, plaintext);
         } else {
@@ -98,10 +98,10 @@ void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
         return peer.send_flow.apply(frame::read<frame::Update>(in));
     case frame::Type::eager:
         return to_.receiver.on_eager(peer, in);
-    case frame::Type::offer:
-        return to_.receiver.on_offer(peer, in);
-    case frame::Type::accept:
-        return to_.sender.on_accept(peer, frame::read<frame::Accept>(in));
+    case frame::Type::rts:
+        return to_.receiver.on_rts(peer, in);
+    case frame::Type::cts:
+        return to_.sender.on_cts(peer, frame::read<frame::Cts>(in));
     case frame::Type::data:
         return to_.receiver.on_data(peer, in);
     case frame::Type::active:
@@ -110,18 +110,18 @@ void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
         return to_.receiver.on_cancel(peer, in);
     case frame::Type::cancelled:
         return to_.sender.on_cancelled(peer, frame::read<frame::Cancelled>(in));
-    case frame::Type::tally:
-        return to_.shutdown.on_tally(peer, frame::read<frame::Tally>(in));
-    case frame::Type::verdict:
-        return to_.shutdown.on_verdict(peer, frame::read<frame::Verdict>(in));
-    case frame::Type::farewell:
-        return to_.farewells.on_farewell(peer);
+    case frame::Type::record_counts:
+        return to_.termination.on_record_counts(peer, frame::read<frame::RecordCounts>(in));
+    case frame::Type::wave_result:
+        return to_.termination.on_wave_result(peer, frame::read<frame::WaveResult>(in));
+    case frame::Type::disconnect:
+        return to_.disconnects.on_disconnect(peer);
     case frame::Type::long_eager:
         return to_.receiver.on_long_eager(peer, in);
-    case frame::Type::cargo:
-        return to_.receiver.on_cargo(peer, in);
-    case frame::Type::ask:
-        return to_.grants.on_ask(peer, frame::read<frame::Ask>(in));
+    case frame::Type::forwarded:
+        return to_.receiver.on_forwarded_block(peer, in);
+    case frame::Type::limit_request:
+        return to_.grants.on_limit_request(peer, frame::read<frame::LimitRequest>(in));
     case frame::Type::grant:
         return to_.limits.on_grant(peer, frame::read<frame::Grant>(in));
     case frame::Type::recall:

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "protocol/farewells.h"
-#include "protocol/openings.h"
-#include "protocol/shutdown.h"
+#include "protocol/disconnects.h"
+#include "protocol/parallel_open.h"
+#include "protocol/termination_detector.h"
 
 namespace mpisecure {
 
 // Takes bytes from the network. Nothing in them has any effect until their record
 // has been authenticated, in its turn; then each frame goes to its owner.
-class Inbox : Pinned {
+class Inbox : NonCopyable {
   public:
     // Whom the frames are for.
     struct Owners {
@@ -16,13 +16,13 @@ class Inbox : Pinned {
         Receiver& receiver;
         EagerLimits& limits;
         Grants& grants;
-        Shutdown& shutdown;
-        Farewells& farewells;
+        TerminationDetector& termination;
+        Disconnects& disconnects;
     };
 
-    Inbox(PeerTable& peers, const Owners& owners, Openings& openings, Foresight& foresight,
-          Counters& counters, std::uint32_t rank)
-        : peers_(peers), to_(owners), openings_(openings), foresight_(foresight),
+    Inbox(PeerTable& peers, const Owners& owners, ParallelOpen& parallel_open,
+          KeystreamPrefetch& prefetch, Counters& counters, std::uint32_t rank)
+        : peers_(peers), to_(owners), parallel_open_(parallel_open), prefetch_(prefetch),
           counters_(counters), rank_(rank) {}
 
     void take(ConstBytes bytes, Protection protection);
@@ -40,8 +40,8 @@ class Inbox : Pinned {
 
     PeerTable& peers_;
     Owners to_;
-    Openings& openings_;
-    Foresight& foresight_;
+    ParallelOpen& parallel_open_;
+    KeystreamPrefetch& prefetch_;
     Counters& counters_;
     std::uint32_t rank_;
     BlockPool pool_{64};

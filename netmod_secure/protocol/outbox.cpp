@@ -29,7 +29,7 @@ std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
 }
 
 const Link& Outbox::connect(Peer& peer) {
-    if (peer.parted())
+    if (peer.disconnected())
         fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
     const Card& card = peers_.card_of(peer);
     try {
@@ -45,12 +45,12 @@ const Link& Outbox::connect(Peer& peer) {
 }
 
 // Another world's process may not know us until it has answered.
-ConstBytes Outbox::introduction_for(const Peer& peer) {
+ConstBytes Outbox::card_to_attach(const Peer& peer) {
     if (!peer.foreign || peer.opener.next_sequence() != 0) [[likely]]
         return {};
-    if (introduction_.empty())
-        introduction_ = identity_.introduce(identity_.card());
-    return introduction_;
+    if (cross_job_card_.empty())
+        cross_job_card_ = identity_.export_card(identity_.card());
+    return cross_job_card_;
 }
 
 void Outbox::disconnect(Peer& peer) {
@@ -77,9 +77,9 @@ void Outbox::count_posted(Peer& peer, std::size_t record_size) {
 
 std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_size) {
     const std::size_t size = piece_size(peer, stream_size);
-    if (!link_to(peer).within_node && introduction_for(peer).empty() &&
+    if (!link_to(peer).within_node && card_to_attach(peer).empty() &&
         departing_cost_ < kSharedBudget)
-        if (const std::size_t helpers = crew_.staff_for(stream_size); helpers != 0) {
+        if (const std::size_t helpers = thread_pool_.helpers_for(stream_size); helpers != 0) {
             const std::size_t most = batch_size_for(helpers);
             // Small enough that the last few keep every thread busy.
             return post_batch(peer, rest, std::min(size, most / (4 * (helpers + 1))), helpers);
@@ -89,11 +89,11 @@ std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_
     return piece.size();
 }
 
-std::size_t Outbox::post_cargo(Peer& peer, const Cargo& cargo, std::size_t offset) {
-    const std::size_t size = std::min(cargo.size() - offset, record_size(peer) - kKeySize - 4);
+std::size_t Outbox::post_block(Peer& peer, const ForwardedBlock& forwarded, std::size_t offset) {
+    const std::size_t size = std::min(forwarded.size() - offset, record_size(peer) - kKeySize - 4);
     const std::uint64_t sequence = peer.sealer.next_sequence();
     count_sealing(peer, kKeySize);
-    auto record = peer.sealer.carry(cargo, offset, size);
+    auto record = peer.sealer.carry(forwarded, offset, size);
     count_posted(peer, hand_over(link_to(peer), record, prepare(peer, sequence, record.size())));
     return size;
 }
@@ -109,28 +109,28 @@ std::size_t Outbox::post_batch(Peer& peer, ConstBytes rest, std::size_t piece_si
     do {
         const ConstBytes piece = next_piece(rest.subspan(taken), piece_size);
         count_sealing(peer, piece.size());
-        Sealing& sealing = batch_.emplace_back(peer, piece);
-        sealing.departure = &prepare(peer, sealing.sequence, sealing.record.size());
-        count_posted(peer, sealing.record.size());
-        sealing.given_out = !keeps_share || batch_.size() % (2 * helpers + 1) != 1;
-        if (sealing.given_out)
-            crew_.start(sealing);
+        SealTask& task = batch_.emplace_back(peer, piece);
+        task.descriptor = &prepare(peer, task.sequence, task.record.size());
+        count_posted(peer, task.record.size());
+        task.given_out = !keeps_share || batch_.size() % (2 * helpers + 1) != 1;
+        if (task.given_out)
+            thread_pool_.start(task);
         taken += piece.size();
-    } while (taken < std::min(rest.size(), most) && batch_.size() < Crew::kMostTasks &&
+    } while (taken < std::min(rest.size(), most) && batch_.size() < CipherThreadPool::kMostTasks &&
              peer.send_flow.window_open() && !peer.sealer.rekey_due());
-    for (Sealing& sealing : batch_) {
-        if (sealing.given_out)
-            crew_.wait(sealing);
-        hand_over(link_to(peer), sealing.record, *sealing.departure);
+    for (SealTask& task : batch_) {
+        if (task.given_out)
+            thread_pool_.wait(task);
+        hand_over(link_to(peer), task.record, *task.descriptor);
     }
     batch_.clear();
-    crew_.forget(peer.sealer.key());
+    thread_pool_.forget(peer.sealer.key());
     return taken;
 }
 
 std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaintext) {
     const Link& link = link_to(peer);
-    const ConstBytes card = introduction_for(peer);
+    const ConstBytes card = card_to_attach(peer);
     const std::uint64_t sequence = peer.sealer.next_sequence();
     if (link.within_node) {
         counters_.bytes_unsealed += plaintext.size();
@@ -141,50 +141,50 @@ std::size_t Outbox::seal_and_send(Peer& peer, RecordKind kind, ConstBytes plaint
     auto record = peer.sealer.seal(kind, card, plaintext);
     const std::size_t size = hand_over(link, record, prepare(peer, sequence, record.size()));
     if (kind == RecordKind::frames)
-        foresight_.expect_to(peer, plaintext.size());
+        prefetch_.expect_to(peer, plaintext.size());
     return size;
 }
 
-Departure& Outbox::prepare(Peer& peer, std::uint64_t sequence, std::size_t size) {
-    Departure& departure =
-        spare_ != nullptr ? *std::exchange(spare_, nullptr) : departures_.acquire();
+SendDescriptor& Outbox::prepare(Peer& peer, std::uint64_t sequence, std::size_t size) {
+    SendDescriptor& descriptor =
+        spare_ != nullptr ? *std::exchange(spare_, nullptr) : descriptors_.acquire();
     BlockPool& buffers = link_to(peer).within_node ? clear_buffers_ : sealed_buffers_;
-    if (!departure.block || !buffers.suits(departure.block, size))
-        departure.block = buffers.take(size);
-    departure.peer = &peer;
-    departure.sequence = sequence;
-    departure.buffer = {departure.block.get(), size};
-    return departure;
+    if (!descriptor.block || !buffers.suits(descriptor.block, size))
+        descriptor.block = buffers.take(size);
+    descriptor.peer = &peer;
+    descriptor.sequence = sequence;
+    descriptor.buffer = {descriptor.block.get(), size};
+    return descriptor;
 }
 
 template <class Way, class Outgoing>
-std::size_t Outbox::hand_over(const Way& way, Outgoing& record, Departure& departure) {
-    Peer& peer = *departure.peer;
+std::size_t Outbox::hand_over(const Way& way, Outgoing& record, SendDescriptor& descriptor) {
+    Peer& peer = *descriptor.peer;
     try {
-        if (fabric_.send(way, record, departure)) {
-            if (Departure* older = std::exchange(spare_, &departure))
-                departures_.release(*older);
+        if (fabric_.send(way, record, descriptor)) {
+            if (SendDescriptor* older = std::exchange(spare_, &descriptor))
+                descriptors_.release(*older);
             return record.size();
         }
     } catch (const Error& error) {
         throw Unreachable(concat("cannot send to ", name_of(peer), ": ", error.what()));
     }
-    departure.cost = std::max(record.size(), kLeastCost);
-    peer.departures.push_back(departure);
-    peer.departing_cost += departure.cost;
-    departing_cost_ += departure.cost;
+    descriptor.cost = std::max(record.size(), kLeastCost);
+    peer.descriptors.push_back(descriptor);
+    peer.departing_cost += descriptor.cost;
+    departing_cost_ += descriptor.cost;
     counters_.departing_bytes.raise(record.size());
     return record.size();
 }
 
 Peer& Outbox::reclaim(Fabric::Ticket& ticket) {
-    auto& departure = static_cast<Departure&>(ticket);
-    Peer& peer = *departure.peer;
-    peer.departing_cost -= departure.cost;
-    departing_cost_ -= departure.cost;
-    counters_.departing_bytes.lower(departure.buffer.size());
-    departure.unlink();
-    departures_.release(departure);
+    auto& descriptor = static_cast<SendDescriptor&>(ticket);
+    Peer& peer = *descriptor.peer;
+    peer.departing_cost -= descriptor.cost;
+    departing_cost_ -= descriptor.cost;
+    counters_.departing_bytes.lower(descriptor.buffer.size());
+    descriptor.unlink();
+    descriptors_.release(descriptor);
     return peer;
 }
 

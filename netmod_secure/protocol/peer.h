@@ -9,7 +9,7 @@
 
 namespace mpisecure {
 
-struct Departure;
+struct SendDescriptor;
 struct ReceiveOp;
 struct SendOp;
 
@@ -30,12 +30,12 @@ struct Peer : ListNode {
     Opener opener;
     SendFlow send_flow;
     ReceiveFlow receive_flow;
-    Asking asking;
+    EagerLimitRequest limit_request;
     Granted granted;
 
     // The outbox's.
     std::optional<Link> link;
-    List<Departure> departures; // in sequence order
+    List<SendDescriptor> descriptors; // in sequence order
     std::size_t departing_cost = 0;
 
     // The sender's. Each queue keeps its order, and goes ahead of the next.
@@ -43,12 +43,12 @@ struct Peer : ListNode {
     List<SendOp> messages;
     List<SendOp> streams;
     std::size_t queued = 0;
-    std::size_t offers = 0; // unanswered
-    List<SendOp> sealed;    // waiting for their last record to leave
+    std::size_t awaiting_cts = 0; // unanswered
+    List<SendOp> sealed;          // waiting for their last record to leave
 
     // The receiver's: where bulk records go.
     ReceiveOp* inbound = nullptr;
-    // Of those, what helpers are opening. See Openings.
+    // Of those, what helpers are opening. See ParallelOpen.
     std::uint32_t records_aside = 0;
     std::uint32_t bytes_aside = 0;
 
@@ -57,11 +57,11 @@ struct Peer : ListNode {
     std::uint64_t followed_up_to = 0;
     int rounds_with_gap = 0;
 
-    // See Farewells.
-    bool parting = false;
-    bool said_farewell = false;
-    bool heard_farewell = false;
-    [[nodiscard]] bool parted() const { return said_farewell && heard_farewell; }
+    // See Disconnects.
+    bool disconnecting = false;
+    bool sent_disconnect = false;
+    bool heard_disconnect = false;
+    [[nodiscard]] bool disconnected() const { return sent_disconnect && heard_disconnect; }
 };
 
 inline std::string name_of(const Peer& peer) {

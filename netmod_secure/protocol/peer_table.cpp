@@ -2,8 +2,8 @@
 
 namespace mpisecure {
 
-Peer& PeerTable::of_introduction(ConstBytes introduction) {
-    return admit(identity_.verify_introduction(introduction));
+Peer& PeerTable::of_cross_job_card(ConstBytes cross_job_card) {
+    return admit(identity_.verify_cross_job_card(cross_job_card));
 }
 
 Peer& PeerTable::other_sender_of(const RecordHeader& header) {
@@ -15,7 +15,7 @@ Peer& PeerTable::other_sender_of(const RecordHeader& header) {
     if (Peer* known = find_foreign(header.sender))
         return *known;
     expect(!header.card.empty(), "it names an unknown job");
-    Card card = identity_.verify_introduction(header.card);
+    Card card = identity_.verify_cross_job_card(header.card);
     expect(card.id() == header.sender, "it carries another process's card");
     return admit(std::move(card));
 }

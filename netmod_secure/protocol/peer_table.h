@@ -7,7 +7,7 @@
 namespace mpisecure {
 
 // Finds peers, and makes each at first contact. One never contacted costs a pointer.
-class PeerTable : Pinned {
+class PeerTable : NonCopyable {
   public:
     PeerTable(Identity& identity, Provider& provider, RekeyLimits limits, Host& host,
               Counters& counters)
@@ -24,7 +24,7 @@ class PeerTable : Pinned {
     }
 
     // These throw Malformed if no such peer can be known.
-    Peer& of_introduction(ConstBytes introduction);
+    Peer& of_cross_job_card(ConstBytes cross_job_card);
     Peer& sender_of(const RecordHeader& header) {
         Peer* known =
             header.sender.world == identity_.card().id().world ? find(header.sender.rank) : nullptr;

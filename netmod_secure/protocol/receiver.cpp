@@ -5,7 +5,7 @@ namespace {
 
 // Only a long eager message can be longer than its buffer.
 bool opens_in_place(const ReceiveOp& op) {
-    return !op.active && op.cargo == nullptr && op.sink.data().layout == nullptr &&
+    return !op.active && op.forwarded == nullptr && op.sink.data().layout == nullptr &&
            op.remaining <= op.sink.unfilled().size();
 }
 
@@ -19,8 +19,8 @@ ReceiveOp& Receiver::create(const Data& data, void* cookie) {
 }
 
 ReceiveOp& Receiver::receive(const MatchKey& pattern, const Data& data, void* cookie) {
-    if (Arrival* arrival = arrivals_.claim(pattern))
-        return receive(*arrival, data, cookie);
+    if (UnexpectedMessage* message = unexpected_.matched_probe(pattern))
+        return receive(*message, data, cookie);
     ReceiveOp& op = create(data, cookie);
     posted_.post(op, pattern);
     waiting_.raise(1);
@@ -33,29 +33,29 @@ ReceiveOp* Receiver::take_posted(const Envelope& envelope) {
     return op;
 }
 
-ReceiveOp& Receiver::receive(Arrival& claimed, const Data& data, void* cookie) {
+ReceiveOp& Receiver::receive(UnexpectedMessage& matched, const Data& data, void* cookie) {
     ReceiveOp& op = create(data, cookie);
-    Peer& peer = *claimed.peer;
-    if (claimed.offer)
-        accept(op, peer, {claimed.envelope, *claimed.offer, claimed.size});
-    else if (claimed.filler != nullptr)
-        take_over(op, claimed);
+    Peer& peer = *matched.peer;
+    if (matched.rts)
+        cts(op, peer, {matched.envelope, *matched.rts, matched.size});
+    else if (matched.filler != nullptr)
+        take_over(op, matched);
     else
-        deliver(op, claimed.envelope, {claimed.payload.get(), claimed.size});
-    if (claimed.granted)
-        grants_.renew(peer, static_cast<std::uint32_t>(claimed.size));
-    arrivals_.discard(claimed);
+        deliver(op, matched.envelope, {matched.payload.get(), matched.size});
+    if (matched.granted)
+        grants_.renew(peer, static_cast<std::uint32_t>(matched.size));
+    unexpected_.discard(matched);
     sender_.wake(peer); // credit may be due
     return op;
 }
 
 // Takes what has come so far, and the rest of the stream.
-void Receiver::take_over(ReceiveOp& op, Arrival& arrival) {
-    op.status.envelope = arrival.envelope;
-    op.status.sent = arrival.size;
-    op.sink.write(host_, {arrival.payload.get(), arrival.filler->sink.stored()});
-    stream_into(op, *arrival.peer, arrival.filler->remaining);
-    dispose(*arrival.filler);
+void Receiver::take_over(ReceiveOp& op, UnexpectedMessage& message) {
+    op.status.envelope = message.envelope;
+    op.status.sent = message.size;
+    op.sink.write(host_, {message.payload.get(), message.filler->sink.stored()});
+    stream_into(op, *message.peer, message.filler->remaining);
+    dispose(*message.filler);
 }
 
 void Receiver::cancel(ReceiveOp& op) {
@@ -75,7 +75,7 @@ void Receiver::on_eager(Peer& peer, Reader& in) {
     if (ReceiveOp* op = take_posted(eager.envelope))
         deliver(*op, eager.envelope, payload);
     else
-        arrivals_.keep(peer, eager.envelope, payload);
+        unexpected_.keep(peer, eager.envelope, payload);
 }
 
 void Receiver::on_long_eager(Peer& peer, Reader& in) {
@@ -88,9 +88,9 @@ void Receiver::on_long_eager(Peer& peer, Reader& in) {
     if (op != nullptr) {
         grants_.renew(peer, eager.size);
     } else {
-        Arrival& arrival = arrivals_.keep(peer, eager);
-        op = arrival.filler = &create({arrival.payload.get(), eager.size, nullptr}, nullptr);
-        op->filling = &arrival;
+        UnexpectedMessage& message = unexpected_.keep(peer, eager);
+        op = message.filler = &create({message.payload.get(), eager.size, nullptr}, nullptr);
+        op->filling = &message;
     }
     op->status.envelope = eager.envelope;
     op->status.sent = eager.size;
@@ -110,45 +110,45 @@ void Receiver::deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes paylo
     finish(op);
 }
 
-void Receiver::on_offer(Peer& peer, Reader& in) {
-    const auto offer = frame::read<frame::Offer>(in);
-    if (ReceiveOp* op = take_posted(offer.envelope))
-        accept(*op, peer, offer);
+void Receiver::on_rts(Peer& peer, Reader& in) {
+    const auto rts = frame::read<frame::Rts>(in);
+    if (ReceiveOp* op = take_posted(rts.envelope))
+        cts(*op, peer, rts);
     else
-        arrivals_.keep(peer, offer);
+        unexpected_.keep(peer, rts);
 }
 
-void Receiver::accept(ReceiveOp& op, Peer& peer, const frame::Offer& offer) {
-    op.state = ReceiveOp::State::accepted;
+void Receiver::cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts) {
+    op.state = ReceiveOp::State::cleared;
     op.peer = &peer;
-    op.status.envelope = offer.envelope;
-    op.status.sent = offer.size;
-    op.remaining = std::min<std::size_t>(offer.size, op.sink.data().size);
+    op.status.envelope = rts.envelope;
+    op.status.sent = rts.size;
+    op.remaining = std::min<std::size_t>(rts.size, op.sink.data().size);
     // Even an empty message waits for its data frame, which shows that this one has left.
-    sender_.queue_control(peer, frame::Accept{offer.send_id, op.id, op.remaining});
+    sender_.queue_control(peer, frame::Cts{rts.send_id, op.id, op.remaining});
 }
 
 void Receiver::on_cancel(Peer& peer, Reader& in) {
     const auto cancel = frame::read<frame::Cancel>(in);
-    if (arrivals_.withdraw(peer, cancel))
+    if (unexpected_.withdraw(peer, cancel))
         sender_.queue_control(peer, frame::Cancelled{cancel.send_id});
 }
 
-ReceiveOp& Receiver::accepted(Peer& peer, std::uint32_t id, bool as_cargo) {
+ReceiveOp& Receiver::cleared(Peer& peer, std::uint32_t id, bool as_block) {
     expect(peer.inbound == nullptr, "a stream begins inside another");
     ReceiveOp* op = ops_.find(id);
-    expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::accepted &&
-               (op->cargo != nullptr) == as_cargo,
+    expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::cleared &&
+               (op->forwarded != nullptr) == as_block,
            "it sends data that was not accepted");
     return *op;
 }
 
 void Receiver::on_data(Peer& peer, Reader& in) {
-    begin_stream(accepted(peer, frame::read<frame::Data>(in).receive_id, false), peer, in);
+    begin_stream(cleared(peer, frame::read<frame::Data>(in).receive_id, false), peer, in);
 }
 
-void Receiver::on_cargo(Peer& peer, Reader& in) {
-    ReceiveOp& op = accepted(peer, frame::read<frame::Cargo>(in).receive_id, true);
+void Receiver::on_forwarded_block(Peer& peer, Reader& in) {
+    ReceiveOp& op = cleared(peer, frame::read<frame::ForwardedBlock>(in).receive_id, true);
     stream_into(op, peer, op.remaining);
 }
 
@@ -176,7 +176,8 @@ void Receiver::begin_stream(ReceiveOp& op, Peer& peer, Reader& in) {
 }
 
 Bytes Receiver::bulk_destination(const Peer& peer, Bytes scratch) {
-    expect(peer.inbound != nullptr && peer.inbound->cargo == nullptr, "no bulk data was announced");
+    expect(peer.inbound != nullptr && peer.inbound->forwarded == nullptr,
+           "no bulk data was announced");
     const ReceiveOp& op = *peer.inbound;
     return opens_in_place(op) ? room_in_place(peer)
                               : scratch.first(std::min(scratch.size(), op.remaining));
@@ -197,9 +198,10 @@ void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
     advance_stream(peer, plaintext.size());
 }
 
-Cargo& Receiver::cargo_destination(const Peer& peer) {
-    expect(peer.inbound != nullptr && peer.inbound->cargo != nullptr, "no cargo was announced");
-    return *peer.inbound->cargo;
+ForwardedBlock& Receiver::block_destination(const Peer& peer) {
+    expect(peer.inbound != nullptr && peer.inbound->forwarded != nullptr,
+           "no forwarded block was announced");
+    return *peer.inbound->forwarded;
 }
 
 void Receiver::advance_stream(Peer& peer, std::size_t size) {

@@ -1,22 +1,22 @@
 #pragma once
 
-#include "protocol/arrivals.h"
 #include "protocol/grants.h"
 #include "protocol/sink.h"
+#include "protocol/unexpected_messages.h"
 
 namespace mpisecure {
 
 struct ReceiveOp : PostedQueue::Entry {
-    enum class State : std::uint8_t { posted, accepted, streaming, finished };
+    enum class State : std::uint8_t { posted, cleared, streaming, finished };
 
     std::uint32_t id = 0;
     State state = State::posted;
     bool active = false;
     const Peer* peer = nullptr;
-    Arrival* filling = nullptr; // if it is no receive of the program's
+    UnexpectedMessage* filling = nullptr; // if it is no receive of the program's
     void* cookie = nullptr;
-    unsigned* pending = nullptr; // lowered in place of telling the host
-    Cargo* cargo = nullptr;      // in place of the sink
+    unsigned* pending = nullptr;         // lowered in place of telling the host
+    ForwardedBlock* forwarded = nullptr; // in place of the sink
     Sink sink;
     Status status{};
     std::size_t remaining = 0;
@@ -24,23 +24,23 @@ struct ReceiveOp : PostedQueue::Entry {
 
 // Matches messages with receives, and delivers their bytes. Every frame that it is
 // given has been authenticated; one that breaks the protocol throws Malformed.
-class Receiver : Pinned {
+class Receiver : NonCopyable {
   public:
-    Receiver(Arrivals& arrivals, Sender& sender, Grants& grants, Host& host, MatchOptions matching,
-             Counters& counters)
-        : arrivals_(arrivals), sender_(sender), grants_(grants), host_(host),
+    Receiver(UnexpectedMessages& unexpected, Sender& sender, Grants& grants, Host& host,
+             MatchOptions matching, Counters& counters)
+        : unexpected_(unexpected), sender_(sender), grants_(grants), host_(host),
           waiting_(counters.posted), posted_(matching) {}
 
     ReceiveOp& receive(const MatchKey& pattern, const Data& data, void* cookie);
-    ReceiveOp& receive(Arrival& claimed, const Data& data, void* cookie);
+    ReceiveOp& receive(UnexpectedMessage& matched, const Data& data, void* cookie);
     void cancel(ReceiveOp& op);
 
     // Each reads one frame, with its payload.
     void on_eager(Peer& peer, Reader& in);
     void on_long_eager(Peer& peer, Reader& in);
-    void on_offer(Peer& peer, Reader& in);
+    void on_rts(Peer& peer, Reader& in);
     void on_data(Peer& peer, Reader& in);
-    void on_cargo(Peer& peer, Reader& in);
+    void on_forwarded_block(Peer& peer, Reader& in);
     void on_active(Peer& peer, Reader& in);
     void on_cancel(Peer& peer, Reader& in);
 
@@ -50,9 +50,9 @@ class Receiver : Pinned {
     // The rest of that posted buffer, or nothing.
     static Bytes room_in_place(const Peer& peer);
     void on_bulk(Peer& peer, ConstBytes plaintext);
-    // The same two for a carrier.
-    static Cargo& cargo_destination(const Peer& peer);
-    void on_carrier(Peer& peer, std::size_t size) { advance_stream(peer, size); }
+    // The same two for a forwarding record.
+    static ForwardedBlock& block_destination(const Peer& peer);
+    void on_forwarding_record(Peer& peer, std::size_t size) { advance_stream(peer, size); }
 
     [[nodiscard]] bool has_finished() const { return !finished_.empty(); }
     // Tells the host of finished receives.
@@ -61,17 +61,17 @@ class Receiver : Pinned {
   private:
     ReceiveOp& create(const Data& data, void* cookie);
     ReceiveOp* take_posted(const Envelope& envelope);
-    void take_over(ReceiveOp& op, Arrival& arrival);
+    void take_over(ReceiveOp& op, UnexpectedMessage& message);
     static void stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining);
     void deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload);
-    void accept(ReceiveOp& op, Peer& peer, const frame::Offer& offer);
-    ReceiveOp& accepted(Peer& peer, std::uint32_t id, bool as_cargo);
+    void cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts);
+    ReceiveOp& cleared(Peer& peer, std::uint32_t id, bool as_block);
     void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
     void advance_stream(Peer& peer, std::size_t size);
     void finish(ReceiveOp& op);
     void dispose(ReceiveOp& op);
 
-    Arrivals& arrivals_;
+    UnexpectedMessages& unexpected_;
     Sender& sender_;
     Grants& grants_;
     Host& host_;

@@ -41,7 +41,7 @@ void Sender::queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, 
     SendOp& op = create(peer, SendOp::Kind::active, data);
     ++counters_.active_sends;
     op.cookie = cookie;
-    op.state = SendOp::State::accepted;
+    op.state = SendOp::State::cleared;
     set_frame(op, frame::Active{handler, static_cast<std::uint16_t>(header.size()), data.size},
               header);
     enqueue(peer.streams, op);
@@ -53,7 +53,7 @@ void Sender::cancel(SendOp& op) {
         op.cancelled = true;
         finish(op);
         wake(*op.peer);
-    } else if (op.state == SendOp::State::offered && !op.cancel_asked) {
+    } else if (op.state == SendOp::State::awaiting_cts && !op.cancel_asked) {
         // Controls go ahead of messages, so this cannot hit a later send with the same id.
         op.cancel_asked = true;
         queue_control(*op.peer, frame::Cancel{op.envelope, op.id});
@@ -62,22 +62,23 @@ void Sender::cancel(SendOp& op) {
 
 SendOp& Sender::answered(Peer& peer, std::uint32_t id) {
     SendOp* op = ops_.find(id);
-    expect(op != nullptr && op->peer == &peer && op->state == SendOp::State::offered,
-           "it answers an offer that was not made");
-    --peer.offers;
+    expect(op != nullptr && op->peer == &peer && op->state == SendOp::State::awaiting_cts,
+           "it answers an RTS that was not made");
+    --peer.awaiting_cts;
     return *op;
 }
 
-void Sender::on_accept(Peer& peer, const frame::Accept& accept) {
-    SendOp& op = answered(peer, accept.send_id);
-    expect(accept.size <= op.data.size, "it accepts more than was offered");
-    expect(op.cargo == nullptr || accept.size == op.data.size, "it accepts part of a cargo");
-    op.length = accept.size;
-    op.state = SendOp::State::accepted;
-    if (op.cargo != nullptr)
-        set_frame(op, frame::Cargo{accept.receive_id}, {});
+void Sender::on_cts(Peer& peer, const frame::Cts& cts) {
+    SendOp& op = answered(peer, cts.send_id);
+    expect(cts.size <= op.data.size, "it accepts more than was offered");
+    expect(op.forwarded == nullptr || cts.size == op.data.size,
+           "it accepts part of a forwarded block");
+    op.length = cts.size;
+    op.state = SendOp::State::cleared;
+    if (op.forwarded != nullptr)
+        set_frame(op, frame::ForwardedBlock{cts.receive_id}, {});
     else
-        set_frame(op, frame::Data{accept.receive_id}, {});
+        set_frame(op, frame::Data{cts.receive_id}, {});
     enqueue(peer.streams, op);
 }
 
@@ -98,8 +99,8 @@ void Sender::mark_sealed(SendOp& op, std::uint64_t last_sequence) {
 // the program could leave MPI, and the receiver would wait until it came back.
 void Sender::finish_departed(Peer& peer) {
     while (!peer.sealed.empty() &&
-           (peer.departures.empty() ||
-            peer.sealed.front().last_sequence < peer.departures.front().sequence))
+           (peer.descriptors.empty() ||
+            peer.sealed.front().last_sequence < peer.descriptors.front().sequence))
         finish(peer.sealed.front());
 }
 

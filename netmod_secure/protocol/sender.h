@@ -9,9 +9,9 @@ struct SendOp : ListNode {
     enum class Kind : std::uint8_t { standard, synchronous, active, control };
     enum class State : std::uint8_t {
         queued,
-        offered,   // waiting for the receiver to accept
-        accepted,  // in the queue of streams
-        streaming, // its bulk records are going out
+        awaiting_cts, // waiting for the receiver to accept
+        cleared,      // in the queue of streams
+        streaming,    // its bulk records are going out
         sealed,
         finished,
     };
@@ -27,8 +27,8 @@ struct SendOp : ListNode {
     Envelope envelope{};
     Data data{};
     void* cookie = nullptr;
-    unsigned* pending = nullptr;  // lowered in place of telling the host
-    const Cargo* cargo = nullptr; // in place of the data
+    unsigned* pending = nullptr;               // lowered in place of telling the host
+    const ForwardedBlock* forwarded = nullptr; // in place of the data
 
     // The frame that begins a stream, or the whole of a control.
     Block frame;
@@ -41,7 +41,7 @@ struct SendOp : ListNode {
 
 // Queues what is to go to each peer, and turns it into records as flow control allows.
 // Only flush() sends, so the rest may be called while a record is being received.
-class Sender : Pinned {
+class Sender : NonCopyable {
   public:
     Sender(Outbox& outbox, Host& host, EagerLimits& limits, Counters& counters)
         : outbox_(outbox), host_(host), limits_(limits), counters_(counters) {}
@@ -62,7 +62,7 @@ class Sender : Pinned {
 
     void cancel(SendOp& op);
 
-    void on_accept(Peer& peer, const frame::Accept& accept);
+    void on_cts(Peer& peer, const frame::Cts& cts);
     void on_cancelled(Peer& peer, const frame::Cancelled& cancelled);
     void on_record_left(Peer& peer);
 

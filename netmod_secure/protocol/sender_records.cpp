@@ -45,7 +45,7 @@ bool Sender::send_at_once(Peer& peer, const Envelope& envelope, const Data& data
     frame::write(out, frame::Eager{envelope, static_cast<std::uint32_t>(data.size)});
     out.put(bytes_at(data.address, data.size));
     outbox_.post(peer, RecordKind::frames, out.written());
-    if (!peer.departures.empty()) {
+    if (!peer.descriptors.empty()) {
         held = &create(peer, SendOp::Kind::standard, data);
         mark_sealed(*held, peer.sealer.next_sequence() - 1);
     }
@@ -58,7 +58,7 @@ bool Sender::take_turn(Peer& peer) {
     while (records < kRecordsPerTurn && peer.queued != 0 && outbox_.has_room(peer) &&
            (post_frames(peer) || post_bulk(peer)))
         ++records;
-    if (peer.receive_flow.update_due() && !peer.parted())
+    if (peer.receive_flow.update_due() && !peer.disconnected())
         outbox_.post_notice(peer, peer.receive_flow.take_update());
     return records == kRecordsPerTurn && peer.queued != 0;
 }
@@ -110,10 +110,10 @@ bool Sender::add_message(Draft& draft, SendOp& op) {
         frame::write(*out, frame::Eager{op.envelope, static_cast<std::uint32_t>(op.length)});
         add_payload(*out, op);
     } else {
-        frame::write(*out, frame::Offer{op.envelope, op.id, op.length});
+        frame::write(*out, frame::Rts{op.envelope, op.id, op.length});
         dequeue(op);
-        op.state = SendOp::State::offered;
-        ++op.peer->offers;
+        op.state = SendOp::State::awaiting_cts;
+        ++op.peer->awaiting_cts;
         if (standard && limits_.needs_grant(op.length))
             limits_.note_miss(*op.peer, op.length);
     }
@@ -134,7 +134,7 @@ bool Sender::add_long_eager(Draft& draft, SendOp& op) {
         next->overtaken = true;
     const auto size = static_cast<std::uint32_t>(op.length);
     frame::write(*out, frame::LongEager{op.envelope, size});
-    peer.asking.credit -= size;
+    peer.limit_request.credit -= size;
     ++counters_.eager_sends;
     op.state = SendOp::State::streaming;
     peer.streams.push_front(op);
@@ -144,7 +144,7 @@ bool Sender::add_long_eager(Draft& draft, SendOp& op) {
 bool Sender::add_stream_start(Draft& draft, SendOp& op) {
     if (op.state == SendOp::State::streaming)
         return false;
-    const bool whole = op.cargo == nullptr && op.length <= frame::kMaxInlineSize;
+    const bool whole = op.forwarded == nullptr && op.length <= frame::kMaxInlineSize;
     Writer* out = draft.room_for(op.frame_size + (whole ? op.length : 0));
     if (out == nullptr)
         return false;
@@ -170,8 +170,8 @@ bool Sender::post_bulk(Peer& peer) {
     if (peer.streams.empty() || peer.streams.front().state != SendOp::State::streaming)
         return false;
     SendOp& op = peer.streams.front();
-    if (op.cargo != nullptr) {
-        op.offset += outbox_.post_cargo(peer, *op.cargo, op.offset);
+    if (op.forwarded != nullptr) {
+        op.offset += outbox_.post_block(peer, *op.forwarded, op.offset);
     } else if (op.data.layout == nullptr) {
         op.offset += outbox_.post_stream(
             peer, bytes_at(op.data.address, op.length).subspan(op.offset), op.length);

@@ -25,8 +25,8 @@ void Watchdog::check_gap(Peer& peer) const {
 
 // The loss of the last record sent would leave no gap, unless another follows it.
 void Watchdog::follow_up(Peer& peer) {
-    if (peer.sealer.next_sequence() == peer.followed_up_to || !peer.departures.empty() ||
-        peer.said_farewell || (peer.foreign && !host_.is_connected_to(peer)))
+    if (peer.sealer.next_sequence() == peer.followed_up_to || !peer.descriptors.empty() ||
+        peer.sent_disconnect || (peer.foreign && !host_.is_connected_to(peer)))
         return;
     outbox_.post_notice(peer, peer.receive_flow.take_update());
     peer.followed_up_to = peer.sealer.next_sequence();

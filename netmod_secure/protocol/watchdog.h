@@ -7,7 +7,7 @@ namespace mpisecure {
 
 // Finds records that never arrive. It counts rounds in which this process was polling,
 // and expects nothing of a peer but what that has already sent.
-class Watchdog : Pinned {
+class Watchdog : NonCopyable {
   public:
     static constexpr int kRoundsPerTimeout = 6;
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "channel/wire.h"
-#include "crypto/crew.h"
+#include "crypto/cipher_thread_pool.h"
 #include "settings/setting_value.h"
 
 #include <unistd.h>
@@ -40,7 +40,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_HELPER_THREADS", "auto",
      "The most threads that help with a large message: 0 to 15, or auto to follow the spare cores.",
      [](SettingValue& value, Settings& settings) {
-         settings.helper_threads = value.number_or_auto(0, Crew::kMostHelpers);
+         settings.helper_threads = value.number_or_auto(0, CipherThreadPool::kMostHelpers);
      }},
     {"MPIR_CVAR_CH4_SECURE_KEY_FILE", "auto",
      "The key file, for srun and for jobs that connect: a path, or auto for XDG's folder.",

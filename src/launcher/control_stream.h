@@ -7,7 +7,7 @@
 namespace mpisecure {
 
 // A stream of bytes, as sealed records that each follow their size. It does no I/O.
-class ControlStream : Pinned {
+class ControlStream : NonCopyable {
   public:
     static constexpr std::size_t kMaxPiece = 64 * kKiB;
 

@@ -26,7 +26,7 @@ Secret agree_with(const Secret& private_key, Reader& in) {
 
 } // namespace
 
-Greeter::Greeter(const Secret& job_secret, ProxyId id, Secret private_key)
+ProxyHandshake::ProxyHandshake(const Secret& job_secret, ProxyId id, Secret private_key)
     : job_secret_(job_secret), id_(id), private_key_(std::move(private_key)) {
     Writer out(hello_);
     out.put(kWireVersion);
@@ -36,7 +36,7 @@ Greeter::Greeter(const Secret& job_secret, ProxyId id, Secret private_key)
     out.put(keyed_digest(job_secret, kHelloLabel, {{}, out.written()}));
 }
 
-Agreement Greeter::finish(const Welcome& welcome) const {
+Agreement ProxyHandshake::finish(const Welcome& welcome) const {
     Reader in = authentic_body(job_secret_, kWelcomeLabel, hello_, welcome);
     const std::chrono::seconds timeout(in.get<std::uint32_t>());
     const Secret shared = agree_with(private_key_, in);

@@ -25,9 +25,9 @@ struct Agreement {
 };
 
 // The proxy's side.
-class Greeter {
+class ProxyHandshake {
   public:
-    Greeter(const Secret& job_secret, ProxyId id, Secret private_key = Secret::random());
+    ProxyHandshake(const Secret& job_secret, ProxyId id, Secret private_key = Secret::random());
 
     [[nodiscard]] const Hello& hello() const { return hello_; }
     // Throws Malformed unless a holder of the job secret made it, for this hello.

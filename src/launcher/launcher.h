@@ -22,11 +22,11 @@ const char* mpisecure_mpiexec_secret_route(void);
 bool mpisecure_mpiexec_sends_secret(void);
 void mpisecure_mpiexec_send_secret(int launcher_input);
 
-/* A connection that may be a proxy's waits in the lobby until it has shown that. */
+/* A connection that may be a proxy's waits in the proxy listener until it has shown that. */
 void mpisecure_mpiexec_accept(int listener, int group);
 bool mpisecure_mpiexec_expect(int local_proxy);
 /* Call mpisecure_mpiexec_admit when this is readable. It is, once a second. */
-int mpisecure_mpiexec_lobby(void);
+int mpisecure_mpiexec_listener_events(void);
 /* Gives a sealed socket and its group, or -1 if none is ready. */
 bool mpisecure_mpiexec_admit(int* socket, int* group);
 /* Whether one of these children has ended badly, and so `host` will never connect. */

@@ -5,7 +5,7 @@
 #include "launcher/connections.h"
 #include "launcher/environment.h"
 #include "launcher/launcher.h"
-#include "launcher/lobby.h"
+#include "launcher/proxy_listener.h"
 #include "launcher/secret_route.h"
 #include "settings/policy.h"
 
@@ -38,7 +38,7 @@ const char* own_setting(const SettingDefinition& definition) {
     return own ? setting_from_environment(definition) : nullptr;
 }
 
-class Launch : Pinned {
+class Launch : NonCopyable {
   public:
     Launch(std::string_view launcher, bool launcher_is_private)
         : secret(launcher_is_private ? Secret::random() : derive_secret(launcher)) {}
@@ -47,7 +47,7 @@ class Launch : Pinned {
     SecretRoute route;
     const Secret secret;
     const std::string route_description = route.describe();
-    Lobby lobby{secret, settings.timeout};
+    ProxyListener proxy_listener{secret, settings.timeout};
 
   private:
     Secret derive_secret(std::string_view launcher) try {
@@ -104,23 +104,24 @@ void mpisecure_mpiexec_accept(int listener, int group) {
     const int yes = 1;
     setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
     attempt([&] {
-        launch->lobby.add(std::move(socket), static_cast<std::uint32_t>(group),
-                          deadline_in(Lobby::kPatience));
+        launch->proxy_listener.add(std::move(socket), static_cast<std::uint32_t>(group),
+                                   deadline_in(ProxyListener::kPatience));
     });
 }
 
 bool mpisecure_mpiexec_expect(int local_proxy) {
-    return attempt([=] { launch->lobby.add(Descriptor(local_proxy), 0, Deadline::max()); });
+    return attempt(
+        [=] { launch->proxy_listener.add(Descriptor(local_proxy), 0, Deadline::max()); });
 }
 
-int mpisecure_mpiexec_lobby(void) {
-    return launch->lobby.descriptor();
+int mpisecure_mpiexec_listener_events(void) {
+    return launch->proxy_listener.descriptor();
 }
 
 bool mpisecure_mpiexec_admit(int* socket, int* group) {
     *socket = -1;
     return attempt([=] {
-        if (auto proxy = launch->lobby.step()) {
+        if (auto proxy = launch->proxy_listener.step()) {
             seal_socket(
                 proxy->socket.get(), std::move(proxy->stream),
                 concat("proxy ", proxy->id.proxy, " on ", host_at_other_end(proxy->socket.get())),

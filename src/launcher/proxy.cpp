@@ -17,12 +17,12 @@ constexpr std::chrono::minutes kWaitForWelcome{15};
 
 const Secret* job_secret = nullptr;
 
-Agreement greet_mpiexec(int socket, ProxyId id) try {
-    const Greeter greeter(*job_secret, id);
-    send_all(socket, greeter.hello());
+Agreement shake_hands(int socket, ProxyId id) try {
+    const ProxyHandshake handshake(*job_secret, id);
+    send_all(socket, handshake.hello());
     Welcome welcome{};
     read_exactly(socket, welcome, deadline_in(kWaitForWelcome));
-    return greeter.finish(welcome);
+    return handshake.finish(welcome);
 } catch (const Malformed& reason) {
     fail("authentication failed for mpiexec's answer: ", reason.what());
 } catch (const Error& error) {
@@ -41,7 +41,7 @@ bool mpisecure_proxy_connect(int socket, int group, int proxy) {
             fail("this proxy was not started by mpich-secure's mpiexec");
         // Held by a rank, it would hide this proxy's death from mpiexec.
         checked(fcntl(socket, F_SETFD, FD_CLOEXEC));
-        Agreement agreement = greet_mpiexec(
+        Agreement agreement = shake_hands(
             socket, {static_cast<std::uint32_t>(group), static_cast<std::uint32_t>(proxy)});
         seal_socket(socket, std::make_unique<ControlStream>(std::move(agreement)),
                     "mpiexec on " + host_at_other_end(socket), false);

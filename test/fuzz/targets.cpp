@@ -76,12 +76,12 @@ void frames(ConstBytes input) {
 void cards(ConstBytes input) {
     static Identity own(credentials_of(1, 9), {"job", 0, 2}, kChaCha, {});
     require(!accepts([&] { (void)own.verify(input); }));
-    require(!accepts([&] { own.verify_introduction(input); }));
+    require(!accepts([&] { own.verify_cross_job_card(input); }));
     accepts([&] {
-        Buffer vouched = copy_of(input);
-        const Digest voucher = keyed_digest(secret_of(9), "mpich-secure 1 voucher", {input});
-        vouched.insert(vouched.end(), voucher.begin(), voucher.end());
-        FabricAddress::parse(own.verify_introduction(vouched).address());
+        Buffer with_mac = copy_of(input);
+        const Digest cross_job_mac = keyed_digest(secret_of(9), "mpich-secure 1 voucher", {input});
+        with_mac.insert(with_mac.end(), cross_job_mac.begin(), cross_job_mac.end());
+        FabricAddress::parse(own.verify_cross_job_card(with_mac).address());
     });
     std::string_view store = text_of(input);
     load_card(
@@ -94,12 +94,12 @@ void cards(ConstBytes input) {
 void launcher(ConstBytes input) {
     accepts([&] { SecretRoute::parse(text_of(input)); });
     static const Secret secret = secret_of(1);
-    static const Greeter greeter(secret, {});
+    static const ProxyHandshake handshake(secret, {});
     Hello hello{};
     Welcome welcome{};
     copy_bytes(input.first(std::min(input.size(), hello.size())), hello.data());
     copy_bytes(input.first(std::min(input.size(), welcome.size())), welcome.data());
-    require(!accepts([&] { (void)greeter.finish(welcome); }));
+    require(!accepts([&] { (void)handshake.finish(welcome); }));
     require(!accepts([&] { answer_hello(secret, hello, {}, welcome); }));
     ControlStream stream({{}, {}, {secret_of(1), secret_of(2)}});
     for (Reader in(input); in.remaining() != 0; require(stream.readable().empty())) {

@@ -39,13 +39,14 @@ static void exchange_with(int to, int from, int bytes) {
 static void counters(void) {
     exchange_with(rank ^ 1, rank ^ 1, 1 << 20); /* before they start, so not counted */
     const struct counter sealed = open_counter("secure_bytes_sealed", MPI_T_PVAR_CLASS_COUNTER);
-    const struct counter offers = open_counter("secure_rendezvous_sends", MPI_T_PVAR_CLASS_COUNTER);
+    const struct counter rendezvous =
+        open_counter("secure_rendezvous_sends", MPI_T_PVAR_CLASS_COUNTER);
     const struct counter posted = open_counter("secure_posted", MPI_T_PVAR_CLASS_LEVEL);
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Irecv(NULL, 0, MPI_BYTE, rank, 1, WORLD, &request);
     exchange_with(rank ^ 1, rank ^ 1, 100000);
     CHECK(value_of(sealed) > 100000 && value_of(sealed) < 101000);
-    CHECK(value_of(offers) == 1 && value_of(posted) == 1);
+    CHECK(value_of(rendezvous) == 1 && value_of(posted) == 1);
     MPI_Cancel(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK(value_of(posted) == 0);

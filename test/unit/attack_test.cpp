@@ -117,14 +117,14 @@ TEST_F(Attacks, OnRecordsDeliverNoWrongByte) {
     }
 }
 
-TEST_F(Attacks, OnCardsAndIntroductionsAreRefused) {
+TEST_F(Attacks, OnCardsAndCrossJobCardsAreRefused) {
     for (int each = 0; each < 12000; ++each) {
         Buffer card = copy_of(ours[1].card().encoded());
-        Buffer introduction = theirs[0].introduce(theirs[0].card());
+        Buffer cross_job_card = theirs[0].export_card(theirs[0].card());
         alter(static_cast<Attack>(each % 3), card);
-        alter(static_cast<Attack>(each % 3), introduction);
+        alter(static_cast<Attack>(each % 3), cross_job_card);
         ASSERT_THROW((void)ours[0].verify(card), Malformed) << each;
-        ASSERT_THROW(ours[0].verify_introduction(introduction), Malformed) << each;
+        ASSERT_THROW(ours[0].verify_cross_job_card(cross_job_card), Malformed) << each;
     }
 }
 

@@ -32,11 +32,11 @@ struct Communicator {
         std::vector<std::uint32_t> ranks(nodes.size());
         std::iota(ranks.begin(), ranks.end(), 0);
         for (const Rank rank : ranks)
-            teams.emplace_back(7, rank, ranks, nodes, unsealed);
+            views.emplace_back(7, rank, ranks, nodes, unsealed);
     }
 
     Job& job;
-    std::deque<Team> teams;
+    std::deque<CommView> views;
 };
 
 // One call on every rank, each of which enters when it is told to.
@@ -44,7 +44,7 @@ class Round {
   public:
     Round(Communicator& communicator, Way way, std::size_t block, Rank root = 0)
         : communicator_(communicator), way_(way), block_(block), root_(root),
-          size_(static_cast<Rank>(communicator.teams.size())), parts_(size_) {}
+          size_(static_cast<Rank>(communicator.views.size())), parts_(size_) {}
 
     void enter(Rank rank) {
         Part& part = parts_[rank];
@@ -55,7 +55,7 @@ class Round {
         for (Rank to = 0; way_.collective == MPISECURE_ALLTOALL && to < size_; ++to)
             std::ranges::copy(block(rank, to), std::back_inserter(part.outgoing));
         part.op = begin_collective(way_.algorithm, communicator_.job[rank].engine,
-                                   communicator_.teams[rank],
+                                   communicator_.views[rank],
                                    {{way_.collective, block_, size_, false},
                                     root_,
                                     part.outgoing.data(),
@@ -296,18 +296,18 @@ TEST_F(Collectives, NeitherPayloadNorItsKeyIsOnTheWire) {
 }
 
 // Rank 1 passes the block on to rank 3 before it has opened it.
-TEST_F(Collectives, AnyDamageToACarrierEndsTheJobAndDeliversNothing) {
+TEST_F(Collectives, AnyDamageToAForwardingRecordEndsTheJobAndDeliversNothing) {
     constexpr std::size_t kBlock = 40;
-    constexpr std::size_t kCarrier = kBlock + kTagSize + record_size(0, kKeySize) + 4;
-    for (std::size_t damage = 0; damage < 2 * kCarrier; ++damage) {
+    constexpr std::size_t kForwardingSize = kBlock + kTagSize + record_size(0, kKeySize) + 4;
+    for (std::size_t damage = 0; damage < 2 * kForwardingSize; ++damage) {
         network.fabrics.clear();
         Job job(4, settings);
         Communicator communicator(job, {0, 1, 2, 3});
         network.tap = [=](Buffer& record) {
-            if (record.size() == kCarrier && damage < kCarrier)
+            if (record.size() == kForwardingSize && damage < kForwardingSize)
                 record[damage] ^= static_cast<Byte>(1 << damage % 8);
-            else if (record.size() == kCarrier)
-                record.erase(record.begin() + static_cast<long>(damage - kCarrier));
+            else if (record.size() == kForwardingSize)
+                record.erase(record.begin() + static_cast<long>(damage - kForwardingSize));
         };
         Round round(communicator, kBcast, kBlock);
         ASSERT_TRUE(fails_with({"authentication"}, [&] { round.finish(); })) << damage;
@@ -317,7 +317,7 @@ TEST_F(Collectives, AnyDamageToACarrierEndsTheJobAndDeliversNothing) {
     }
 }
 
-TEST_F(Collectives, CargoReplayedInAnotherCallIsRefused) {
+TEST_F(Collectives, ABlockReplayedInAnotherCallIsRefused) {
     Job job(2, settings);
     Communicator communicator(job, {0, 1});
     Buffer first;
@@ -332,8 +332,8 @@ TEST_F(Collectives, CargoReplayedInAnotherCallIsRefused) {
     EXPECT_TRUE(fails_with({"authentication", "from rank 0 to rank 1"}, [&] { again.finish(); }));
 }
 
-// From the second call on: the first tells each rank where its neighbours' shelves are.
-TEST_F(Collectives, RanksOfANodeOpenAnAllgatherFromEachOthersShelves) {
+// From the second call on: the first tells each rank where its neighbours' shared blocks are.
+TEST_F(Collectives, RanksOfANodeOpenAnAllgatherFromEachOthersSharedBlocks) {
     std::size_t sent = 0;
     network.tap = [&](Buffer& record) { sent += record.size(); };
     Job job(3, settings);
@@ -347,32 +347,33 @@ TEST_F(Collectives, RanksOfANodeOpenAnAllgatherFromEachOthersShelves) {
     EXPECT_EQ(sent / Exchange::kBudget, 4U);
 }
 
-TEST_F(Collectives, AShelfHoldsNoPlaintextAndDamageToItIsFound) {
+TEST_F(Collectives, ASharedBlockHoldsNoPlaintextAndDamageToItIsFound) {
     Job job(2, settings);
     Communicator communicator(job, {0, 0});
     Round(communicator, kArrivalAllgather, 999).finish();
-    Shelves& shelves = job[0].engine.shelves();
-    const Bytes shelf = shelves.take(999);
-    shelves.give_back();
-    const Buffer earlier = copy_of(shelf);
+    SharedBlocks& shared_blocks = job[0].engine.shared_blocks();
+    const Bytes shared = shared_blocks.take(999);
+    shared_blocks.give_back();
+    const Buffer earlier = copy_of(shared);
 
     Round round(communicator, kArrivalAllgather, 999);
     round.enter(0);
     round.poll(10);
     const ConstBytes secret = ConstBytes(round.incoming(0)).first(16);
-    EXPECT_TRUE(copy_of(shelf) != earlier && earlier != Buffer(999));
-    EXPECT_EQ(std::search(shelf.begin(), shelf.end(), secret.begin(), secret.end()), shelf.end());
-    copy_bytes(earlier, shelf.data()); // the same block, as an earlier call sealed it
+    EXPECT_TRUE(copy_of(shared) != earlier && earlier != Buffer(999));
+    EXPECT_EQ(std::search(shared.begin(), shared.end(), secret.begin(), secret.end()),
+              shared.end());
+    copy_bytes(earlier, shared.data()); // the same block, as an earlier call sealed it
     EXPECT_TRUE(fails_with({"authentication"}, [&] { round.finish(); }));
     EXPECT_EQ(copy_of(ConstBytes(round.incoming(1)).first(999)), Buffer(999));
 }
 
-TEST_F(Collectives, CallsOnTwoCommunicatorsAtOnceDoNotShareAShelf) {
+TEST_F(Collectives, CallsOnTwoCommunicatorsAtOnceDoNotShareASharedBlock) {
     Job job(3, settings);
     Communicator one(job, {0, 0, 0});
     Communicator other(job, {0, 0, 0});
-    for (Team& team : other.teams)
-        team.context = 8;
+    for (CommView& comm : other.views)
+        comm.context = 8;
     Round(one, kArrivalAllgather, 10).finish();
     Round first(one, kArrivalAllgather, 300 * kKiB);
     Round second(other, kArrivalAllgather, 200 * kKiB);
@@ -382,13 +383,13 @@ TEST_F(Collectives, CallsOnTwoCommunicatorsAtOnceDoNotShareAShelf) {
     first.finish();
 }
 
-TEST(Shelves, AreMappedOnlyAtTheirOwnAddress) {
-    Shelves owner;
-    Shelves reader;
+TEST(SharedBlocks, AreMappedOnlyAtTheirOwnAddress) {
+    SharedBlocks owner;
+    SharedBlocks reader;
     owner.take(9)[5] = 7;
     EXPECT_TRUE(owner.take(9).empty());
     for (std::uint32_t at = 0; at < owner.address().size(); ++at) {
-        Shelves::Address wrong = owner.address();
+        SharedBlocks::Address wrong = owner.address();
         wrong[at] ^= at < 4 ? 0 : 0x80; // another process would not be this test's to look into
         reader.try_to_map(at, wrong);
         EXPECT_EQ(reader.of(at).empty(), at >= 4);
@@ -396,17 +397,18 @@ TEST(Shelves, AreMappedOnlyAtTheirOwnAddress) {
     EXPECT_EQ(reader.of(0)[5], 7);
 }
 
-TEST(Cargo, OpensOnlyUnderItsOwnLabel) {
+TEST(ForwardedBlock, OpensOnlyUnderItsOwnLabel) {
     BlockPool pool(64);
     const auto provider = make_sodium_provider();
     Secret chain = secret_of(1);
-    Cargo cargo(pool, 5);
-    cargo.seal(*provider, chain, {1, 2, 3, 4}, bytes_of("hello"));
+    ForwardedBlock forwarded(pool, 5);
+    forwarded.seal(*provider, chain, {1, 2, 3, 4}, bytes_of("hello"));
     Buffer text(5);
-    for (const CargoLabel label :
-         {CargoLabel{9, 2, 3, 4}, {1, 9, 3, 4}, {1, 2, 9, 4}, {1, 2, 3, 9}})
-        EXPECT_TRUE(!cargo.open(*provider, label, text) && text == Buffer(5));
-    EXPECT_TRUE(cargo.open(*provider, {1, 2, 3, 4}, text) && text == copy_of(bytes_of("hello")));
+    for (const BlockLabel label :
+         {BlockLabel{9, 2, 3, 4}, {1, 9, 3, 4}, {1, 2, 9, 4}, {1, 2, 3, 9}})
+        EXPECT_TRUE(!forwarded.open(*provider, label, text) && text == Buffer(5));
+    EXPECT_TRUE(forwarded.open(*provider, {1, 2, 3, 4}, text) &&
+                text == copy_of(bytes_of("hello")));
     EXPECT_NE(copy_of(chain.view()), Buffer(kKeySize, 1));
 }
 

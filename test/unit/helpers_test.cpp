@@ -25,29 +25,29 @@ TEST(SpareCores, AreReadFromTheKernelsTable) {
     EXPECT_EQ(read_idle_ticks(stat), (std::map<std::size_t, std::uint64_t>{{0, 40}, {12, 50}}));
 }
 
-class HelperCrew : public testing::Test {
+class ThreadPool : public testing::Test {
   protected:
     std::unique_ptr<Provider> own = make_sodium_provider();
-    Crew::Hire hire = [] { return make_sodium_provider(); };
+    CipherThreadPool::ProviderFactory make_provider = [] { return make_sodium_provider(); };
 };
 
-TEST_F(HelperCrew, GrowsWithTheMessage) {
-    Crew crew(*own, hire, 3, 1);
-    EXPECT_EQ(crew.staff_for(511 * kKiB), 0U);
-    EXPECT_EQ(crew.threads_started(), 0U);
-    EXPECT_EQ(crew.staff_for(512 * kKiB), 1U);
-    EXPECT_EQ(crew.staff_for(kGiB), 3U);
-    EXPECT_EQ(crew.threads_started(), 3U);
+TEST_F(ThreadPool, GrowsWithTheMessage) {
+    CipherThreadPool pool(*own, make_provider, 3, 1);
+    EXPECT_EQ(pool.helpers_for(511 * kKiB), 0U);
+    EXPECT_EQ(pool.threads_started(), 0U);
+    EXPECT_EQ(pool.helpers_for(512 * kKiB), 1U);
+    EXPECT_EQ(pool.helpers_for(kGiB), 3U);
+    EXPECT_EQ(pool.threads_started(), 3U);
 }
 
-TEST_F(HelperCrew, DoesWithoutAHelperThatItCannotEquip) {
-    Crew crew(
+TEST_F(ThreadPool, DoesWithoutAHelperThatItCannotEquip) {
+    CipherThreadPool pool(
         *own,
-        [hired = 0]() mutable {
-            return ++hired == 1 ? make_sodium_provider() : throw std::bad_alloc();
+        [made = 0]() mutable {
+            return ++made == 1 ? make_sodium_provider() : throw std::bad_alloc();
         },
         3, 1);
-    EXPECT_EQ(crew.staff_for(kGiB), 1U);
+    EXPECT_EQ(pool.helpers_for(kGiB), 1U);
 }
 
 TEST(OwnThread, TakesItsFaultsAndNoOtherSignal) {
@@ -60,21 +60,21 @@ TEST(OwnThread, TakesItsFaultsAndNoOtherSignal) {
     EXPECT_FALSE(blocks(SIGUSR1));
 }
 
-TEST_F(HelperCrew, StartsNoThreadOnOneCore) {
+TEST_F(ThreadPool, StartsNoThreadOnOneCore) {
     std::jthread([&] {
         cpu_set_t one;
         CPU_ZERO(&one);
         CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
         ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-        Crew crew(*own, hire, std::nullopt, 1);
+        CipherThreadPool pool(*own, make_provider, std::nullopt, 1);
         std::this_thread::sleep_for(std::chrono::milliseconds(150));
-        EXPECT_EQ(crew.staff_for(kGiB), 0U);
-        EXPECT_EQ(crew.threads_started(), 0U);
+        EXPECT_EQ(pool.helpers_for(kGiB), 0U);
+        EXPECT_EQ(pool.threads_started(), 0U);
     });
 }
 
 // Each waits until another has begun, which one thread alone could never see.
-struct Meeting final : Crew::Task {
+struct Meeting final : CipherThreadPool::Task {
     explicit Meeting(std::atomic<int>& arrived) : present(arrived) {}
     void run(Provider& with) override {
         provider = &with;
@@ -86,17 +86,17 @@ struct Meeting final : Crew::Task {
     Provider* provider = nullptr;
 };
 
-TEST_F(HelperCrew, RunsTasksAtOnceEvenAfterSleepingAndPassesOnTheirFailures) {
-    Crew crew(*own, hire, 1, 1);
+TEST_F(ThreadPool, RunsTasksAtOnceEvenAfterSleepingAndPassesOnTheirFailures) {
+    CipherThreadPool pool(*own, make_provider, 1, 1);
     std::atomic<int> arrived = 0;
     for (int round = 0; round < 20; ++round) {
         std::this_thread::sleep_for(std::chrono::microseconds(50 * round));
-        crew.staff_for(kMiB);
+        pool.helpers_for(kMiB);
         std::array<Meeting, 2> tasks = {Meeting(arrived), Meeting(arrived)};
         for (Meeting& task : tasks)
-            crew.start(task);
+            pool.start(task);
         for (Meeting& task : tasks)
-            EXPECT_TRUE(fails_with({"met"}, [&] { crew.wait(task); }));
+            EXPECT_TRUE(fails_with({"met"}, [&] { pool.wait(task); }));
         EXPECT_NE(tasks[0].provider, tasks[1].provider);
     }
 }

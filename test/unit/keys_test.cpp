@@ -60,31 +60,31 @@ Identity alone(Byte job_secret, Byte user_key, Byte private_key) {
 }
 
 // doc/protocol.md has the key.
-TEST(Introduction, JoinsTwoJobsThatHoldOneKeyFile) {
+TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     Identity a = alone(1, 9, 2);
     Identity b = alone(4, 9, 3);
-    const PairKeys at_a = a.keys_for(a.verify_introduction(b.introduce(b.card())));
-    const PairKeys at_b = b.keys_for(b.verify_introduction(a.introduce(a.card())));
+    const PairKeys at_a = a.keys_for(a.verify_cross_job_card(b.export_card(b.card())));
+    const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
               "726b8d0be66fbb637bcc48b48eab61f7fd5a375949f2b038ff95a56298c4a321");
 }
 
-TEST(Introduction, IsRefusedWithAnotherKeyFileOrNone) {
+TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
     auto meet = [](Byte our_key, Byte their_key) {
         Identity other = alone(4, their_key, 3);
-        alone(1, our_key, 2).verify_introduction(other.introduce(other.card()));
+        alone(1, our_key, 2).verify_cross_job_card(other.export_card(other.card()));
     };
     EXPECT_TRUE(fails_with({"another key file"}, [&] { meet(9, 8); }));
     EXPECT_TRUE(fails_with({"or none"}, [&] { meet(9, 0); }));
     EXPECT_TRUE(fails_with({"we have no key file"}, [&] { meet(0, 9); }));
 }
 
-TEST(Introduction, CannotBringAKeyFilesHolderIntoOurWorld) {
+TEST(CrossJobCard, CannotBringAKeyFilesHolderIntoOurWorld) {
     Identity own = alone(1, 9, 2);
     const Card forged = Card::issue(secret_of(4), {kChaCha, own.card().id(), 1, {}}, {});
-    EXPECT_TRUE(
-        fails_with({"names our world"}, [&] { own.verify_introduction(own.introduce(forged)); }));
+    EXPECT_TRUE(fails_with({"names our world"},
+                           [&] { own.verify_cross_job_card(own.export_card(forged)); }));
 }
 
 class SlurmStep : public testing::Test {

@@ -1,4 +1,4 @@
-#include "launcher/lobby.h"
+#include "launcher/proxy_listener.h"
 #include "launcher/secret_route.h"
 #include "support.h"
 
@@ -12,7 +12,7 @@ constexpr std::chrono::seconds kMinute{60};
 // doc/protocol.md has these values.
 TEST(Handshake, GivesTheDocumentedKeys) {
     const Secret secret = secret_of(1);
-    const Greeter proxy(secret, {4, 5}, secret_of(2));
+    const ProxyHandshake proxy(secret, {4, 5}, secret_of(2));
     Welcome welcome{};
     const Agreement at_mpiexec =
         answer_hello(secret, proxy.hello(), kMinute, welcome, secret_of(3));
@@ -28,7 +28,7 @@ TEST(Handshake, GivesTheDocumentedKeys) {
 
 TEST(Handshake, RefusesAnyChangedBitAndAnAnswerToAnotherHello) {
     const Secret secret = secret_of(1);
-    const Greeter proxy(secret, {0, 1});
+    const ProxyHandshake proxy(secret, {0, 1});
     Welcome welcome{};
     for (std::size_t bit = 0; bit < sizeof(Hello) * 8; ++bit) {
         Hello hello = proxy.hello();
@@ -41,7 +41,7 @@ TEST(Handshake, RefusesAnyChangedBitAndAnAnswerToAnotherHello) {
         changed.at(bit / 8) ^= static_cast<Byte>(1 << bit % 8);
         ASSERT_THROW((void)proxy.finish(changed), Malformed) << bit;
     }
-    EXPECT_THROW((void)Greeter(secret, {0, 1}).finish(welcome), Malformed);
+    EXPECT_THROW((void)ProxyHandshake(secret, {0, 1}).finish(welcome), Malformed);
 }
 
 // A byte at a time, as a network may give them.
@@ -74,42 +74,42 @@ TEST(ControlStream, CarriesPiecesAndRefusesRepeatsReflectionsAndImpossibleSizes)
     }
 }
 
-class LobbyTest : public testing::Test {
+class ProxyListenerTest : public testing::Test {
   protected:
     Descriptor visit(std::uint32_t group = 0, Deadline deadline = deadline_in(kMinute)) {
         std::array<int, 2> ends{};
         checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()));
-        lobby.add(Descriptor(ends[0]), group, deadline);
+        proxy_listener.add(Descriptor(ends[0]), group, deadline);
         return Descriptor(ends[1]);
     }
 
-    // What the lobby has sent; then "closed" if it has closed the connection.
+    // What the proxy listener has sent; then "closed" if it has closed the connection.
     std::string heard(const Descriptor& socket) {
-        EXPECT_FALSE(lobby.step());
+        EXPECT_FALSE(proxy_listener.step());
         Buffer bytes(100);
         const ssize_t size = recv(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
         return size > 0 ? "an answer" : size < 0 && errno == EAGAIN ? "nothing" : "closed";
     }
 
     bool admits(const Descriptor& socket, ProxyId id, std::uint32_t then_claims) {
-        const Greeter greeter(secret, id);
-        send_all(socket.get(), greeter.hello());
-        EXPECT_FALSE(lobby.step());
+        const ProxyHandshake handshake(secret, id);
+        send_all(socket.get(), handshake.hello());
+        EXPECT_FALSE(proxy_listener.step());
         Welcome welcome{};
         if (read_up_to(socket.get(), welcome).empty())
             return false;
-        first_record = ControlStream(greeter.finish(welcome)).seal(bytes_at(&then_claims, 4));
+        first_record = ControlStream(handshake.finish(welcome)).seal(bytes_at(&then_claims, 4));
         send_all(socket.get(), first_record);
-        const auto admitted = lobby.step();
+        const auto admitted = proxy_listener.step();
         return admitted && admitted->id == id;
     }
 
     Secret secret = secret_of(1);
-    Lobby lobby{secret, kMinute};
+    ProxyListener proxy_listener{secret, kMinute};
     Buffer first_record;
 };
 
-TEST_F(LobbyTest, AdmitsEachProxyOnceToItsOwnGroupAndId) {
+TEST_F(ProxyListenerTest, AdmitsEachProxyOnceToItsOwnGroupAndId) {
     EXPECT_FALSE(admits(visit(1), {0, 7}, 7));
     EXPECT_FALSE(admits(visit(0), {0, 7}, 8));
     EXPECT_TRUE(admits(visit(0), {0, 7}, 7));
@@ -117,39 +117,40 @@ TEST_F(LobbyTest, AdmitsEachProxyOnceToItsOwnGroupAndId) {
     EXPECT_TRUE(admits(visit(1), {1, 7}, 7));
 }
 
-TEST_F(LobbyTest, GivesNothingToAnotherSecretOrToNoise) {
+TEST_F(ProxyListenerTest, GivesNothingToAnotherSecretOrToNoise) {
     const Secret other = secret_of(2);
-    for (const Buffer& bytes : {copy_of(Greeter(other, {}).hello()), noise(sizeof(Hello), 1)}) {
+    for (const Buffer& bytes :
+         {copy_of(ProxyHandshake(other, {}).hello()), noise(sizeof(Hello), 1)}) {
         const Descriptor stray = visit();
         send_all(stray.get(), bytes);
         EXPECT_EQ(heard(stray), "closed");
     }
 }
 
-TEST_F(LobbyTest, IsNotFooledOrBlockedByAReplayedHello) {
+TEST_F(ProxyListenerTest, IsNotFooledOrBlockedByAReplayedHello) {
     const Descriptor replayer = visit();
-    send_all(replayer.get(), Greeter(secret, {0, 7}).hello());
+    send_all(replayer.get(), ProxyHandshake(secret, {0, 7}).hello());
     EXPECT_EQ(heard(replayer), "an answer");
     EXPECT_TRUE(admits(visit(), {0, 7}, 7));
     send_all(replayer.get(), first_record);
     EXPECT_EQ(heard(replayer), "closed");
 }
 
-TEST_F(LobbyTest, DropsTheSilentInTimeOrToMakeRoom) {
+TEST_F(ProxyListenerTest, DropsTheSilentInTimeOrToMakeRoom) {
     const Descriptor local = visit(0, Deadline::max());
     const Descriptor first = visit();
     EXPECT_EQ(heard(first), "nothing");
     EXPECT_EQ(heard(visit(0, deadline_in(-kMinute))), "closed");
-    std::vector<Descriptor> crowd(Lobby::kMostWaiting);
+    std::vector<Descriptor> crowd(ProxyListener::kMostWaiting);
     std::ranges::generate(crowd, [this] { return visit(); });
     EXPECT_EQ(heard(first), "closed");
     EXPECT_TRUE(admits(visit(), {0, 1}, 1));
     EXPECT_TRUE(admits(local, {0, 0}, 0));
 }
 
-TEST_F(LobbyTest, FailsIfALocalProxyDies) {
+TEST_F(ProxyListenerTest, FailsIfALocalProxyDies) {
     visit(0, Deadline::max());
-    EXPECT_TRUE(fails_with({"proxy on this host"}, [this] { lobby.step(); }));
+    EXPECT_TRUE(fails_with({"proxy on this host"}, [this] { proxy_listener.step(); }));
 }
 
 TEST(SecretRoute, SurvivesAShellAndNamesAnotherVersion) {

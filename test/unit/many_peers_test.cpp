@@ -58,12 +58,12 @@ TEST(DroppedCard, IsFetchedAgainAndMustBeTheSame) {
     const Job rerun(3, default_settings());
     for (const std::uint32_t rank : {1U, 2U})
         job[0].send(rank, 0, {});
-    const Buffer introduction = job[0].engine.introduce(job[0].engine.peer(1));
-    EXPECT_TRUE(copy_of(ConstBytes(introduction).first(job.cards[1].size())) == job.cards[1]);
+    const Buffer cross_job_card = job[0].engine.export_card(job[0].engine.peer(1));
+    EXPECT_TRUE(copy_of(ConstBytes(cross_job_card).first(job.cards[1].size())) == job.cards[1]);
     EXPECT_EQ(job.cards_fetched, 3U);
     job.cards[2] = rerun.cards[2];
     EXPECT_TRUE(fails_with({"authentication", "another card"},
-                           [&] { job[0].engine.introduce(job[0].engine.peer(2)); }));
+                           [&] { job[0].engine.export_card(job[0].engine.peer(2)); }));
 }
 
 } // namespace

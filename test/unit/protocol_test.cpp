@@ -115,18 +115,18 @@ TEST_P(Protocol, ReportsAMessageThatEndsInsideAnElement) {
     EXPECT_EQ(receive.status.received, 16U);
 }
 
-TEST_P(Protocol, ProbesAndClaims) {
+TEST_P(Protocol, ProbesAndMatchedProbes) {
     Job job(2, settings);
     for (const std::size_t size : {std::size_t{10}, 3 * kRecord}) {
         const Transfer& send = job[0].send(1, 7, noise(size, 1));
         job.settle();
         EXPECT_EQ(job[1].engine.probe({1, 0, 8}), nullptr);
         ASSERT_NE(job[1].engine.probe({1, kAny, 7}), nullptr);
-        Arrival* claimed = job[1].engine.claim({1, 0, kAny});
-        ASSERT_EQ(claimed->size, size);
+        UnexpectedMessage* matched = job[1].engine.matched_probe({1, 0, kAny});
+        ASSERT_EQ(matched->size, size);
         EXPECT_EQ(job[1].engine.probe({1, kAny, kAny}), nullptr);
         Transfer& receive = job[1].make(Buffer(size));
-        job[1].engine.receive(*claimed, receive.data(), &receive);
+        job[1].engine.receive(*matched, receive.data(), &receive);
         job.settle();
         EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
     }

@@ -11,7 +11,7 @@
 namespace mpisecure {
 
 // Fabrics that are made while it lives are joined to it.
-struct Network : Pinned {
+struct Network : NonCopyable {
     explicit Network(unsigned seed);
     ~Network();
 

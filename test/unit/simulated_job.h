@@ -43,7 +43,7 @@ class Process final : Host {
     Transfer& make(Buffer bytes, std::size_t element = 0);
     // As after MPI_Comm_connect.
     Peer& meet(Process& other) {
-        return engine.peer(other.engine.identity().introduce(other.engine.card()));
+        return engine.peer(other.engine.identity().export_card(other.engine.card()));
     }
     void stay_away() { clock_ += std::chrono::milliseconds(10); }
 

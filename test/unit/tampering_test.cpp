@@ -166,16 +166,16 @@ INSTANTIATE_TEST_SUITE_P(
                     "00",                                     // acknowledges too much
                     "020100000000000000ffffffff0000000000",   // a negative tag
                     "02010000000000000000000000001000000055", // less payload than it says
-                    "04ffffffff000000000000000000000000",     // accepts no offer
+                    "04ffffffff000000000000000000000000",     // accepts no RTS
                     "05ffffff7f",                             // data for no receive
                     "060100ffff0000000000000000",             // an oversized header
                     "0800000000",                             // cancelled unasked
                     "0c0100000000000000000000000000000100",   // a long message without a grant
                     "0dffffffff",                             // asks for too much
-                    "0e0100000001",                           // an answer to no ask
+                    "0e0100000001",                           // an answer to no limit request
                     "10",                                     // releases unasked
-                    "0a01",                                   // a verdict out of turn
-                    "0b"));                                   // a farewell within one world
+                    "0a01",                                   // a wave result out of turn
+                    "0b"));                                   // a disconnect within one world
 
 } // namespace
 } // namespace mpisecure

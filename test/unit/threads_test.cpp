@@ -1,5 +1,5 @@
 // The core from several threads. ThreadSanitizer sees more here than the checks do.
-#include "api/card_desk.h"
+#include "api/card_server.h"
 #include "simulated_job.h"
 
 #include <mutex>
@@ -40,15 +40,15 @@ TEST(Threads, ShareAnEngineUnderOneLock) {
     });
 }
 
-TEST(Threads, FetchACardFromItsDeskUntilItCloses) {
+TEST(Threads, FetchACardFromItsServerUntilItCloses) {
     const in_addr loopback{htonl(INADDR_LOOPBACK)};
-    auto desk = std::make_unique<CardDesk>(noise(kMaxIntroductionSize, 1));
-    const std::uint16_t port = desk->tcp_port();
+    auto server = std::make_unique<CardServer>(noise(kMaxCrossJobCardSize, 1));
+    const std::uint16_t port = server->tcp_port();
     in_threads([&](Byte /*number*/) {
-        EXPECT_EQ(fetch_introduction(loopback, port), noise(kMaxIntroductionSize, 1));
+        EXPECT_EQ(fetch_cross_job_card(loopback, port), noise(kMaxCrossJobCardSize, 1));
     });
-    desk.reset();
-    EXPECT_TRUE(fails_with({"refused"}, [&] { fetch_introduction(loopback, port); }));
+    server.reset();
+    EXPECT_TRUE(fails_with({"refused"}, [&] { fetch_cross_job_card(loopback, port); }));
 }
 
 } // namespace

@@ -80,7 +80,7 @@ TEST_F(Faults, AnotherJobMayDieOnlyOnceItIsDisconnected) {
     EXPECT_TRUE(fails_with({"rank 0 of a connected job"}, [this] { job[0].engine.check_peers(); }));
     job[1].engine.check_peers();
     job[1].engine.progress();
-    EXPECT_TRUE(job[1].meet(other[0]).parted());
+    EXPECT_TRUE(job[1].meet(other[0]).disconnected());
 }
 
 } // namespace

@@ -2,23 +2,23 @@
 
 #include "base/bytes.h"
 #include "base/descriptor.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 #include <array>
 #include <map>
 
 namespace mpisecure {
 
-// A shelf is memory that one process seals cargo into, and that the others on its host open
-// it from, so that nobody copies it. It has no name, and never holds plaintext or a key.
-// This is a process's own shelf, and its view of its neighbours'.
-class Shelves : Pinned {
+// A shared block is memory that one process seals forwarded block into, and that the others on its
+// host open it from, so that nobody copies it. It has no name, and never holds plaintext or a key.
+// This is a process's own shared block, and its view of its neighbours'.
+class SharedBlocks : NonCopyable {
   public:
     static constexpr std::size_t kSize = 17 * kMiB; // only what is used takes memory
     using Address = std::array<Byte, 32>;
 
-    Shelves() = default;
-    ~Shelves();
+    SharedBlocks() = default;
+    ~SharedBlocks();
 
     // Empty while another call has it, or if the system does not give that much.
     Bytes take(std::size_t size);

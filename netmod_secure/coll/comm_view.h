@@ -1,15 +1,15 @@
 #pragma once
 
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 #include "crypto/secret.h"
 
 #include <vector>
 
 namespace mpisecure {
 
-using Rank = std::uint32_t; // in the team
+using Rank = std::uint32_t; // in the communicator view
 
-// Ranks in groups, such as nodes. Every rank of a team sees the same.
+// Ranks in groups, such as nodes. Every rank of a communicator view sees the same.
 class Groups {
   public:
     // Ranks with the same label are a group.
@@ -30,11 +30,11 @@ class Groups {
 };
 
 // A communicator within one world. A reused context id gets a new one, and so a new chain.
-struct Team : Pinned {
-    Team(std::uint16_t context_id, Rank own_rank, std::vector<std::uint32_t> ranks_in_world,
-         std::span<const std::uint32_t> node_ids, bool unsealed_within_nodes)
+struct CommView : NonCopyable {
+    CommView(std::uint16_t context_id, Rank own_rank, std::vector<std::uint32_t> ranks_in_world,
+             std::span<const std::uint32_t> node_ids, bool unsealed_within_nodes)
         : context(context_id), rank(own_rank), world_ranks(std::move(ranks_in_world)),
-          nodes(node_ids), circles(unsealed_within_nodes ? node_ids : std::span(world_ranks)) {}
+          nodes(node_ids), node_groups(unsealed_within_nodes ? node_ids : std::span(world_ranks)) {}
 
     [[nodiscard]] Rank size() const { return static_cast<Rank>(world_ranks.size()); }
 
@@ -42,7 +42,7 @@ struct Team : Pinned {
     Rank rank;
     std::vector<std::uint32_t> world_ranks;
     Groups nodes;
-    Groups circles; // among which plaintext costs no cipher: nodes, or else each rank alone
+    Groups node_groups; // among which plaintext costs no cipher: nodes, or else each rank alone
     std::uint64_t operations = 0;
     Secret chain = Secret::random();
 };

@@ -1,4 +1,4 @@
-#include "channel/cargo.h"
+#include "channel/forwarded_block.h"
 
 #include "crypto/traces.h"
 #include "keys/key_schedule.h"
@@ -6,7 +6,7 @@
 namespace mpisecure {
 namespace {
 
-std::array<Byte, 24> encode(const CargoLabel& label) {
+std::array<Byte, 24> encode(const BlockLabel& label) {
     std::array<Byte, 24> bytes{};
     Writer out(bytes);
     out.put(label.context);
@@ -18,18 +18,20 @@ std::array<Byte, 24> encode(const CargoLabel& label) {
 
 } // namespace
 
-Cargo::Cargo(BlockPool& pool, const Cargo& sealed) : Cargo(pool, 0) {
+ForwardedBlock::ForwardedBlock(BlockPool& pool, const ForwardedBlock& sealed)
+    : ForwardedBlock(pool, 0) {
     if (sealed.filled_ != sealed.size_)
-        fail("internal error: a ticket for cargo that is not sealed");
+        fail("internal error: a block reference for a forwarded block that is not sealed");
     copy_bytes(sealed.filled().last<kTagSize>(), bytes_);
     filled_ = size_;
     copy_bytes(sealed.key_.view(), key_.writable().data());
     wipe_traces(kCipherStack);
 }
 
-void Cargo::seal(Provider& provider, Secret& chain, const CargoLabel& label, ConstBytes plaintext) {
+void ForwardedBlock::seal(Provider& provider, Secret& chain, const BlockLabel& label,
+                          ConstBytes plaintext) {
     if (filled_ != 0 || plaintext.size() + kTagSize != size_)
-        fail("internal error: cargo was sealed twice, or to the wrong size");
+        fail("internal error: forwarded block was sealed twice, or to the wrong size");
     key_ = derive_key(chain, "mpich-secure 1 cargo");
     chain = next_key(chain);
     provider.seal({key_.view(), {}, encode(label), plaintext}, bytes_,
@@ -38,13 +40,14 @@ void Cargo::seal(Provider& provider, Secret& chain, const CargoLabel& label, Con
     filled_ = size_;
 }
 
-bool Cargo::open(Provider& provider, const CargoLabel& label, Bytes plaintext,
-                 ConstBytes shelved) const {
+bool ForwardedBlock::open(Provider& provider, const BlockLabel& label, Bytes plaintext,
+                          ConstBytes in_shared_block) const {
     if (filled_ != size_)
-        fail("internal error: cargo was opened early");
-    const ConstBytes ciphertext = size_ == kTagSize ? shelved : filled().first(size_ - kTagSize);
+        fail("internal error: forwarded block was opened early");
+    const ConstBytes ciphertext =
+        size_ == kTagSize ? in_shared_block : filled().first(size_ - kTagSize);
     if (plaintext.size() != ciphertext.size())
-        fail("internal error: cargo was opened to the wrong size");
+        fail("internal error: forwarded block was opened to the wrong size");
     const bool authentic = provider.open({key_.view(), {}, encode(label), ciphertext},
                                          filled().last<kTagSize>(), plaintext.data());
     provider.forget(key_.view());

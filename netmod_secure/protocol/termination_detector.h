@@ -11,16 +11,16 @@ namespace mpisecure {
 // how many records its subtree has sent and opened. When one wave finds as many
 // sent as the wave before found opened, nothing was under way between the two, and
 // nothing can start again.
-class Shutdown : Pinned {
+class TerminationDetector : NonCopyable {
   public:
-    Shutdown(Outbox& outbox, PeerTable& peers, std::uint32_t rank, std::uint32_t size)
+    TerminationDetector(Outbox& outbox, PeerTable& peers, std::uint32_t rank, std::uint32_t size)
         : outbox_(outbox), peers_(peers), rank_(rank), size_(size) {}
 
-    void on_tally(const Peer& peer, const frame::Tally& tally);
-    void on_verdict(const Peer& peer, const frame::Verdict& verdict);
+    void on_record_counts(const Peer& peer, const frame::RecordCounts& record_counts);
+    void on_wave_result(const Peer& peer, const frame::WaveResult& wave_result);
 
     // Call between rounds of progress. True once the whole job has finished.
-    bool step(bool idle, const frame::Tally& own);
+    bool step(bool idle, const frame::RecordCounts& own);
 
     static std::uint32_t parent_of(std::uint32_t rank) { return (rank - 1) / kChildren; }
 
@@ -31,15 +31,15 @@ class Shutdown : Pinned {
         return std::uint64_t{rank_} * kChildren + 1 + index;
     }
     [[nodiscard]] std::uint32_t parent() const { return parent_of(rank_); }
-    void report(frame::Tally total);
-    void pass_down(frame::Verdict verdict);
+    void report(frame::RecordCounts total);
+    void pass_down(frame::WaveResult wave_result);
 
     Outbox& outbox_;
     PeerTable& peers_;
     std::uint32_t rank_;
     std::uint32_t size_;
-    std::array<std::optional<frame::Tally>, kChildren> tallies_;
-    std::optional<frame::Verdict> verdict_;
+    std::array<std::optional<frame::RecordCounts>, kChildren> children_counts_;
+    std::optional<frame::WaveResult> wave_result_;
     std::optional<std::uint64_t> opened_before_; // the root's
     bool reported_ = false;
     bool finished_ = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/io.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -10,16 +10,16 @@ namespace mpisecure {
 
 // While it lives, the kernel kills this process when the socket's other end closes. So
 // a rank does not outlive its proxy, even behind a script and in the midst of computing.
-class Lifeline : Pinned {
+class ParentWatch : NonCopyable {
   public:
-    explicit Lifeline(Descriptor socket) : socket_(std::move(socket)) {
+    explicit ParentWatch(Descriptor socket) : socket_(std::move(socket)) {
         checked(fcntl(socket_.get(), F_SETFD, FD_CLOEXEC));
         checked(fcntl(socket_.get(), F_SETOWN, getpid()));
         checked(fcntl(socket_.get(), F_SETSIG, SIGKILL));
         checked(fcntl(socket_.get(), F_SETFL, O_ASYNC));
     }
     // Closing is not enough: a parent script shares the socket.
-    ~Lifeline() { fcntl(socket_.get(), F_SETFL, 0); }
+    ~ParentWatch() { fcntl(socket_.get(), F_SETFL, 0); }
 
   private:
     Descriptor socket_;

@@ -16,32 +16,34 @@ namespace mpisecure {
 // Helper threads that run the cipher, each with a provider of its own. One thread
 // gives out the tasks, and works on them too while it waits. A helper is started when it
 // is first wanted, and sleeps soon after the work has run out.
-class Crew : Pinned {
+class CipherThreadPool : NonCopyable {
   public:
     static constexpr std::size_t kMostHelpers = 15;
     static constexpr std::size_t kMostTasks = 128; // that have not been waited for
 
-    class Task : Pinned {
+    class Task : NonCopyable {
       public:
         virtual ~Task() = default;
         virtual void run(Provider& provider) = 0;
 
       private:
-        friend Crew;
+        friend CipherThreadPool;
         std::atomic<bool> done_ = false;
         std::exception_ptr failure_;
     };
 
-    using Hire = std::function<std::unique_ptr<Provider>()>;
+    using ProviderFactory = std::function<std::unique_ptr<Provider>()>;
 
     // Without `fixed_count`, helpers run on spare cores only.
-    Crew(Provider& own, Hire hire, std::optional<std::size_t> fixed_count,
-         std::size_t ranks_on_host);
-    ~Crew();
+    CipherThreadPool(Provider& own, ProviderFactory make_provider,
+                     std::optional<std::size_t> fixed_count, std::size_t ranks_on_host);
+    ~CipherThreadPool();
 
     // Gives the number of helpers for a message of this size, and sets that many to work.
-    std::size_t staff_for(std::size_t message_size) {
-        return message_size < 2 * kBytesPerThread ? 0 : staff(message_size / kBytesPerThread - 1);
+    std::size_t helpers_for(std::size_t message_size) {
+        return message_size < 2 * kBytesPerThread
+                   ? 0
+                   : wake_helpers(message_size / kBytesPerThread - 1);
     }
     [[nodiscard]] std::size_t threads_started() const { return helpers_.size(); }
 
@@ -62,14 +64,14 @@ class Crew : Pinned {
         std::thread thread;
     };
 
-    std::size_t staff(std::size_t most);
+    std::size_t wake_helpers(std::size_t most);
     bool add_helper();
     Seconds helpers_time();
     bool work_once(Provider& provider);
     void serve(std::size_t number, Provider& provider);
 
     Provider& own_;
-    Hire hire_;
+    ProviderFactory make_provider_;
     std::optional<SpareCores> spare_;
     std::size_t limit_;
     std::deque<Helper> helpers_;
@@ -82,7 +84,7 @@ class Crew : Pinned {
     std::atomic<std::size_t> awake_ = 0;
     std::mutex mutex_;
     std::condition_variable call_;
-    bool dismissed_ = false;
+    bool stopping_ = false;
 };
 
 } // namespace mpisecure

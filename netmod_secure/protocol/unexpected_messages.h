@@ -13,13 +13,13 @@ inline MatchKey key_of(const Envelope& envelope) {
     return {envelope.context, envelope.source, envelope.tag};
 }
 
-// A message that came before its receive: whole, or as an offer.
-struct Arrival : UnexpectedQueue::Entry {
+// A message that came before its receive: whole, or as an RTS.
+struct UnexpectedMessage : UnexpectedQueue::Entry {
     std::uint32_t id = 0;
     Peer* peer = nullptr;
     Envelope envelope{};
     std::size_t size = 0;
-    std::optional<std::uint32_t> offer; // the sender's id for it
+    std::optional<std::uint32_t> rts; // the sender's id for it
     Block payload;
     std::size_t charge = 0;      // against the shared memory; if none, the sender's credit is held
     bool granted = false;        // then neither: the sender's grant covers it
@@ -28,38 +28,38 @@ struct Arrival : UnexpectedQueue::Entry {
 
 // Keeps unexpected messages within bounds. While the shared memory lasts, a message
 // is charged to it and its sender gets the credit back, as if it had been received.
-class Arrivals : Pinned {
+class UnexpectedMessages : NonCopyable {
   public:
-    Arrivals(std::size_t memory, std::size_t most_messages, MatchOptions matching,
-             Counters& counters)
+    UnexpectedMessages(std::size_t memory, std::size_t most_messages, MatchOptions matching,
+                       Counters& counters)
         : memory_left_(memory), most_messages_(most_messages), counters_(counters),
           queue_(matching) {}
 
     void keep(Peer& peer, const Envelope& envelope, ConstBytes payload);
-    void keep(Peer& peer, const frame::Offer& offer);
+    void keep(Peer& peer, const frame::Rts& rts);
     // With room for the payload.
-    Arrival& keep(Peer& peer, const frame::LongEager& eager);
+    UnexpectedMessage& keep(Peer& peer, const frame::LongEager& eager);
 
-    [[nodiscard]] Arrival* find(const MatchKey& pattern) const {
-        return static_cast<Arrival*>(queue_.find(pattern));
+    [[nodiscard]] UnexpectedMessage* find(const MatchKey& pattern) const {
+        return static_cast<UnexpectedMessage*>(queue_.find(pattern));
     }
     // Removes the earliest match from the queue. It lasts until discard().
-    Arrival* claim(const MatchKey& pattern) {
-        return static_cast<Arrival*>(queue_.take_match(pattern));
+    UnexpectedMessage* matched_probe(const MatchKey& pattern) {
+        return static_cast<UnexpectedMessage*>(queue_.take_match(pattern));
     }
-    void discard(Arrival& arrival);
+    void discard(UnexpectedMessage& message);
 
-    // False if the offer has been claimed.
+    // False if the RTS has matched.
     bool withdraw(const Peer& peer, const frame::Cancel& cancel);
 
   private:
-    Arrival& add(Peer& peer, const Envelope& envelope, std::size_t size);
+    UnexpectedMessage& add(Peer& peer, const Envelope& envelope, std::size_t size);
 
     std::size_t memory_left_;
     std::size_t most_messages_;
     Counters& counters_;
     BlockPool payloads_{16};
-    Slab<Arrival> arrivals_;
+    Slab<UnexpectedMessage> messages_;
     UnexpectedQueue queue_;
 };
 

@@ -12,9 +12,9 @@ namespace mpisecure {
 // same. So one that has waited long on a shared core sleeps instead. It also lets a yield
 // return at once while a busy rank is over its share, so on a host with more ranks than
 // cores, the length of a yield is not trusted.
-class Idler {
+class WaitPolicy {
   public:
-    explicit Idler(std::size_t ranks_on_host);
+    explicit WaitPolicy(std::size_t ranks_on_host);
 
     void after_poll(bool anything_happened) {
         if (anything_happened)

@@ -1,4 +1,4 @@
-#include "launcher/lobby.h"
+#include "launcher/proxy_listener.h"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -18,7 +18,7 @@ std::size_t receive_now(const Descriptor& socket, Bytes output) {
 
 } // namespace
 
-Lobby::Lobby(const Secret& job_secret, std::chrono::seconds timeout)
+ProxyListener::ProxyListener(const Secret& job_secret, std::chrono::seconds timeout)
     : job_secret_(job_secret), timeout_(timeout), events_(checked(epoll_create1(EPOLL_CLOEXEC))),
       clock_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK))) {
     const itimerspec each_second = {{1, 0}, {1, 0}};
@@ -26,12 +26,12 @@ Lobby::Lobby(const Secret& job_secret, std::chrono::seconds timeout)
     watch(clock_.get());
 }
 
-void Lobby::watch(int descriptor) {
+void ProxyListener::watch(int descriptor) {
     epoll_event readable{EPOLLIN, {}};
     checked(epoll_ctl(events_.get(), EPOLL_CTL_ADD, descriptor, &readable));
 }
 
-void Lobby::add(Descriptor socket, std::uint32_t group, Deadline deadline) {
+void ProxyListener::add(Descriptor socket, std::uint32_t group, Deadline deadline) {
     if (waiting_.size() >= kMostWaiting)
         make_room();
     watch(socket.get());
@@ -39,10 +39,10 @@ void Lobby::add(Descriptor socket, std::uint32_t group, Deadline deadline) {
 }
 
 // A proxy speaks at once, so the first to go is one that has not.
-void Lobby::make_room() {
+void ProxyListener::make_room() {
     for (const bool answered : {false, true}) {
-        const auto oldest = std::ranges::find_if(waiting_, [=](const Visitor& visitor) {
-            return visitor.deadline != Deadline::max() && (visitor.stream != nullptr) == answered;
+        const auto oldest = std::ranges::find_if(waiting_, [=](const PendingConnection& pending) {
+            return pending.deadline != Deadline::max() && (pending.stream != nullptr) == answered;
         });
         if (oldest != waiting_.end()) {
             remove(oldest);
@@ -51,25 +51,26 @@ void Lobby::make_room() {
     }
 }
 
-Lobby::Visitor Lobby::remove(std::list<Visitor>::iterator visitor) {
-    epoll_ctl(events_.get(), EPOLL_CTL_DEL, visitor->socket.get(), nullptr);
-    Visitor removed = std::move(*visitor);
-    waiting_.erase(visitor);
+ProxyListener::PendingConnection
+ProxyListener::remove(std::list<PendingConnection>::iterator pending) {
+    epoll_ctl(events_.get(), EPOLL_CTL_DEL, pending->socket.get(), nullptr);
+    PendingConnection removed = std::move(*pending);
+    waiting_.erase(pending);
     return removed;
 }
 
-std::optional<Lobby::Admitted> Lobby::step() {
+std::optional<ProxyListener::Admitted> ProxyListener::step() {
     std::uint64_t ticks = 0;
     (void)!read(clock_.get(), &ticks, sizeof ticks);
     for (auto next = waiting_.begin(); next != waiting_.end();) {
-        const auto visitor = next++;
+        const auto pending = next++;
         try {
-            if (advance(*visitor))
-                return remove(visitor);
-            if (std::chrono::steady_clock::now() > visitor->deadline)
-                remove(visitor);
+            if (advance(*pending))
+                return remove(pending);
+            if (std::chrono::steady_clock::now() > pending->deadline)
+                remove(pending);
         } catch (const Error& error) {
-            if (remove(visitor).deadline == Deadline::max())
+            if (remove(pending).deadline == Deadline::max())
                 fail("the connection to a proxy on this host failed: ", error.what());
         }
     }
@@ -77,38 +78,38 @@ std::optional<Lobby::Admitted> Lobby::step() {
 }
 
 // True once it has been admitted.
-bool Lobby::advance(Visitor& visitor) {
-    if (!visitor.stream) {
-        visitor.hello_size +=
-            receive_now(visitor.socket, Bytes(visitor.hello).subspan(visitor.hello_size));
-        if (visitor.hello_size < visitor.hello.size())
+bool ProxyListener::advance(PendingConnection& pending) {
+    if (!pending.stream) {
+        pending.hello_size +=
+            receive_now(pending.socket, Bytes(pending.hello).subspan(pending.hello_size));
+        if (pending.hello_size < pending.hello.size())
             return false;
-        answer(visitor);
+        answer(pending);
     }
-    ControlStream& stream = *visitor.stream;
+    ControlStream& stream = *pending.stream;
     while (stream.readable().empty()) {
-        const std::size_t got = receive_now(visitor.socket, stream.wanted());
+        const std::size_t got = receive_now(pending.socket, stream.wanted());
         if (got == 0)
             return false;
         stream.count_arrived(got);
     }
     expect(
-        std::ranges::equal(stream.readable(), bytes_at(&visitor.id.proxy, sizeof visitor.id.proxy)),
+        std::ranges::equal(stream.readable(), bytes_at(&pending.id.proxy, sizeof pending.id.proxy)),
         "it gives two ids");
-    expect(admitted_.insert(visitor.id).second, "that proxy has connected before");
+    expect(admitted_.insert(pending.id).second, "that proxy has connected before");
     return true;
 }
 
-void Lobby::answer(Visitor& visitor) {
+void ProxyListener::answer(PendingConnection& pending) {
     Welcome welcome{};
-    Agreement agreement = answer_hello(job_secret_, visitor.hello, timeout_, welcome);
-    expect(agreement.id.group == visitor.id.group && !admitted_.contains(agreement.id),
+    Agreement agreement = answer_hello(job_secret_, pending.hello, timeout_, welcome);
+    expect(agreement.id.group == pending.id.group && !admitted_.contains(agreement.id),
            "it is of another group, or has connected before");
-    visitor.id = agreement.id;
-    visitor.stream = std::make_unique<ControlStream>(std::move(agreement));
-    send_all(visitor.socket.get(), welcome); // an empty socket has room for it
+    pending.id = agreement.id;
+    pending.stream = std::make_unique<ControlStream>(std::move(agreement));
+    send_all(pending.socket.get(), welcome); // an empty socket has room for it
     // mpiexec may have been busy launching, which is no fault of the proxy's.
-    visitor.deadline = std::max(visitor.deadline, deadline_in(kPatience));
+    pending.deadline = std::max(pending.deadline, deadline_in(kPatience));
 }
 
 } // namespace mpisecure

@@ -5,7 +5,7 @@
 namespace mpisecure {
 
 // Spends idle polls on the next records of the peers that were last talked to.
-class Foresight : Pinned {
+class KeystreamPrefetch : NonCopyable {
   public:
     // The next record is likely to be of the last one's size.
     void expect_from(Peer& peer, std::size_t size) { add({&peer, false, size}); }

@@ -1,4 +1,4 @@
-#include "crypto/crew.h"
+#include "crypto/cipher_thread_pool.h"
 
 #include "base/threads.h"
 
@@ -12,17 +12,19 @@ constexpr std::chrono::microseconds kPatience(300);
 
 } // namespace
 
-Crew::Crew(Provider& own, Hire hire, std::optional<std::size_t> fixed_count,
-           std::size_t ranks_on_host)
-    : own_(own), hire_(std::move(hire)), limit_(fixed_count.value_or(kMostHelpers)) {
+CipherThreadPool::CipherThreadPool(Provider& own, ProviderFactory make_provider,
+                                   std::optional<std::size_t> fixed_count,
+                                   std::size_t ranks_on_host)
+    : own_(own), make_provider_(std::move(make_provider)),
+      limit_(fixed_count.value_or(kMostHelpers)) {
     if (!fixed_count)
         spare_.emplace(ranks_on_host);
 }
 
-Crew::~Crew() {
+CipherThreadPool::~CipherThreadPool() {
     {
         const std::scoped_lock lock(mutex_);
-        dismissed_ = true;
+        stopping_ = true;
         wanted_ = 0;
     }
     call_.notify_all();
@@ -30,7 +32,7 @@ Crew::~Crew() {
         helper.thread.join();
 }
 
-std::size_t Crew::staff(std::size_t most) {
+std::size_t CipherThreadPool::wake_helpers(std::size_t most) {
     if (spare_ && spare_->stale())
         spare_->sample(helpers_time());
     std::size_t count = std::min({most, limit_, spare_ ? spare_->count() : limit_});
@@ -42,10 +44,10 @@ std::size_t Crew::staff(std::size_t most) {
 }
 
 // A limit on threads or memory costs speed, and nothing else.
-bool Crew::add_helper() {
+bool CipherThreadPool::add_helper() {
     Helper& helper = helpers_.emplace_back();
     try {
-        helper.provider = hire_();
+        helper.provider = make_provider_();
         helper.thread = start_thread(
             [this, number = helpers_.size() - 1, &helper] { serve(number, *helper.provider); });
         pthread_setname_np(helper.thread.native_handle(), "secure-helper");
@@ -56,7 +58,7 @@ bool Crew::add_helper() {
     }
 }
 
-Seconds Crew::helpers_time() {
+Seconds CipherThreadPool::helpers_time() {
     Seconds total{};
     for (Helper& helper : helpers_) {
         clockid_t clock{};
@@ -68,7 +70,7 @@ Seconds Crew::helpers_time() {
     return total;
 }
 
-void Crew::start(Task& task) {
+void CipherThreadPool::start(Task& task) {
     const std::size_t number = started_.load(std::memory_order_relaxed);
     tasks_.at(number % kMostTasks) = &task;
     started_ = number + 1;
@@ -78,7 +80,7 @@ void Crew::start(Task& task) {
     }
 }
 
-void Crew::wait(Task& task) {
+void CipherThreadPool::wait(Task& task) {
     while (!task.done_.load(std::memory_order_acquire))
         if (!work_once(own_))
             std::this_thread::yield();
@@ -86,19 +88,19 @@ void Crew::wait(Task& task) {
         std::rethrow_exception(task.failure_);
 }
 
-void Crew::wait_for_all() {
+void CipherThreadPool::wait_for_all() {
     while (finished_ != started_)
         if (!work_once(own_))
             std::this_thread::yield();
 }
 
-void Crew::forget(KeyView key) {
+void CipherThreadPool::forget(KeyView key) {
     own_.forget(key);
     for (const Helper& helper : helpers_)
         helper.provider->forget(key);
 }
 
-bool Crew::work_once(Provider& provider) {
+bool CipherThreadPool::work_once(Provider& provider) {
     std::size_t number = taken_;
     do {
         if (number == started_)
@@ -115,7 +117,7 @@ bool Crew::work_once(Provider& provider) {
     return true;
 }
 
-void Crew::serve(std::size_t number, Provider& provider) {
+void CipherThreadPool::serve(std::size_t number, Provider& provider) {
     using Clock = std::chrono::steady_clock;
     for (;;) {
         ++awake_;
@@ -128,8 +130,8 @@ void Crew::serve(std::size_t number, Provider& provider) {
         }
         --awake_;
         std::unique_lock lock(mutex_);
-        call_.wait(lock, [&] { return dismissed_ || (number < wanted_ && taken_ != started_); });
-        if (dismissed_)
+        call_.wait(lock, [&] { return stopping_ || (number < wanted_ && taken_ != started_); });
+        if (stopping_)
             return;
     }
 }

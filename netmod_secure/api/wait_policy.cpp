@@ -1,4 +1,4 @@
-#include "api/idler.h"
+#include "api/wait_policy.h"
 
 #include "api/host.h"
 
@@ -33,11 +33,11 @@ long context_switches() {
 
 } // namespace
 
-Idler::Idler(std::size_t ranks_on_host)
+WaitPolicy::WaitPolicy(std::size_t ranks_on_host)
     : crowded_(std::cmp_greater(ranks_on_host, sysconf(_SC_NPROCESSORS_ONLN))),
       slow_yields_before_sleep_(crowded_ ? kCrowdedYieldsBeforeSleep : kSlowYieldsBeforeSleep) {}
 
-void Idler::rest() {
+void WaitPolicy::rest() {
     idle_polls_ = 0;
     const auto start = Clock::now();
     if (slow_yields_ >= slow_yields_before_sleep_ && start - rested_at_ < kBusyWaiting) {

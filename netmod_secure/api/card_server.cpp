@@ -1,4 +1,4 @@
-#include "api/card_desk.h"
+#include "api/card_server.h"
 
 #include "base/threads.h"
 #include "keys/card.h"
@@ -15,8 +15,8 @@ sockaddr_in socket_address(in_addr host, std::uint16_t tcp_port) {
 
 } // namespace
 
-CardDesk::CardDesk(std::vector<Byte> introduction)
-    : introduction_(std::move(introduction)),
+CardServer::CardServer(std::vector<Byte> cross_job_card)
+    : cross_job_card_(std::move(cross_job_card)),
       listener_(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0))) {
     sockaddr_in address{};
     socklen_t size = sizeof address;
@@ -26,16 +26,16 @@ CardDesk::CardDesk(std::vector<Byte> introduction)
     server_ = start_thread([this] { serve(); });
 }
 
-CardDesk::~CardDesk() {
+CardServer::~CardServer() {
     shutdown(listener_.get(), SHUT_RDWR);
     server_.join();
 }
 
-void CardDesk::serve() const {
+void CardServer::serve() const {
     for (;;) {
         const Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
         if (caller)
-            send(caller.get(), introduction_.data(), introduction_.size(),
+            send(caller.get(), cross_job_card_.data(), cross_job_card_.size(),
                  MSG_DONTWAIT | MSG_NOSIGNAL);
         else if (errno == EINVAL) // it has been shut down
             return;
@@ -63,17 +63,18 @@ std::vector<in_addr> own_addresses(const std::vector<std::string>& transports) {
     return used.empty() ? all : used;
 }
 
-std::vector<Byte> fetch_introduction(in_addr host, std::uint16_t tcp_port) {
+std::vector<Byte> fetch_cross_job_card(in_addr host, std::uint16_t tcp_port) {
     const Deadline deadline = deadline_in(std::chrono::seconds(4));
-    const Descriptor desk(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
+    const Descriptor server(
+        checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
     const sockaddr_in address = socket_address(host, tcp_port);
     // A connection that fails later fails the read.
-    if (connect(desk.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
+    if (connect(server.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
         errno != EINPROGRESS)
         fail(std::strerror(errno));
-    std::vector<Byte> introduction(kMaxIntroductionSize);
-    introduction.resize(read_up_to(desk.get(), introduction, deadline).size());
-    return introduction;
+    std::vector<Byte> cross_job_card(kMaxCrossJobCardSize);
+    cross_job_card.resize(read_up_to(server.get(), cross_job_card, deadline).size());
+    return cross_job_card;
 }
 
 } // namespace mpisecure

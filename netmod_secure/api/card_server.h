@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/io.h"
-#include "base/pinned.h"
+#include "base/non_copyable.h"
 
 #include <netinet/in.h>
 #include <thread>
@@ -11,18 +11,18 @@
 
 namespace mpisecure {
 
-// Gives the introduction to whoever connects, and reads nothing.
-class CardDesk : Pinned {
+// Gives the cross-job card to whoever connects, and reads nothing.
+class CardServer : NonCopyable {
   public:
-    explicit CardDesk(std::vector<Byte> introduction);
-    ~CardDesk();
+    explicit CardServer(std::vector<Byte> cross_job_card);
+    ~CardServer();
 
     [[nodiscard]] std::uint16_t tcp_port() const { return tcp_port_; }
 
   private:
     void serve() const;
 
-    std::vector<Byte> introduction_;
+    std::vector<Byte> cross_job_card_;
     Descriptor listener_;
     std::uint16_t tcp_port_ = 0;
     std::thread server_;
@@ -32,6 +32,6 @@ class CardDesk : Pinned {
 std::vector<in_addr> own_addresses(const std::vector<std::string>& transports);
 
 // Fails with the cause, within a few seconds.
-std::vector<Byte> fetch_introduction(in_addr host, std::uint16_t tcp_port);
+std::vector<Byte> fetch_cross_job_card(in_addr host, std::uint16_t tcp_port);
 
 } // namespace mpisecure

@@ -1,20 +1,20 @@
 #pragma once
 
-#include "crypto/crew.h"
+#include "crypto/cipher_thread_pool.h"
 #include "protocol/receiver.h"
 
 namespace mpisecure {
 
 // Bulk records that helper threads are opening, each into its place in a receive buffer.
 // None has any effect until it is settled, in order of arrival.
-class Openings : Pinned {
+class ParallelOpen : NonCopyable {
   public:
-    Openings(Fabric& fabric, Crew& crew) : fabric_(fabric), crew_(crew) {}
+    ParallelOpen(Fabric& fabric, CipherThreadPool& pool) : fabric_(fabric), thread_pool_(pool) {}
 
     // For the record that is arriving. False if it has to take the usual way, after these.
     bool start(Peer& peer, const Record& record);
 
-    [[nodiscard]] bool empty() const { return openings_.empty(); }
+    [[nodiscard]] bool empty() const { return tasks_.empty(); }
     // Whether it pays to poll for more before settling.
     [[nodiscard]] bool hungry() const { return !empty() && !full() && bytes_ < enough_; }
 
@@ -23,13 +23,13 @@ class Openings : Pinned {
     template <class Act>
     void settle(Act act) {
         wait();
-        for (const Opening& opening : openings_)
-            act(*opening.peer, opening.record, opening.output, opening.authentic);
+        for (const OpenTask& task : tasks_)
+            act(*task.peer, task.record, task.output, task.authentic);
         clear();
     }
 
   private:
-    struct Opening final : Crew::Task {
+    struct OpenTask final : CipherThreadPool::Task {
         void run(Provider& provider) override {
             authentic = peer->opener.open_aside(provider, record, output);
         }
@@ -43,15 +43,15 @@ class Openings : Pinned {
     };
 
     [[nodiscard]] bool full() const {
-        return openings_.size() == Crew::kMostTasks || bytes_ >= kWindow;
+        return tasks_.size() == CipherThreadPool::kMostTasks || bytes_ >= kWindow;
     }
     void wait();
     void clear();
 
     Fabric& fabric_;
-    Crew& crew_;
+    CipherThreadPool& thread_pool_;
     BlockPool copies_{64};
-    std::deque<Opening> openings_;
+    std::deque<OpenTask> tasks_;
     std::size_t bytes_ = 0;
     std::size_t enough_ = 0;
 };

@@ -10,7 +10,7 @@ namespace mpisecure {
 
 // Where connections to mpiexec wait until they have shown that they are its proxies.
 // Nothing here blocks, so a stray one holds up nothing. It is dropped without an answer.
-class Lobby : Pinned {
+class ProxyListener : NonCopyable {
   public:
     static constexpr std::size_t kMostWaiting = 256;
     static constexpr std::chrono::seconds kPatience{10};
@@ -22,7 +22,7 @@ class Lobby : Pinned {
         std::unique_ptr<ControlStream> stream;
     };
 
-    Lobby(const Secret& job_secret, std::chrono::seconds timeout);
+    ProxyListener(const Secret& job_secret, std::chrono::seconds timeout);
 
     // Readable when step() has work, and at least once a second.
     [[nodiscard]] int descriptor() const { return events_.get(); }
@@ -34,7 +34,7 @@ class Lobby : Pinned {
     std::optional<Admitted> step();
 
   private:
-    struct Visitor : Admitted {
+    struct PendingConnection : Admitted {
         Deadline deadline;
         Hello hello{};
         std::size_t hello_size = 0;
@@ -42,15 +42,15 @@ class Lobby : Pinned {
 
     void watch(int descriptor);
     void make_room();
-    bool advance(Visitor& visitor);
-    void answer(Visitor& visitor);
-    Visitor remove(std::list<Visitor>::iterator visitor);
+    bool advance(PendingConnection& pending);
+    void answer(PendingConnection& pending);
+    PendingConnection remove(std::list<PendingConnection>::iterator pending);
 
     const Secret& job_secret_;
     std::chrono::seconds timeout_;
     Descriptor events_;
     Descriptor clock_;
-    std::list<Visitor> waiting_; // oldest first
+    std::list<PendingConnection> waiting_; // oldest first
     std::set<ProxyId> admitted_;
 };
 

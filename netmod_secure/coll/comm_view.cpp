@@ -1,4 +1,4 @@
-#include "coll/team.h"
+#include "coll/comm_view.h"
 
 #include <numeric>
 

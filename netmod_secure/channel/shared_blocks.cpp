@@ -1,4 +1,4 @@
-#include "channel/shelves.h"
+#include "channel/shared_blocks.h"
 
 #include "crypto/primitives.h"
 
@@ -12,7 +12,7 @@ namespace {
 
 // The file begins with its own address, which is partly random, so no other passes for it.
 constexpr std::size_t kHeader = 64;
-constexpr std::size_t kFileSize = kHeader + Shelves::kSize;
+constexpr std::size_t kFileSize = kHeader + SharedBlocks::kSize;
 
 Byte* map_file(const Descriptor& file, int access) {
     void* bytes = mmap(nullptr, kFileSize, access, MAP_SHARED, file.get(), 0);
@@ -32,7 +32,7 @@ bool back(const Descriptor& file, std::size_t size) {
 
 } // namespace
 
-Shelves::~Shelves() {
+SharedBlocks::~SharedBlocks() {
     if (own_ != nullptr)
         munmap(own_, kFileSize);
     for (const auto& [rank, bytes] : mapped_)
@@ -40,7 +40,7 @@ Shelves::~Shelves() {
             munmap(bytes, kFileSize);
 }
 
-void Shelves::make() {
+void SharedBlocks::make() {
     Descriptor file(memfd_create("mpich-secure-shelf", MFD_CLOEXEC));
     if (!file || !fits_file_size_limit() || ftruncate(file.get(), kFileSize) != 0 ||
         !back(file, kHeader))
@@ -56,7 +56,7 @@ void Shelves::make() {
     file_ = std::move(file);
 }
 
-Bytes Shelves::take(std::size_t size) {
+Bytes SharedBlocks::take(std::size_t size) {
     if (!std::exchange(tried_, true))
         make();
     if (own_ == nullptr || taken_ || size > kSize ||
@@ -67,7 +67,7 @@ Bytes Shelves::take(std::size_t size) {
     return {own_ + kHeader, size};
 }
 
-void Shelves::try_to_map(std::uint32_t rank, const Address& address) {
+void SharedBlocks::try_to_map(std::uint32_t rank, const Address& address) {
     if (address == Address{} || !mapped_.emplace(rank, nullptr).second)
         return;
     Reader in(address);
@@ -84,7 +84,7 @@ void Shelves::try_to_map(std::uint32_t rank, const Address& address) {
         mapped_[rank] = map_file(file, PROT_READ);
 }
 
-ConstBytes Shelves::of(std::uint32_t rank) const {
+ConstBytes SharedBlocks::of(std::uint32_t rank) const {
     const auto found = mapped_.find(rank);
     if (found == mapped_.end() || found->second == nullptr)
         return {};
