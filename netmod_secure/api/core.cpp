@@ -38,7 +38,7 @@ mpisecure_peer* handle_of(Peer& peer) {
     return reinterpret_cast<mpisecure_peer*>(&peer);
 }
 
-// Lasts until the next call.
+// Copies the text into a buffer that the next call overwrites.
 const char* kept(std::string_view reason) {
     static std::array<char, 1024> text;
     text = {};

@@ -66,7 +66,7 @@ bool mpisecure_rank_in_our_world(struct mpisecure_peer* peer, uint32_t* rank);
 size_t mpisecure_export_card(struct mpisecure_peer* peer, void* output);
 struct mpisecure_peer* mpisecure_peer_of_cross_job_card(struct mpisecure_bytes cross_job_card);
 
-/* Every cross-job card is longer. */
+/* A cross-job card is always longer, which is how the two are told apart. */
 enum { MPISECURE_MAX_PORT_ADDRESS = 46 };
 /* Gives the address's size. */
 size_t mpisecure_open_port(void* address);

@@ -34,8 +34,8 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
         fail("the process manager refused this rank's card");
 }
 
-// If any two ranks disagree on the secret, the cipher, the version or a shared setting, so do
-// two neighbours in a tree. Without this, they would learn of it on first talking, or hang.
+// Each rank compares its secret, cipher, version and shared settings with its parent's in a tree,
+// which finds any mismatch in the job. Otherwise it would show only at first contact, or hang.
 void Runtime::check_agreement() {
     const std::uint32_t rank = engine_.card().id().rank;
     if (rank == 0)

@@ -22,7 +22,7 @@ class Runtime final : NonCopyable, Host {
         const bool happened = engine_.progress();
         if (++polls_ % kPollsPerLookAtClock == 0) [[unlikely]]
             check_peers_if_due();
-        // A collective's own sealing and opening is no reason to rest.
+        // Sealing or opening a collective's blocks counts as work, so the rank does not yield.
         const Counters& counters = engine_.counters();
         const std::uint64_t records = counters.records_sealed + counters.records_opened;
         wait_policy_.after_poll(std::exchange(records_, records) != records || happened);

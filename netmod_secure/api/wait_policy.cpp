@@ -15,11 +15,11 @@ using namespace std::chrono_literals;
 constexpr auto kQuickYield = 3us;
 // The scheduler may let a yield return at once although others are waiting.
 constexpr int kQuickYieldsToForget = 64;
-// More than interrupts alone would cause.
+// Interrupts alone cause fewer slow yields than this.
 constexpr int kSlowYieldsBeforeSleep = 4;
-// Where every yield counts, enough that an exchange of small messages needs no sleep.
+// On an oversubscribed host every yield counts as slow. A small exchange needs fewer than this.
 constexpr int kCrowdedYieldsBeforeSleep = 16;
-// A sleep is this part of the wait so far, so it adds little to it.
+// A sleep lasts a quarter of the wait so far, so it adds little latency.
 constexpr int kSleepsPerWait = 4;
 constexpr auto kLongestSleep = 500us;
 // With more than this between its polls, a program is computing and must not be held up.

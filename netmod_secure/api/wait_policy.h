@@ -8,8 +8,8 @@ namespace mpisecure {
 // shows that another process or thread wanted the core, and then yields come at once.
 // On a core of its own, a rank yields only after far longer than a message takes.
 //
-// A fair scheduler gives a rank that only yields its full share of the core all the
-// same. So one that has waited long on a shared core sleeps instead. It also lets a yield
+// A rank that yields in a loop still gets its full share of the core from a fair scheduler. So
+// one that has waited long on a shared core sleeps instead. The scheduler also lets a yield
 // return at once while a busy rank is over its share, so on a host with more ranks than
 // cores, the length of a yield is not trusted.
 class WaitPolicy {

@@ -73,7 +73,7 @@ static bool is_ours(MPIR_Comm* comm, const struct mpisecure_shape* shape) {
 }
 
 static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag_t earlier) {
-    /* MPICH would pass it on in its tags, where the other ranks do not look for it. */
+    /* MPICH reports such an error in a tag's error bits, which our algorithms do not read. */
     if (earlier != MPIR_ERR_NONE)
         mpisecure_host_fail("an earlier step of a collective call failed; most likely the ranks "
                             "gave it different sizes");

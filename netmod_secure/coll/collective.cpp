@@ -13,7 +13,7 @@ bool Collective::step() {
     }
 }
 
-// MPICH's own contexts have 16 bits. Should the call's number or a serial come round again,
+// MPICH's own contexts have 16 bits. If the call's number or a serial wraps,
 // the order of messages between two ranks still tells them apart. The marks show nearly
 // any disagreement on the size, which could otherwise leave a rank waiting.
 Envelope Collective::envelope_of(Rank source, Tag tag) const {

@@ -56,7 +56,7 @@ class Collective : NonCopyable {
     static Rank source_of(const UnexpectedMessage& message) {
         return static_cast<Rank>(message.envelope.source);
     }
-    // Chunks are small enough to pipeline, and large enough to repay their handshake.
+    // Small enough to pipeline, and large enough that the RTS and CTS of each cost little.
     [[nodiscard]] std::size_t chunk_size() const;
     [[nodiscard]] Bytes block_from(Rank origin) const;
     [[nodiscard]] ConstBytes block_for(Rank destination) const;

@@ -3,7 +3,7 @@
 namespace mpisecure {
 namespace {
 
-// In each direction. A receiver takes up only transfers whose sender is at work on them,
+// In each direction. A receiver starts only transfers that their sender has started,
 // so neither limit can deadlock.
 constexpr std::size_t kMostTransfers = 8;
 // Blocks up to this size leave at once, so an announcement would only double their number.

@@ -3,7 +3,7 @@
 namespace mpisecure {
 namespace {
 
-// A few times what a record costs on TCP, which is all that waiting can save.
+// Waiting for a neighbour saves one record at best, so wait only a few times its cost on TCP.
 constexpr std::chrono::microseconds kPatience(100);
 
 } // namespace

@@ -14,7 +14,7 @@ struct AeadInput {
     ConstBytes text;
 };
 
-// For tables of what is kept of a few keys. Keys that were made together differ in it by little.
+// A key's index in a small cache. Keys that were made together get neighbouring indices.
 inline std::size_t place_of(KeyView key) {
     return reinterpret_cast<std::uintptr_t>(key.data()) / sizeof(Secret::Slot);
 }

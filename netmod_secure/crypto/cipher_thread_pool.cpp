@@ -43,7 +43,7 @@ std::size_t CipherThreadPool::wake_helpers(std::size_t most) {
     return count;
 }
 
-// A limit on threads or memory costs speed, and nothing else.
+// If a thread or its memory is refused, the pool carries on with fewer helpers.
 bool CipherThreadPool::add_helper() {
     Helper& helper = helpers_.emplace_back();
     try {

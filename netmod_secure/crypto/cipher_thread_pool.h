@@ -56,7 +56,7 @@ class CipherThreadPool : NonCopyable {
     void forget(KeyView key);
 
   private:
-    // Less is done before a sleeping helper has woken.
+    // The caller would finish less than this before a sleeping helper had woken.
     static constexpr std::size_t kBytesPerThread = 256 * kKiB;
 
     struct Helper {

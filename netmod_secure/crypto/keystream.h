@@ -23,7 +23,7 @@ class CipherHalves {
 class KeystreamAhead {
   public:
     static constexpr std::size_t kBlock = 64;
-    // Less would be no quicker to make.
+    // A shorter keystream takes just as long to compute.
     static constexpr std::size_t kShortestStream = 3 * kBlock;
     static constexpr std::size_t kLongestText = 4 * kKiB + 2 * kBlock;
     static constexpr std::size_t kLongestAssociated = 32;
@@ -34,8 +34,8 @@ class KeystreamAhead {
     void prepare(KeyView key, const Nonce& nonce, std::size_t text_size);
     void forget(KeyView key);
 
-    // Whether the two below may be called. What was made for this nonce and cannot
-    // serve is wiped.
+    // Whether seal() or open() may be called for this input. Keystream that was made for its
+    // nonce but is too short is wiped.
     [[nodiscard]] bool serves(const AeadInput& input) {
         if (!entries_)
             return false;

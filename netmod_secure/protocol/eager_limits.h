@@ -7,7 +7,7 @@
 
 namespace mpisecure {
 
-// A rendezvous stands still while its sender is away from MPI. Where that keeps happening,
+// A rendezvous makes no progress while its sender is outside MPI. Where that keeps happening,
 // this asks the receiver for credit to send such messages at once.
 class EagerLimits : NonCopyable {
   public:
@@ -49,7 +49,7 @@ class EagerLimits : NonCopyable {
 
   private:
     static constexpr std::size_t kFirstLimit = 16 * kKiB;
-    // Far more than lies between the halves of a blocking send.
+    // Far longer than a blocking send takes to get from its start to its wait.
     static constexpr std::chrono::microseconds kAway{100};
 
     std::optional<frame::LimitRequest> judge(EagerLimitRequest& limit_request, bool was_away) const;

@@ -100,8 +100,8 @@ SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool 
     return nullptr;
 }
 
-// What has not left when the program does will wait for its return. So this goes on while
-// the transport takes more, and reports nothing: the operation has no cookie yet.
+// Data still queued when this call returns is sent only during the next MPI call. So this goes
+// on while the transport takes more, and reports nothing: the operation has no cookie yet.
 SendOp& Engine::send_long(Peer& to, const Envelope& envelope, const Data& data) {
     if (!limits_.has_grant(to, data.size))
         poll(); // for a renewal

@@ -70,7 +70,7 @@ class ReceiveFlow {
     void hold_credit(std::size_t message_size) { held_ += credit_cost(message_size); }
     void release_credit(std::size_t message_size) { held_ -= credit_cost(message_size); }
 
-    // Due: worth a record of its own. Ripe: worth adding to one that leaves anyway.
+    // An update that is due gets a record of its own. One that is ripe joins an outgoing record.
     [[nodiscard]] bool update_due() const { return has_news(2); }
     [[nodiscard]] bool update_ripe() const { return has_news(8); }
 
@@ -89,7 +89,7 @@ class ReceiveFlow {
     frame::Update told_{};
 };
 
-// A sender's standing with one receiver. See EagerLimits.
+// A sender's request for a higher eager limit at one receiver. See EagerLimits.
 struct EagerLimitRequest {
     std::uint32_t credit = 0;
     std::uint32_t missed = 0; // since the program last waited

@@ -4,7 +4,7 @@
 
 namespace mpisecure {
 
-// Spends idle polls on the next records of the peers that were last talked to.
+// Uses idle polls to compute keystream for the next record to or from each recent peer.
 class KeystreamPrefetch : NonCopyable {
   public:
     // The next record is likely to be of the last one's size.

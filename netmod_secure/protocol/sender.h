@@ -46,7 +46,7 @@ class Sender : NonCopyable {
     Sender(Outbox& outbox, Host& host, EagerLimits& limits, Counters& counters)
         : outbox_(outbox), host_(host), limits_(limits), counters_(counters) {}
 
-    // Sends a small message that nothing stands before, without a turn in the queues.
+    // Sends a small message at once if nothing is queued for that peer.
     // `held` is set if the fabric still has it. Not while a record is being received.
     bool send_at_once(Peer& peer, const Envelope& envelope, const Data& data, SendOp*& held);
     SendOp& queue_message(Peer& peer, const Envelope& envelope, const Data& data, bool synchronous);

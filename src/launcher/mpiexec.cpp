@@ -31,7 +31,7 @@ void refuse_unprotected(std::string_view launcher, bool pmi_port, bool name_serv
              "file");
 }
 
-// The rest are for the ranks to judge, which may be given other values.
+// mpiexec reads only these two. Ranks check the rest, and may be given other values.
 const char* own_setting(const SettingDefinition& definition) {
     const bool own =
         &definition == find_setting("KEY_FILE") || &definition == find_setting("TIMEOUT");

@@ -38,7 +38,7 @@ void ProxyListener::add(Descriptor socket, std::uint32_t group, Deadline deadlin
     waiting_.push_back({{std::move(socket), {group, 0}, nullptr}, deadline});
 }
 
-// A proxy speaks at once, so the first to go is one that has not.
+// A real proxy sends its hello at once, so a connection that has sent none is dropped first.
 void ProxyListener::make_room() {
     for (const bool answered : {false, true}) {
         const auto oldest = std::ranges::find_if(waiting_, [=](const PendingConnection& pending) {
