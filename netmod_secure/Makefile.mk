@@ -8,6 +8,7 @@ EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h)
 libcore_a_SOURCES = \
 	%D%/base/block_pool.cpp \
 	%D%/base/io.cpp \
+	%D%/base/silence_watch.cpp \
 	%D%/base/sockets.cpp \
 	%D%/base/spare_cores.cpp \
 	%D%/channel/forwarded_block.cpp \
