@@ -5,9 +5,9 @@
 #define HANDLER_OF(request) ((request)->dev.ch4.am.netmod_am.secure.handler)
 
 /* Each unanswered operation holds a request here and perhaps one at its target, where
- * those of all origins add up. MPICH has room for 262,144. */
+ * those of all origins add up. They may take half of the target's requests. */
 static bool too_many_unanswered(const MPIR_Request* request, const MPIR_Comm* comm) {
-    enum { LEAST = 256, MOST = 4096, AT_A_TARGET = 131072 };
+    enum { LEAST = 256, MOST = 4096, AT_A_TARGET = MPIDI_SECURE_MAX_REQUESTS / 2 };
     const int limit = MPL_MAX(LEAST, MPL_MIN(MOST, AT_A_TARGET / comm->remote_size));
     return request != NULL && request->completion_notification != NULL &&
            MPIR_cc_get(*request->completion_notification) > limit;

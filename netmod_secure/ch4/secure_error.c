@@ -24,6 +24,18 @@ void* MPIDI_SECURE_allocate(size_t size) {
     return memory;
 }
 
+/* Called where MPICH makes a request. Few of its callers could pass an error on. */
+void MPIDI_SECURE_out_of_requests(void) {
+    if (MPIR_Request_mem[0].indirect_size < REQUEST_NUM_BLOCKS)
+        mpisecure_host_fail("out of memory");
+    char message[128] = "";
+    (void)snprintf(message, sizeof message,
+                   "too many requests: a process can have %d at once; complete or free some "
+                   "before starting more",
+                   MPIDI_SECURE_MAX_REQUESTS);
+    mpisecure_host_fail(message);
+}
+
 /* mpiexec exits as soon as it hears of an abort, and drops output that comes later. */
 static void wait_until_stderr_is_read(void) {
     struct stat about;

@@ -6,6 +6,7 @@
 #include "api/core.h"
 
 #define MPIDI_SECURE_OPERATION(request) ((request)->dev.ch4.netmod.secure.operation)
+#define MPIDI_SECURE_MAX_REQUESTS (REQUEST_NUM_BLOCKS * REQUEST_NUM_INDICES)
 
 /* Called from MPIR_T_env_init. */
 void MPIDI_SECURE_register_variables(void);

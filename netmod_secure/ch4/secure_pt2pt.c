@@ -19,8 +19,6 @@ static struct mpisecure_envelope envelope_of(int context, int source, int tag) {
  * its context cannot be reused, and its error handler is there for MPI_Wait. */
 static MPIR_Request* new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm) {
     MPIR_Request* request = MPIR_Request_create_from_pool(kind, 0, 2);
-    if (request == NULL)
-        mpisecure_host_fail("too many requests are pending: complete some before starting more");
     request->comm = comm;
     if (comm != NULL)
         MPIR_Comm_add_ref(comm);
