@@ -371,34 +371,33 @@ static void contended_lock(void) {
     MPI_Win_free(&window);
 }
 
-/* In the current folder. */
+/* In the current folder. ROMIO's collective requests on one file must advance in order. */
 static void files(void) {
-    enum { FILES = 2, BYTES = 1000 };
-    static const char* const names[FILES] = {"first", "second"};
-    MPI_File file[FILES];
-    MPI_Request requests[FILES];
-    MPI_Status statuses[FILES];
+    enum { WRITES = 4, BYTES = 1000 };
+    const int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    MPI_File file = MPI_FILE_NULL;
+    MPI_Request requests[WRITES];
+    MPI_Status statuses[WRITES];
     MPI_Info info = MPI_INFO_NULL;
     unsigned char* data = pattern(BYTES, rank);
     MPI_Info_create(&info);
     MPI_Info_set(info, "romio_cb_write", "enable");
-    for (int i = 0; i < FILES; i++) {
-        const int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
-        CHECK(MPI_File_open(WORLD, names[i], mode, info, &file[i]) == MPI_SUCCESS);
-        MPI_File_iwrite_at_all(file[i], (MPI_Offset)rank * BYTES, data, BYTES, MPI_BYTE,
-                               &requests[(i + rank) % FILES]);
-    }
-    MPI_Waitall(FILES, requests, statuses); /* in another order on each rank */
-    for (int i = 0; i < FILES; i++) {
+    CHECK(MPI_File_open(WORLD, "file", mode, info, &file) == MPI_SUCCESS);
+    for (int i = 0; i < WRITES; i++)
+        MPI_File_iwrite_at_all(file, (MPI_Offset)(i * size + rank) * BYTES, data, BYTES, MPI_BYTE,
+                               &requests[i]);
+    MPI_Waitall(WRITES, requests, statuses);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < WRITES; i++) {
         memset(data, 0, BYTES);
-        MPI_Barrier(WORLD);
-        MPI_File_iread_at(file[i], (MPI_Offset)rank * BYTES, data, BYTES, MPI_BYTE, &requests[i]);
+        MPI_File_iread_at(file, (MPI_Offset)(i * size + rank) * BYTES, data, BYTES, MPI_BYTE,
+                          &requests[i]);
         for (int done = 0; !done;)
             MPI_Request_get_status(requests[i], &done, MPI_STATUS_IGNORE);
         CHECK(is_pattern(data, BYTES, rank));
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
-        MPI_File_close(&file[i]);
     }
+    MPI_File_close(&file);
     MPI_Info_free(&info);
     free(data);
 }

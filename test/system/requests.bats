@@ -8,7 +8,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 @test "a rank that keeps locking its own window lets another have the lock" { passes 2 polling contended-lock; }
 @test "MPI_Win_start waits for its own targets only" { passes 3 polling early-posts; }
 
-@test "file requests complete when polled, and in any order" {
+@test "file requests complete when waited for together, and when polled" {
     cd "$BATS_TEST_TMPDIR"
     passes 2 polling files
 }
