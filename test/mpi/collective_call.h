@@ -247,14 +247,17 @@ static inline void prepare(struct call* call) {
         MPI_Op_create(call->operation == SUM ? sum : compose, call->operation == SUM, &call->op);
 }
 
+static inline void free_types(struct side* side) {
+    for (int block = 0; block < side->blocks; block++)
+        if (side->layout[block] != PLAIN)
+            MPI_Type_free(&side->types[block]);
+}
+
 static inline void free_handles(struct call* call) {
     if (call->op != MPI_SUM)
         MPI_Op_free(&call->op);
-    struct side* const sides[] = {&call->send, &call->receive};
-    for (size_t i = 0; i < COUNT_OF(sides); i++)
-        for (int block = 0; block < sides[i]->blocks; block++)
-            if (sides[i]->layout[block] != PLAIN)
-                MPI_Type_free(&sides[i]->types[block]);
+    free_types(&call->send);
+    free_types(&call->receive);
 }
 
 static inline void free_buffers(struct call* call) {

@@ -56,6 +56,11 @@ with_each_algorithm() {
 }
 
 @test "every collective in every form, with odd datatypes" { on_uneven_nodes each-form; }
+
+@test "a setting that chooses a reduce-scatter which does not fit the call" {
+    on_uneven_nodes each-form MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM=noncommutative
+}
+
 @test "long allgathers and reduce-scatters of uneven blocks" { on_uneven_nodes long; }
 @test "persistent collectives start again, under every algorithm" { with_each_algorithm persistent; }
 @test "persistent collectives leak nothing, started or not" { on_uneven_nodes leaks; }
