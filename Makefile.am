@@ -25,7 +25,7 @@ include test/Makefile.mk
 # For maint/bench.
 EXTRA_PROGRAMS = one-side
 one_side_SOURCES = maint/benchmark/one_side.cpp
-one_side_LDADD = libcore.a libfabric.a libcore.a $(fabric_libs) $(cipher_libs)
+one_side_LDADD = libcore.a $(cipher_libs)
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 all-local: mpich/built.stamp src/packaging/modulefile

@@ -1,9 +1,9 @@
-# The fabric is an archive of its own so that tests can link a simulated one.
-netmod_archives = libglue.a libapi.a libcore.a libfabric.a
+# libtransports.a is all that needs UCX, so most tests, and mpiexec, link without it.
+netmod_archives = libglue.a libapi.a libcore.a libtransports.a
 noinst_LIBRARIES += $(netmod_archives)
 cipher_libs = $(IPSEC_MB_LIBS) $(OPENSSL_LIBS) $(SODIUM_LIBS)
-fabric_libs = $(UCX_LIBS) $(IBVERBS_LIBS)
-EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h)
+ucx_libs = $(UCX_LIBS) $(IBVERBS_LIBS)
+EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h $(srcdir)/%D%/*/*/*.h)
 
 libcore_a_SOURCES = \
 	%D%/base/block_pool.cpp \
@@ -14,14 +14,14 @@ libcore_a_SOURCES = \
 	%D%/channel/forwarded_block.cpp \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
-	%D%/channel/shared_blocks.cpp \
 	%D%/channel/wire.cpp \
 	%D%/coll/choice.cpp \
 	%D%/coll/collective.cpp \
+	%D%/coll/comm_view.cpp \
 	%D%/coll/exchange.cpp \
 	%D%/coll/grouping.cpp \
 	%D%/coll/relay.cpp \
-	%D%/coll/comm_view.cpp \
+	%D%/coll/size_check.cpp \
 	%D%/crypto/cipher_thread_pool.cpp \
 	%D%/crypto/guarded.cpp \
 	%D%/crypto/keystream.cpp \
@@ -37,25 +37,47 @@ libcore_a_SOURCES = \
 	%D%/keys/key_file.cpp \
 	%D%/keys/key_schedule.cpp \
 	%D%/keys/scheduler.cpp \
+	%D%/link/flusher.cpp \
+	%D%/link/shm/pool.cpp \
+	%D%/link/shm/segment.cpp \
+	%D%/link/shm/shm_link.cpp \
+	%D%/link/shm/shm_transport.cpp \
+	%D%/link/steering.cpp \
+	%D%/link/tcp/acceptor.cpp \
+	%D%/link/tcp/connection_thread.cpp \
+	%D%/link/tcp/connector.cpp \
+	%D%/link/tcp/frame_reader.cpp \
+	%D%/link/tcp/framing.cpp \
+	%D%/link/tcp/handshake.cpp \
+	%D%/link/tcp/interfaces.cpp \
+	%D%/link/tcp/ip_address.cpp \
+	%D%/link/tcp/link_table.cpp \
+	%D%/link/tcp/listening_sockets.cpp \
+	%D%/link/tcp/poll_set.cpp \
+	%D%/link/tcp/send_queue.cpp \
+	%D%/link/tcp/socket.cpp \
+	%D%/link/tcp/tcp_address.cpp \
+	%D%/link/tcp/tcp_link.cpp \
+	%D%/link/tcp/tcp_transport.cpp \
 	%D%/match/keyed_queues.cpp \
 	%D%/match/match_queues.cpp \
 	%D%/match/search_log.cpp \
-	%D%/protocol/unexpected_messages.cpp \
 	%D%/protocol/counters.cpp \
-	%D%/protocol/eager_limits.cpp \
+	%D%/protocol/ending/disconnects.cpp \
+	%D%/protocol/ending/termination_detector.cpp \
+	%D%/protocol/ending/watchdog.cpp \
 	%D%/protocol/engine.cpp \
-	%D%/protocol/disconnects.cpp \
-	%D%/protocol/grants.cpp \
-	%D%/protocol/inbox.cpp \
-	%D%/protocol/parallel_open.cpp \
-	%D%/protocol/outbox.cpp \
+	%D%/protocol/flow/eager_limits.cpp \
+	%D%/protocol/flow/grants.cpp \
 	%D%/protocol/peer_table.cpp \
-	%D%/protocol/receiver.cpp \
-	%D%/protocol/sender.cpp \
-	%D%/protocol/sender_records.cpp \
-	%D%/protocol/termination_detector.cpp \
-	%D%/protocol/sink.cpp \
-	%D%/protocol/watchdog.cpp \
+	%D%/protocol/receive/inbox.cpp \
+	%D%/protocol/receive/parallel_open.cpp \
+	%D%/protocol/receive/receiver.cpp \
+	%D%/protocol/receive/sink.cpp \
+	%D%/protocol/receive/unexpected_messages.cpp \
+	%D%/protocol/send/outbox.cpp \
+	%D%/protocol/send/sender.cpp \
+	%D%/protocol/send/sender_records.cpp \
 	%D%/settings/policy.cpp \
 	%D%/settings/setting_value.cpp \
 	%D%/settings/settings.cpp
@@ -68,26 +90,28 @@ if HAVE_OPENSSL
 libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp
 endif
 
-libfabric_a_SOURCES = \
-	%D%/fabric/adapters.cpp \
-	%D%/fabric/tcp_watch.cpp \
-	%D%/fabric/ucx_fabric.cpp \
-	%D%/fabric/ucx_transports.cpp \
-	%D%/fabric/ucx_worker.cpp
+libtransports_a_SOURCES = \
+	%D%/link/transport_set.cpp \
+	%D%/link/ucx/adapters.cpp \
+	%D%/link/ucx/resources.cpp \
+	%D%/link/ucx/ucx_transport.cpp \
+	%D%/link/ucx/worker.cpp
 
 libapi_a_SOURCES = \
 	%D%/api/card_server.cpp \
-	%D%/api/core.cpp \
+	%D%/api/collectives.cpp \
 	%D%/api/credentials.cpp \
-	%D%/api/wait_policy.cpp \
+	%D%/api/entry.cpp \
 	%D%/api/ports.cpp \
 	%D%/api/profile_file.cpp \
-	%D%/api/runtime.cpp
+	%D%/api/runtime.cpp \
+	%D%/api/wait_policy.cpp
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \
 	%D%/ch4/secure_collectives.c \
 	%D%/ch4/secure_datatype.c \
+	%D%/ch4/secure_epochs.c \
 	%D%/ch4/secure_error.c \
 	%D%/ch4/secure_generic.c \
 	%D%/ch4/secure_hooks.c \

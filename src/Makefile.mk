@@ -28,7 +28,7 @@ mpisecure_SOURCES = \
 tool_paths = -DMPISECURE_BINDIR='"$(bindir)"' -DMPISECURE_LIBDIR='"$(libdir)"' \
 	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
-mpisecure_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs) -ldl
+mpisecure_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) -ldl
 mpisecure_LDFLAGS = -pthread
 # That file changes with the prefix.
 $(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o): mpich/options

@@ -15,8 +15,8 @@ heat_DEPENDENCIES = mpich/built.stamp
 $(heat_OBJECTS): mpich/configured.stamp
 
 if HAVE_GTEST
-check_PROGRAMS += core_test fabric_test
-TESTS += core_test fabric_test
+check_PROGRAMS += core_test link_test
+TESTS += core_test link_test
 else
 TESTS += %D%/no-googletest
 endif
@@ -24,7 +24,7 @@ EXTRA_DIST += %D%/no-googletest
 
 # Debugging information would double the time that these take to compile.
 unit_cxxflags = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
-$(core_test_OBJECTS) $(fabric_test_OBJECTS): CXXFLAGS += -O1 -g0
+$(core_test_OBJECTS) $(link_test_OBJECTS): CXXFLAGS += -O1 -g0
 
 core_test_SOURCES = \
 	%D%/unit/adapters_test.cpp \
@@ -37,12 +37,14 @@ core_test_SOURCES = \
 	%D%/unit/key_file_test.cpp \
 	%D%/unit/keys_test.cpp \
 	%D%/unit/launcher_test.cpp \
+	%D%/unit/link_ends.h \
 	%D%/unit/many_peers_test.cpp \
 	%D%/unit/match_test.cpp \
 	%D%/unit/protocol_test.cpp \
 	%D%/unit/scope_test.cpp \
 	%D%/unit/settings_test.cpp \
-	%D%/unit/simulated_fabric.cpp %D%/unit/simulated_fabric.h \
+	%D%/unit/simulated_link.cpp %D%/unit/simulated_link.h \
+	%D%/unit/shm_test.cpp \
 	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \
 	%D%/unit/support.h \
 	%D%/unit/tampering_test.cpp \
@@ -52,9 +54,11 @@ core_test_SOURCES = \
 core_test_CXXFLAGS = $(unit_cxxflags)
 core_test_LDADD = libapi.a liblauncher.a libcore.a $(cipher_libs) $(GTEST_LIBS)
 
-fabric_test_SOURCES = %D%/unit/fabric_test.cpp
-fabric_test_CXXFLAGS = $(unit_cxxflags)
-fabric_test_LDADD = libfabric.a libcore.a $(fabric_libs) $(cipher_libs) $(GTEST_LIBS)
+# Those that need UCX.
+link_test_SOURCES = %D%/unit/link_contract_test.cpp %D%/unit/steering_test.cpp \
+	%D%/unit/simulated_link.cpp
+link_test_CXXFLAGS = $(unit_cxxflags)
+link_test_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) $(GTEST_LIBS)
 
 installcheck-local:
 	$(srcdir)/%D%/installed-job '$(bindir)' $(srcdir)/examples/heat.c

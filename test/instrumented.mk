@@ -21,7 +21,7 @@ sources_targets = $(simulation) test/fuzz/targets.cpp
 
 .SECONDEXPANSION:
 .SECONDARY:
-instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h src/*/*.h test/unit/*.h))
+instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h test/unit/*.h))
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) \
 	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -

@@ -1,7 +1,8 @@
 // What helper threads gain, on a machine with too few cores to show it end to end. Two real
-// engines, joined by UCX's shared memory, take turns; each is timed while the other rests.
+// engines, joined by shared memory, take turns; each is timed while the other rests.
 // It prints lines of JSON, and takes its cipher from the usual settings.
 #include "crypto/providers.h"
+#include "link/shm/shm_transport.h"
 #include "protocol/engine.h"
 
 #include <iostream>
@@ -16,7 +17,9 @@ class Side final : Host {
   public:
     Side(std::uint32_t rank, const Settings& settings)
         : provider_(choose_provider(settings.provider, settings.cipher)),
-          engine(settings, *provider_, {Secret(), nullptr}, {"bench", rank, 2}, *this) {}
+          identity_({Secret(), nullptr}, {"bench", rank, 2}, settings.cipher,
+                    transport_->address()),
+          engine(settings, *provider_, identity_, *transport_, 1, *this) {}
 
     // Until it can do no more.
     void take_turn() {
@@ -34,30 +37,27 @@ class Side final : Host {
     std::unique_ptr<Provider> make_provider() override {
         return choose_provider(provider_->name(), provider_->cipher());
     }
-    void received(void* /*cookie*/, const Status& /*status*/) override { ++messages_received; }
 
-    void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
+    void connected(ProcessId /*peer*/, const std::string& /*link*/, Protection /*how*/) override {}
     bool is_connected_to(Peer& /*peer*/) override { return true; }
     std::size_t pack(void* /*layout*/, std::size_t /*at*/, Bytes /*to*/) override { return 0; }
     std::size_t unpack(void* /*layout*/, std::size_t /*at*/, ConstBytes /*from*/) override {
         return 0;
     }
     void release(void* /*layout*/) override {}
-    void sent(void* /*cookie*/, bool /*cancelled*/) override {}
-    void active_sent(void* /*cookie*/) override {}
-    void* active_arrived(std::uint16_t /*handler*/, Bytes /*header*/, std::size_t /*size*/,
-                         Data& /*destination*/) override {
-        return nullptr;
+    Completion active_arrived(std::uint16_t /*handler*/, Bytes /*header*/, std::size_t /*size*/,
+                              Data& /*destination*/) override {
+        return {};
     }
-    void active_received(void* /*cookie*/, const Status& /*status*/) override {}
 
     std::unique_ptr<Provider> provider_;
+    std::unique_ptr<Transport> transport_ = make_shm_transport(false);
+    Identity identity_;
 
   public:
     Engine engine;
     Side* other = nullptr;
     Seconds busy{};
-    int messages_received = 0;
 };
 
 // In 10^9 bytes a second, for the median message. Only the side that is timed has helpers.
@@ -76,11 +76,15 @@ double measure(bool sending, std::size_t helpers) {
     std::vector<Seconds> times;
     for (int number = 1; number <= kMessages; ++number) {
         std::ranges::fill(outgoing, static_cast<Byte>(number));
-        receiver.engine.receive({0, 0, 0}, {incoming.data(), kMessageSize, nullptr}, nullptr);
-        sender.engine.send(sender.engine.peer(1), {}, {outgoing.data(), kMessageSize, nullptr},
-                           false);
+        bool received = false;
+        receiver.engine.start_receive(
+            {0, 0, 0}, {incoming.data(), kMessageSize, nullptr},
+            {[](void* flag, const Status* /*status*/) { *static_cast<bool*>(flag) = true; },
+             &received});
+        sender.engine.send(sender.engine.peer(1), {}, Data{outgoing.data(), kMessageSize, nullptr},
+                           false, {});
         sender.busy = receiver.busy = {};
-        while (receiver.messages_received < number) {
+        while (!received) {
             receiver.take_turn();
             sender.take_turn();
         }
@@ -96,8 +100,6 @@ double measure(bool sending, std::size_t helpers) {
 } // namespace mpisecure
 
 int main() try {
-    setenv("UCX_TLS", "posix", 1);
-    setenv("UCX_MM_FIFO_SIZE", "128", 0); // so that a turn is a whole window
     for (const bool sending : {true, false})
         for (const std::size_t helpers : {0U, 1U})
             std::cout << R"({"test": ")" << (sending ? "sealing" : "opening") << R"(", "threads": )"

@@ -37,7 +37,7 @@ make_namespaces() {
         ip -n "$namespace$rank" link set wire up
         [[ $1 == tcp ]] || tc -n "$namespace$rank" qdisc add dev wire root tbf rate 10gbit burst 512k latency 20ms
     done
-    sleep 2 # until the kernel says that the link is up, UCX passes it over
+    sleep 2 # until the kernel says that the link is up, a rank passes it over
 }
 
 # measure LINK LIBRARY {TEST SIZE}...: a line of JSON for each result. $ranks and $binding

@@ -13,7 +13,7 @@ struct mpisecure_peer;
 struct mpisecure_send_op;
 struct mpisecure_receive_op;
 struct mpisecure_message;
-struct mpisecure_comm_view;
+struct mpisecure_comm;
 struct mpisecure_collective_op;
 
 struct mpisecure_setting {
@@ -73,21 +73,26 @@ size_t mpisecure_open_port(void* address);
 /* Null, with the reason, if the address leads nowhere. */
 struct mpisecure_peer* mpisecure_peer_of_port(struct mpisecure_bytes address, const char** failure);
 
-/* Null if the send has finished. Otherwise call mpisecure_await_send next. */
+/* Sends a small standard message at once if it can, with no operation to wait for. */
+bool mpisecure_try_send(struct mpisecure_peer* to, const struct mpisecure_envelope* envelope,
+                        const struct mpisecure_data* data);
+/* A send's or a receive's result is for cancelling it. It lasts until the completion, which may
+ * come before the call returns. */
 struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,
                                          const struct mpisecure_envelope* envelope,
-                                         const struct mpisecure_data* data, bool synchronous);
-void mpisecure_await_send(struct mpisecure_send_op* send, void* cookie);
+                                         const struct mpisecure_data* data, bool synchronous,
+                                         struct mpisecure_completion completion);
 void mpisecure_cancel_send(struct mpisecure_send_op* send);
 
 void mpisecure_send_active(struct mpisecure_peer* to, uint16_t handler,
                            struct mpisecure_bytes header, const struct mpisecure_data* data,
-                           void* cookie);
+                           struct mpisecure_completion completion);
 /* Inside an active message's handler, progress does nothing. */
 bool mpisecure_in_handler(void);
 
 struct mpisecure_receive_op* mpisecure_receive(const struct mpisecure_envelope* pattern,
-                                               const struct mpisecure_data* data, void* cookie);
+                                               const struct mpisecure_data* data,
+                                               struct mpisecure_completion completion);
 void mpisecure_cancel_receive(struct mpisecure_receive_op* receive);
 
 bool mpisecure_probe(const struct mpisecure_envelope* pattern, struct mpisecure_status* status);
@@ -95,17 +100,21 @@ bool mpisecure_probe(const struct mpisecure_envelope* pattern, struct mpisecure_
 struct mpisecure_message* mpisecure_matched_probe(const struct mpisecure_envelope* pattern,
                                                   struct mpisecure_status* status);
 void mpisecure_receive_matched(struct mpisecure_message* message, const struct mpisecure_data* data,
-                               void* cookie);
+                               struct mpisecure_completion completion);
 
-/* For a communicator within our world. Both lists have an entry for each of its ranks. */
-struct mpisecure_comm_view* mpisecure_make_comm_view(uint16_t context, uint32_t rank, size_t size,
-                                                     const uint32_t* world_ranks,
-                                                     const uint32_t* nodes);
-void mpisecure_free_comm_view(struct mpisecure_comm_view* comm);
-/* Whether the core has an algorithm for the call. With no communicator view, whether it may have.
- */
-bool mpisecure_serves(struct mpisecure_comm_view* comm, const struct mpisecure_shape* shape);
-struct mpisecure_collective_op* mpisecure_begin_collective(struct mpisecure_comm_view* comm,
+/* An intracommunicator. `host` is for mpisecure_host_members. */
+struct mpisecure_comm_shape {
+    void* host;
+    uint16_t context;
+    uint32_t rank;
+    uint32_t size;
+};
+struct mpisecure_comm* mpisecure_make_comm(const struct mpisecure_comm_shape* shape);
+void mpisecure_free_comm(struct mpisecure_comm* comm);
+/* For every broadcast, allgather and all-to-all. True if the core has an algorithm for the call,
+ * and then begin it. */
+bool mpisecure_count_collective(struct mpisecure_comm* comm, const struct mpisecure_shape* shape);
+struct mpisecure_collective_op* mpisecure_begin_collective(struct mpisecure_comm* comm,
                                                            const struct mpisecure_call* call);
 /* Call between rounds of progress until it gives true, and then it has freed the operation. */
 bool mpisecure_step_collective(struct mpisecure_collective_op* op);

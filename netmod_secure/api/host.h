@@ -33,13 +33,12 @@ size_t mpisecure_host_pack(void* layout, size_t offset, void* output, size_t siz
 size_t mpisecure_host_unpack(void* layout, size_t offset, const void* input, size_t size);
 void mpisecure_host_release(void* layout);
 
-void mpisecure_host_sent(void* cookie, bool cancelled);
-void mpisecure_host_received(void* cookie, const struct mpisecure_status* status);
+/* Gives each rank's place in our world, and its node. False if some are of other worlds. */
+bool mpisecure_host_members(void* comm, uint32_t* world_ranks, uint32_t* nodes);
 
-void mpisecure_host_active_sent(void* cookie);
-void* mpisecure_host_active_arrived(uint16_t handler, void* header, size_t size,
-                                    struct mpisecure_data* destination);
-void mpisecure_host_active_received(void* cookie, const struct mpisecure_status* status);
+struct mpisecure_completion mpisecure_host_active_arrived(uint16_t handler, void* header,
+                                                          size_t size,
+                                                          struct mpisecure_data* destination);
 
 #ifdef __cplusplus
 }

@@ -16,7 +16,6 @@ std::string name_of(ProcessId id) {
 
 std::size_t Ports::open(Bytes address) {
     const Card& card = engine_.card();
-    Identity& identity = engine_.identity();
     auto publish = [this](const std::string& key, const std::string& value) {
         if (!mpisecure_host_publish(key.c_str(), value.c_str()))
             return false;
@@ -25,17 +24,19 @@ std::size_t Ports::open(Bytes address) {
     };
     // Without a name service the port still serves this world, and others are told why not.
     if (published_.empty())
-        (void)store_card(publish, name_of(card.id()), identity.export_card(card));
+        (void)store_card(publish, name_of(card.id()), identity_.export_card(card));
+
+    transports_.listen(identity_.user_key() != nullptr);
 
     Writer out(address);
     out.put(card.id().world);
     out.put(card.id().rank);
-    if (identity.user_key() == nullptr)
+    if (identity_.user_key() == nullptr)
         return out.size();
     if (!card_server_)
-        card_server_.emplace(identity.export_card(card));
+        card_server_.emplace(identity_.export_card(card));
     out.put(card_server_->tcp_port());
-    for (const in_addr& host : own_addresses(engine_.transports()))
+    for (const in_addr& host : own_addresses(transports_.devices()))
         if (out.spare().size() >= sizeof host)
             out.put(bytes_at(&host, sizeof host));
     return out.size();
@@ -53,8 +54,8 @@ Peer& Ports::find(ConstBytes address) {
     const ProcessId id{in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     if (id.world == engine_.card().id().world && id.rank < engine_.card().world_size())
         return engine_.peer(id.rank);
-    Peer& peer = engine_.peer(engine_.identity().export_card(look_up(id, in)));
-    expect(!peer.heard_disconnect, "its process has called MPI_Finalize");
+    Peer& peer = engine_.peer(identity_.export_card(look_up(id, in)));
+    expect(!peer.connection.has_ended(), "its process has called MPI_Finalize");
     return peer;
 }
 
@@ -74,8 +75,8 @@ Card Ports::look_up(ProcessId id, Reader server) {
 Card Ports::ask_card_server(ProcessId id, Reader server) {
     expect(server.remaining() != 0, "its process has ended, or is of another job and has no usable "
                                     "key file (see mpisecure info)");
-    if (engine_.identity().user_key() == nullptr)
-        throw Malformed("it is of another job, and we " + engine_.identity().why_no_user_key());
+    if (identity_.user_key() == nullptr)
+        throw Malformed("it is of another job, and we " + identity_.why_no_user_key());
     const auto tcp_port = server.get<std::uint16_t>();
     std::string attempts = "no address gave its card";
     while (server.remaining() != 0) {
@@ -91,7 +92,7 @@ Card Ports::ask_card_server(ProcessId id, Reader server) {
 }
 
 Card Ports::verify(ProcessId id, ConstBytes cross_job_card) {
-    Card card = engine_.identity().verify_cross_job_card(cross_job_card);
+    Card card = identity_.verify_cross_job_card(cross_job_card);
     expect(card.id() == id, "it is another process's card");
     return card;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/card_server.h"
+#include "link/transport_set.h"
 #include "protocol/engine.h"
 
 namespace mpisecure {
@@ -14,7 +15,8 @@ class Ports : NonCopyable {
     // world 8, rank 4, and for a process with a key file: TCP port 2, IPv4 addresses
     static constexpr std::size_t kMaxAddressSize = 14 + kMostHosts * sizeof(in_addr);
 
-    explicit Ports(Engine& engine) : engine_(engine) {}
+    Ports(Engine& engine, Identity& identity, TransportSet& transports)
+        : engine_(engine), identity_(identity), transports_(transports) {}
 
     // Gives the address's size.
     std::size_t open(Bytes address);
@@ -30,6 +32,8 @@ class Ports : NonCopyable {
     Card verify(ProcessId id, ConstBytes cross_job_card);
 
     Engine& engine_;
+    Identity& identity_;
+    TransportSet& transports_;
     std::vector<std::string> published_;
     std::optional<CardServer> card_server_;
 };

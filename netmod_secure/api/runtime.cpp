@@ -14,15 +14,32 @@ std::string shared_settings_key(std::uint32_t rank) {
     return concat("secure-settings-", rank);
 }
 
+// From the TCP link's thread, which must leave MPICH alone. The launcher ends the other ranks.
+void end_job(ProcessId peer, const std::string& cause) {
+    mpisecure_host_note(concat("lost contact with rank ", peer.rank, ": ", cause).c_str());
+    _exit(EXIT_FAILURE);
+}
+
 } // namespace
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
     : settings_(settings),
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
       provider_(choose_provider(settings.provider, settings.cipher)),
-      engine_(settings, *provider_, claim_credentials(placement, settings.key_file, parent_watch_),
-              placement, *this),
+      on_one_host_(placement.ranks_on_host == placement.size),
+      transports_(settings, placement, end_job),
+      engine_(settings, *provider_,
+              identity_.emplace(claim_credentials(placement, settings.key_file, parent_watch_),
+                                placement, provider_->cipher(), transports_.address()),
+              transports_, placement.ranks_on_host, *this),
       wait_policy_(placement.ranks_on_host) {
+    if (settings.only_ucx && placement.rank == 0)
+        mpisecure_host_note(concat("warning: ", kOnlyUcxWarning).c_str());
+    if (settings.verbose)
+        for (const std::string& problem : transports_.problems())
+            mpisecure_host_note(problem.c_str());
+    if (!on_one_host_)
+        transports_.listen(false);
     if (!settings.match_profile.empty())
         profile_.emplace(with_home_expanded(settings.match_profile), engine_.card().id());
     // MPICH's start-up has a barrier, after which every card can be fetched.
@@ -37,6 +54,8 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
 // Each rank compares its secret, cipher, version and shared settings with its parent's in a tree,
 // which finds any mismatch in the job. Otherwise it would show only at first contact, or hang.
 void Runtime::check_agreement() {
+    if (on_one_host_ && engine_.card().world_size() > 1)
+        listen_if_needed();
     const std::uint32_t rank = engine_.card().id().rank;
     if (rank == 0)
         return;
@@ -50,6 +69,43 @@ void Runtime::check_agreement() {
              " differ in a setting that all must share. This one has ", settings_.shared);
 }
 
+// The ranks of one host usually share memory, and then none listens. But containers or UCX_TLS
+// may keep some apart. Rank 0 looks at every card, and tells the others.
+void Runtime::listen_if_needed() {
+    const std::string key = "secure-needs-tcp";
+    bool told = true;
+    if (engine_.card().id().rank == 0) {
+        bool needed = false;
+        for (std::uint32_t rank = 1; rank < engine_.card().world_size() && !needed; ++rank) {
+            try {
+                needed = transports_.kind_for(identity_->verify(fetch_card(rank)).address()) >=
+                         TransportSet::tcp;
+            } catch (const Malformed&) {
+                engine_.peer(rank); // which fails, and says why
+            }
+        }
+        told = mpisecure_host_put(key.c_str(), needed ? "yes" : "no");
+    }
+    StoredValue answer{};
+    if (!told || !mpisecure_host_barrier() ||
+        !mpisecure_host_get(0, key.c_str(), answer.data(), answer.size()))
+        fail("the process manager failed in MPI_Init");
+    if (std::string_view(answer.data()) != "no")
+        transports_.listen(false);
+}
+
+Peer& Runtime::meet(ConstBytes cross_job_card) {
+    Peer& peer = engine_.peer(cross_job_card);
+    if (peer.foreign && transports_.kind_for(engine_.card_of(peer).address()) == TransportSet::tcp)
+        transports_.listen(engine_.card_of(peer).of_another_job());
+    return peer;
+}
+
+void Runtime::wait_for_launcher() const {
+    std::this_thread::sleep_for(std::min<std::chrono::milliseconds>(
+        std::chrono::seconds(1), std::chrono::milliseconds(settings_.timeout) / 16));
+}
+
 void Runtime::check_peers_if_due() {
     if (std::chrono::steady_clock::now() < next_check_)
         return;
@@ -57,9 +113,9 @@ void Runtime::check_peers_if_due() {
     engine_.check_peers();
 }
 
-// The sealed barrier's own last records may still need their senders, for a
-// retransmission or a connection's set-up. So every rank keeps its transports going
-// until all are through it, and none closes them until all have stopped polling.
+// The last records of termination detection may still need their senders, as for a
+// retransmission. So every rank keeps polling until all have finished it, and none closes its
+// links until all have stopped polling.
 void Runtime::stop() {
     ports_.close();
     while (!engine_.try_shutdown())
@@ -97,14 +153,14 @@ std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
     return load_card(get, concat(rank));
 }
 
-void Runtime::connected(ProcessId peer, const Link& link) {
+void Runtime::connected(ProcessId peer, const std::string& link, Protection protection) {
     if (!settings_.verbose)
         return;
-    const std::string how = link.within_node ? "unsealed"
-                                             : concat("with ", name_of(provider_->cipher()), " (",
-                                                      provider_->name(), ")");
-    mpisecure_host_note(
-        concat("sending to rank ", peer.rank, " ", how, " over ", link.transport).c_str());
+    const std::string how =
+        protection == Protection::clear
+            ? "unsealed"
+            : concat("with ", name_of(provider_->cipher()), " (", provider_->name(), ")");
+    mpisecure_host_note(concat("sending to rank ", peer.rank, " ", how, " over ", link).c_str());
 }
 
 std::unique_ptr<Provider> Runtime::make_provider() {
@@ -127,25 +183,12 @@ void Runtime::release(void* layout) {
     mpisecure_host_release(layout);
 }
 
-void Runtime::sent(void* cookie, bool cancelled) {
-    mpisecure_host_sent(cookie, cancelled);
-}
-
-void Runtime::active_sent(void* cookie) {
-    mpisecure_host_active_sent(cookie);
-}
-
-void Runtime::received(void* cookie, const Status& status) {
-    mpisecure_host_received(cookie, &status);
-}
-
-void* Runtime::active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                              Data& destination) {
-    return mpisecure_host_active_arrived(handler, header.data(), size, &destination);
-}
-
-void Runtime::active_received(void* cookie, const Status& status) {
-    mpisecure_host_active_received(cookie, &status);
+Completion Runtime::active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
+                                   Data& destination) {
+    if (handler != SizeClaim::kHandler)
+        return mpisecure_host_active_arrived(handler, header.data(), size, &destination);
+    size_check_.on_claim(header);
+    return {};
 }
 
 } // namespace mpisecure

@@ -6,6 +6,7 @@
 #include "api/ports.h"
 #include "api/profile_file.h"
 #include "api/wait_policy.h"
+#include "coll/size_check.h"
 
 namespace mpisecure {
 
@@ -18,38 +19,46 @@ class Runtime final : NonCopyable, Host {
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] const Provider& provider() const { return *provider_; }
     Ports& ports() { return ports_; }
+    SizeCheck& size_check() { return size_check_; }
+
+    // What another world needs in order to talk to the peer.
+    std::vector<Byte> export_card(Peer& peer) {
+        return identity_->export_card(engine_.card_of(peer));
+    }
+    // From now on, that process can connect to this one.
+    Peer& meet(ConstBytes cross_job_card);
+
     void progress() {
         const bool happened = engine_.progress();
         if (++polls_ % kPollsPerLookAtClock == 0) [[unlikely]]
             check_peers_if_due();
         // Sealing or opening a collective's blocks counts as work, so the rank does not yield.
-        const Counters& counters = engine_.counters();
-        const std::uint64_t records = counters.records_sealed + counters.records_opened;
+        const std::uint64_t records = engine_.records_handled();
         wait_policy_.after_poll(std::exchange(records_, records) != records || happened);
     }
     // Once every rank has published its card.
     void check_agreement();
     void stop();
+    // Before reporting a lost peer. If that has crashed or aborted, the launcher's report is the
+    // better one, and it ends this process meanwhile.
+    void wait_for_launcher() const;
 
   private:
     static constexpr unsigned kPollsPerLookAtClock = 64;
 
+    void listen_if_needed();
     void check_peers_if_due();
     void report() const;
 
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
-    void connected(ProcessId peer, const Link& link) override;
+    void connected(ProcessId peer, const std::string& link, Protection protection) override;
     std::unique_ptr<Provider> make_provider() override;
     bool is_connected_to(Peer& peer) override;
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
-    void sent(void* cookie, bool cancelled) override;
-    void active_sent(void* cookie) override;
-    void received(void* cookie, const Status& status) override;
-    void* active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                         Data& destination) override;
-    void active_received(void* cookie, const Status& status) override;
+    Completion active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
+                              Data& destination) override;
 
     Settings settings_;
     std::chrono::milliseconds check_interval_;
@@ -58,8 +67,12 @@ class Runtime final : NonCopyable, Host {
     std::uint64_t records_ = 0;
     std::optional<ParentWatch> parent_watch_;
     std::unique_ptr<Provider> provider_;
+    bool on_one_host_;
+    std::optional<Identity> identity_; // made after the transports, and outlives them
+    TransportSet transports_;
     Engine engine_;
-    Ports ports_{engine_};
+    Ports ports_{engine_, *identity_, transports_};
+    SizeCheck size_check_{engine_.card().id().rank};
     WaitPolicy wait_policy_;
     std::optional<ProfileFile> profile_;
 };

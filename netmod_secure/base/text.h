@@ -38,6 +38,14 @@ inline std::string_view take_until(std::string_view& text, char separator) {
     return taken;
 }
 
+template <class Texts>
+std::string joined(const Texts& texts, std::string_view separator) {
+    std::string all;
+    for (const auto& text : texts)
+        all.append(all.empty() ? "" : separator).append(text);
+    return all;
+}
+
 // For a command that a message tells the user to run.
 inline std::string shell_word(std::string_view text) {
     constexpr std::string_view kPlain =

@@ -6,6 +6,8 @@
 /* Most collectives, RMA and partitioned calls are ch4's own, over our sends and active messages. */
 #include <netmod_am_fallback_coll.h>
 #include <netmod_am_fallback_part.h>
+#define MPIDIG_mpi_win_post MPIDI_SECURE_win_post
+#define MPIDIG_mpi_win_complete MPIDI_SECURE_win_complete
 #include <netmod_am_fallback_rma.h>
 #include <secure_noinline.h>
 

@@ -13,6 +13,17 @@ static bool too_many_unanswered(const MPIR_Request* request, const MPIR_Comm* co
            MPIR_cc_get(*request->completion_notification) > limit;
 }
 
+static void on_sent(void* context, const struct mpisecure_status* status) {
+    MPIR_Request* request = context;
+    MPIDI_SECURE_check(MPIDIG_global.origin_cbs[HANDLER_OF(request)](request));
+}
+
+static void on_received(void* context, const struct mpisecure_status* status) {
+    MPIR_Request* request = context;
+    MPIDI_SECURE_set_status(&request->status, status);
+    MPIDI_SECURE_check(MPIDIG_REQUEST(request, req->target_cmpl_cb)(request));
+}
+
 int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void* header,
                              MPI_Aint header_size, const void* buffer, MPI_Aint count,
                              MPI_Datatype type, MPIR_Request* request, bool reply) {
@@ -26,24 +37,23 @@ int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void*
     if (request != NULL)
         HANDLER_OF(request) = handler;
     mpisecure_send_active(peer, (uint16_t)handler,
-                          (struct mpisecure_bytes){header, (size_t)header_size}, &data, request);
+                          (struct mpisecure_bytes){header, (size_t)header_size}, &data,
+                          request != NULL ? (struct mpisecure_completion){on_sent, request}
+                                          : MPIDI_SECURE_count_epoch_message(handler));
     return MPI_SUCCESS;
 }
 
-void mpisecure_host_active_sent(void* cookie) {
-    MPIR_Request* request = cookie;
-    MPIDI_SECURE_check(MPIDIG_global.origin_cbs[HANDLER_OF(request)](request));
-}
-
-void* mpisecure_host_active_arrived(uint16_t handler, void* header, size_t size,
-                                    struct mpisecure_data* destination) {
+struct mpisecure_completion mpisecure_host_active_arrived(uint16_t handler, void* header,
+                                                          size_t size,
+                                                          struct mpisecure_data* destination) {
     if (handler >= MPIDI_AM_HANDLERS_MAX || MPIDIG_global.target_msg_cbs[handler] == NULL)
         mpisecure_host_fail("a peer sent an active message for an unknown handler");
     MPIR_Request* request = NULL;
     MPIDI_SECURE_check(MPIDIG_global.target_msg_cbs[handler](header, NULL, (MPI_Aint)size,
                                                              MPIDIG_AM_ATTR__IS_ASYNC, &request));
+    const struct mpisecure_completion completion = {request != NULL ? on_received : NULL, request};
     if (request == NULL || size == 0)
-        return request;
+        return completion;
 
     const MPIDIG_rreq_async_t* wanted = &MPIDIG_REQUEST(request, req->recv_async);
     if (wanted->recv_type == MPIDIG_RECV_DATATYPE)
@@ -55,11 +65,5 @@ void* mpisecure_host_active_arrived(uint16_t handler, void* header, size_t size,
             (struct mpisecure_data){wanted->iov_one.iov_base, wanted->iov_one.iov_len, NULL};
     else
         mpisecure_host_fail("an active message's handler gave no place for its data");
-    return request;
-}
-
-void mpisecure_host_active_received(void* cookie, const struct mpisecure_status* status) {
-    MPIR_Request* request = cookie;
-    MPIDI_SECURE_set_status(&request->status, status);
-    MPIDI_SECURE_check(MPIDIG_REQUEST(request, req->target_cmpl_cb)(request));
+    return completion;
 }

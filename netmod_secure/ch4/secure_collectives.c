@@ -4,7 +4,7 @@
 
 #include <secure_noinline.h>
 
-#define VIEW_OF(comm) ((comm)->dev.ch4.netmod.secure.state)
+#define STATE_OF(comm) ((comm)->dev.ch4.netmod.secure.state)
 
 /* A buffer as bytes in one piece: itself, or else a copy. */
 struct flat {
@@ -46,30 +46,26 @@ static void unflatten(struct flat flat, void* buffer, MPI_Aint count, MPI_Dataty
     MPL_free(flat.bytes);
 }
 
-/* Null if the communicator spans worlds, which do not share their maps of nodes. */
-static struct mpisecure_comm_view* make_view(MPIR_Comm* comm) {
-    const size_t size = (size_t)comm->local_size;
-    uint32_t* ranks = MPIDI_SECURE_allocate(2 * size * sizeof *ranks);
-    int table = 0;
-    for (int rank = 0, index = 0; rank < comm->local_size && table == 0; rank++) {
+/* Worlds do not share their maps of nodes. */
+bool mpisecure_host_members(void* host, uint32_t* world_ranks, uint32_t* nodes) {
+    MPIR_Comm* comm = host;
+    for (int rank = 0, index = 0, table = 0; rank < comm->local_size; rank++) {
         MPIDIU_comm_rank_to_pid(comm, rank, &index, &table);
-        ranks[rank] = (uint32_t)index;
-        ranks[size + (size_t)rank] = table == 0 ? (uint32_t)MPIR_Process.node_map[index] : 0;
+        if (table != 0)
+            return false;
+        world_ranks[rank] = (uint32_t)index;
+        nodes[rank] = (uint32_t)MPIR_Process.node_map[index];
     }
-    struct mpisecure_comm_view* view =
-        table != 0 ? NULL
-                   : mpisecure_make_comm_view(comm->context_id, (uint32_t)comm->rank, size, ranks,
-                                              ranks + size);
-    MPL_free(ranks);
-    return view;
+    return true;
 }
 
 static bool is_ours(MPIR_Comm* comm, const struct mpisecure_shape* shape) {
-    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || !mpisecure_serves(NULL, shape))
+    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || comm->local_size < 2)
         return false;
-    if (VIEW_OF(comm) == NULL)
-        VIEW_OF(comm) = make_view(comm);
-    return VIEW_OF(comm) != NULL && mpisecure_serves(VIEW_OF(comm), shape);
+    if (STATE_OF(comm) == NULL)
+        STATE_OF(comm) = mpisecure_make_comm(&(struct mpisecure_comm_shape){
+            comm, comm->context_id, (uint32_t)comm->rank, (uint32_t)comm->local_size});
+    return mpisecure_count_collective(STATE_OF(comm), shape);
 }
 
 static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag_t earlier) {
@@ -77,11 +73,9 @@ static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag
     if (earlier != MPIR_ERR_NONE)
         mpisecure_host_fail("an earlier step of a collective call failed; most likely the ranks "
                             "gave it different sizes");
-    struct mpisecure_collective_op* op = mpisecure_begin_collective(VIEW_OF(comm), call);
-    while (!mpisecure_step_collective(op)) {
-        MPIDI_SECURE_check(MPID_Progress_test(NULL));
-        MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
-    }
+    struct mpisecure_collective_op* op = mpisecure_begin_collective(STATE_OF(comm), call);
+    while (!mpisecure_step_collective(op))
+        MPIDI_SECURE_wait_a_round();
 }
 
 int MPIDI_SECURE_bcast(void* buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm* comm,
@@ -162,12 +156,12 @@ int MPIDI_SECURE_alltoall(const void* from, MPI_Aint from_count, MPI_Datatype fr
 }
 
 int MPIDI_SECURE_mpi_comm_commit_pre_hook(MPIR_Comm* comm) {
-    VIEW_OF(comm) = NULL;
+    STATE_OF(comm) = NULL;
     return MPI_SUCCESS;
 }
 
 int MPIDI_SECURE_mpi_comm_free_hook(MPIR_Comm* comm) {
-    mpisecure_free_comm_view(VIEW_OF(comm));
-    VIEW_OF(comm) = NULL;
+    mpisecure_free_comm(STATE_OF(comm));
+    STATE_OF(comm) = NULL;
     return MPI_SUCCESS;
 }

@@ -23,6 +23,9 @@ void MPIDI_SECURE_check(int mpi_errno);
 /* Ends the job if there is no memory. */
 void* MPIDI_SECURE_allocate(size_t size);
 
+/* Makes progress once, and lets other threads have the global lock. */
+void MPIDI_SECURE_wait_a_round(void);
+
 /* Called in place of MPID_Bcast and the others, which they fall back on. */
 __typeof__(MPID_Bcast) MPIDI_SECURE_bcast;
 __typeof__(MPID_Allgather) MPIDI_SECURE_allgather;
@@ -55,6 +58,11 @@ int MPIDI_SECURE_cancel_receive(MPIR_Request* request);
 /* With `message`, it is a matched probe. */
 int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, int* found,
                        MPIR_Request** message, MPI_Status* status);
+
+int MPIDI_SECURE_win_post(MPIR_Group* group, int assertions, MPIR_Win* win);
+int MPIDI_SECURE_win_complete(MPIR_Win* win);
+/* For an active message with no request: makes those two wait for it, if it is theirs. */
+struct mpisecure_completion MPIDI_SECURE_count_epoch_message(int handler);
 
 /* `request` is null for a header alone. A reply never waits. */
 int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void* header,

@@ -40,16 +40,27 @@ void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* 
                                                  __LINE__, MPI_ERR_TYPE, "**dtypemismatch", 0);
 }
 
+static void on_sent(void* context, const struct mpisecure_status* status) {
+    MPIR_Request* request = context;
+    MPIR_STATUS_SET_CANCEL_BIT(request->status, status->outcome == MPISECURE_CANCELLED);
+    MPID_Request_complete(request);
+}
+
+static void on_received(void* context, const struct mpisecure_status* status) {
+    MPIR_Request* request = context;
+    MPIDI_SECURE_set_status(&request->status, status);
+    MPID_Request_complete(request);
+}
+
 MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,
                                       const struct mpisecure_envelope* envelope,
                                       const struct mpisecure_data* data, bool synchronous,
                                       MPIR_Comm* comm) {
-    struct mpisecure_send_op* send = mpisecure_send(to, envelope, data, synchronous);
-    if (send == NULL)
+    if (!synchronous && mpisecure_try_send(to, envelope, data))
         return MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
     MPIR_Request* request = new_request(MPIR_REQUEST_KIND__SEND, comm);
-    MPIDI_SECURE_OPERATION(request) = send;
-    mpisecure_await_send(send, request);
+    MPIDI_SECURE_OPERATION(request) = mpisecure_send(
+        to, envelope, data, synchronous, (struct mpisecure_completion){on_sent, request});
     return request;
 }
 
@@ -64,12 +75,6 @@ int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int
     return MPI_SUCCESS;
 }
 
-void mpisecure_host_sent(void* cookie, bool cancelled) {
-    MPIR_Request* request = cookie;
-    MPIR_STATUS_SET_CANCEL_BIT(request->status, cancelled);
-    MPID_Request_complete(request);
-}
-
 int MPIDI_SECURE_cancel_send(MPIR_Request* request) {
     if (!MPIR_Request_is_complete(request))
         mpisecure_cancel_send(MPIDI_SECURE_OPERATION(request));
@@ -79,7 +84,8 @@ int MPIDI_SECURE_cancel_send(MPIR_Request* request) {
 MPIR_Request* MPIDI_SECURE_start_receive(const struct mpisecure_envelope* pattern,
                                          const struct mpisecure_data* data, MPIR_Comm* comm) {
     MPIR_Request* request = new_request(MPIR_REQUEST_KIND__RECV, comm);
-    MPIDI_SECURE_OPERATION(request) = mpisecure_receive(pattern, data, request);
+    MPIDI_SECURE_OPERATION(request) =
+        mpisecure_receive(pattern, data, (struct mpisecure_completion){on_received, request});
     return request;
 }
 
@@ -90,12 +96,6 @@ int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int ra
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
     *request = MPIDI_SECURE_start_receive(&pattern, &data, comm);
     return MPI_SUCCESS;
-}
-
-void mpisecure_host_received(void* cookie, const struct mpisecure_status* status) {
-    MPIR_Request* request = cookie;
-    MPIDI_SECURE_set_status(&request->status, status);
-    MPID_Request_complete(request);
 }
 
 int MPIDI_SECURE_cancel_receive(MPIR_Request* request) {
@@ -130,6 +130,7 @@ int MPIDI_SECURE_receive_matched(void* buffer, MPI_Aint count, MPI_Datatype type
     struct mpisecure_message* unexpected = MPIDI_SECURE_OPERATION(message);
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
     MPIDI_SECURE_OPERATION(message) = NULL; /* it has matched, so it cannot be cancelled */
-    mpisecure_receive_matched(unexpected, &data, message);
+    mpisecure_receive_matched(unexpected, &data,
+                              (struct mpisecure_completion){on_received, message});
     return MPI_SUCCESS;
 }

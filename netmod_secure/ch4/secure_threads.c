@@ -6,6 +6,11 @@
 
 #define GLOBAL_LOCK MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX
 
+void MPIDI_SECURE_wait_a_round(void) {
+    MPIDI_SECURE_check(MPID_Progress_test(NULL));
+    MPID_THREAD_CS_YIELD(GLOBAL, GLOBAL_LOCK);
+}
+
 /* The work that this thread waits for may be another thread's, which needs the lock.
  * MPICH lets go of it between polls too, but too briefly for a sleeping thread to wake. */
 void mpisecure_host_rest(long nanoseconds) {

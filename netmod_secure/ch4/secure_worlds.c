@@ -98,8 +98,7 @@ static bool completes_in_time(MPIR_Request* request, int seconds) {
     while (!MPIR_Request_is_complete(request)) {
         if (seconds != 0 && time(NULL) - start > seconds)
             return false;
-        MPIDI_SECURE_check(MPID_Progress_test(NULL));
-        MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+        MPIDI_SECURE_wait_a_round();
     }
     return true;
 }

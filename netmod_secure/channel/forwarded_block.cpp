@@ -18,38 +18,32 @@ std::array<Byte, 24> encode(const BlockLabel& label) {
 
 } // namespace
 
-ForwardedBlock::ForwardedBlock(BlockPool& pool, const ForwardedBlock& sealed)
-    : ForwardedBlock(pool, 0) {
-    if (sealed.filled_ != sealed.size_)
-        fail("internal error: a block reference for a forwarded block that is not sealed");
-    copy_bytes(sealed.filled().last<kTagSize>(), bytes_);
-    filled_ = size_;
-    copy_bytes(sealed.key_.view(), key_.writable().data());
-    wipe_traces(kCipherStack);
+Bytes ForwardedBlock::extend(std::size_t size) {
+    if (!shared_ && !own_)
+        own_ = pool_.take(size_);
+    const Bytes all = shared_ ? shared_->bytes() : Bytes(own_.get(), size_);
+    filled_ = all.first(filled_.size() + size);
+    return all.first(filled_.size()).last(size);
 }
 
 void ForwardedBlock::seal(Provider& provider, Secret& chain, const BlockLabel& label,
                           ConstBytes plaintext) {
-    if (filled_ != 0 || plaintext.size() + kTagSize != size_)
-        fail("internal error: forwarded block was sealed twice, or to the wrong size");
-    key_ = derive_key(chain, "mpich-secure 1 cargo");
+    if (!filled_.empty() || plaintext.size() + kTagSize != size_)
+        fail("internal error: a forwarded block was sealed twice, or to the wrong size");
+    key_ = derive_key(chain, "mpich-secure 2 forwarded block");
     chain = next_key(chain);
-    provider.seal({key_.view(), {}, encode(label), plaintext}, bytes_,
-                  Bytes(bytes_, size_).last<kTagSize>());
+    const Bytes bytes = extend(size_);
+    provider.seal({key_.view(), {}, encode(label), plaintext}, bytes.data(),
+                  bytes.last<kTagSize>());
     provider.forget(key_.view());
-    filled_ = size_;
 }
 
-bool ForwardedBlock::open(Provider& provider, const BlockLabel& label, Bytes plaintext,
-                          ConstBytes in_shared_block) const {
-    if (filled_ != size_)
-        fail("internal error: forwarded block was opened early");
-    const ConstBytes ciphertext =
-        size_ == kTagSize ? in_shared_block : filled().first(size_ - kTagSize);
-    if (plaintext.size() != ciphertext.size())
-        fail("internal error: forwarded block was opened to the wrong size");
-    const bool authentic = provider.open({key_.view(), {}, encode(label), ciphertext},
-                                         filled().last<kTagSize>(), plaintext.data());
+bool ForwardedBlock::open(Provider& provider, const BlockLabel& label, Bytes plaintext) const {
+    if (filled_.size() != size_ || plaintext.size() + kTagSize != size_)
+        fail("internal error: a forwarded block was opened early, or to the wrong size");
+    const bool authentic =
+        provider.open({key_.view(), {}, encode(label), filled_.first(plaintext.size())},
+                      filled_.last<kTagSize>(), plaintext.data());
     provider.forget(key_.view());
     return authentic;
 }

@@ -2,6 +2,7 @@
 
 #include "base/block_pool.h"
 #include "crypto/provider.h"
+#include "link/records.h"
 
 namespace mpisecure {
 
@@ -19,32 +20,33 @@ class ForwardedBlock : NonCopyable {
   public:
     static constexpr std::size_t kLargestChunk = 256 * kKiB - kTagSize;
 
-    ForwardedBlock(BlockPool& pool, std::size_t plaintext_size)
-        : size_(plaintext_size + kTagSize), block_(pool.take(size_)), bytes_(block_.get()) {}
-    // In memory that outlasts it, such as a shared block.
-    explicit ForwardedBlock(Bytes place) : size_(place.size()), bytes_(place.data()) {}
-    // A block reference: the tag and the key alone, for a rank that finds the rest on our shared
-    // block.
-    ForwardedBlock(BlockPool& pool, const ForwardedBlock& sealed);
+    // In `shared`, if given, ranks of this host open it where it lies.
+    ForwardedBlock(BlockPool& pool, std::size_t plaintext_size,
+                   std::unique_ptr<SharedBlock> shared = nullptr)
+        : pool_(pool), size_(plaintext_size + kTagSize), shared_(std::move(shared)) {}
 
     [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] bool is_shared() const { return shared_ != nullptr; }
 
     // Takes its key from the chain, and ratchets that.
     void seal(Provider& provider, Secret& chain, const BlockLabel& label, ConstBytes plaintext);
-    // On failure the output holds zeros. A block reference needs the ciphertext that it stands for.
-    [[nodiscard]] bool open(Provider& provider, const BlockLabel& label, Bytes plaintext,
-                            ConstBytes in_shared_block = {}) const;
+    // On failure the output holds zeros.
+    [[nodiscard]] bool open(Provider& provider, const BlockLabel& label, Bytes plaintext) const;
 
   private:
     friend class Sealer;
     friend class Opener;
 
-    [[nodiscard]] ConstBytes filled() const { return {bytes_, filled_}; }
+    // Counts `size` more bytes as filled, and gives them.
+    Bytes extend(std::size_t size);
 
+    BlockPool& pool_;
     std::size_t size_;
-    std::size_t filled_ = 0;
-    Block block_;
-    Byte* bytes_;
+    ConstBytes filled_;
+    // The bytes lie in one of these three.
+    std::unique_ptr<SharedBlock> shared_;
+    std::unique_ptr<Loan> loan_;
+    Block own_;
     Secret key_;
 };
 

@@ -16,6 +16,7 @@ bool open_with(Provider& provider, KeyView key, const Record& record, Bytes outp
 // An exception between these two leaves the channel ended.
 void Opener::begin_turn(const Record& record) {
     expect(!std::exchange(ended_, true), "an earlier record ended the channel");
+    expect(record.header.sequence >= sequence_, "its sequence number is a repeat");
     expect(record.header.sequence == sequence_, "it is out of sequence");
 }
 
@@ -34,13 +35,19 @@ ConstBytes Opener::open(const Record& record, Bytes output) {
     return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
 }
 
-void Opener::open_forwarding(const Record& record, ForwardedBlock& forwarded) {
-    expect(record.forwarded().size() <= forwarded.size_ - forwarded.filled_,
-           "it is longer than what was announced");
-    open(record, forwarded.key_.writable());
+void Opener::open_forwarding(const Record& record, ForwardedBlock& block, Lender* lender) {
+    const std::size_t missing = block.size_ - block.filled_.size();
+    expect(record.piece_is_attached ? block.filled_.empty() && record.piece.size() == missing
+                                    : record.piece.size() <= missing,
+           "its size is not what was announced");
+    open(record, block.key_.writable());
     wipe_traces(kCipherStack);
-    copy_bytes(record.forwarded(), forwarded.bytes_ + forwarded.filled_);
-    forwarded.filled_ += record.forwarded().size();
+    if (record.piece_is_attached) {
+        block.loan_ = lender->lend();
+        block.filled_ = record.piece;
+    } else {
+        copy_bytes(record.piece, block.extend(record.piece.size()).data());
+    }
 }
 
 bool Opener::open_aside(Provider& provider, const Record& record, Bytes output) const {
@@ -55,30 +62,21 @@ void Opener::count_opened_aside(const Record& record, bool authentic) {
 
 void Opener::hold(const Record& record, Bytes scratch) {
     expect(!std::exchange(ended_, true), "an earlier record ended the channel");
-    const std::uint64_t sequence = record.header.sequence;
-    expect(sequence > sequence_ && !held_.contains(sequence), "its sequence number is a repeat");
-    expect(sequence - sequence_ <= kMaxEarlyRecords &&
-               held_bytes_ + record.whole.size() <= kMaxEarlyBytes,
-           "it lies beyond the window");
+    if (!early_)
+        early_ = std::make_unique<ReorderBuffer>();
+    early_->check(record, sequence_);
+    expect(record.protection == Protection::sealed && !record.piece_is_attached,
+           "it is out of sequence");
     expect(record.ciphertext.size() <= scratch.size(), "it is too long");
     if (record.header.kind == RecordKind::forwarding) {
         Secret block_key;
         authenticate(record, block_key.writable(), false);
         wipe_traces(kCipherStack);
-    } else if (record.protection == Protection::sealed) {
+    } else {
         authenticate(record, scratch, false);
     }
-    held_.emplace(sequence, Held{{record.whole.begin(), record.whole.end()}, record.protection});
-    held_bytes_ += record.whole.size();
+    early_->add(record);
     ended_ = false;
-}
-
-std::optional<Opener::Held> Opener::take_held() {
-    if (held_.empty() || held_.begin()->first != sequence_)
-        return std::nullopt;
-    Held record = std::move(held_.extract(held_.begin()).mapped());
-    held_bytes_ -= record.bytes.size();
-    return record;
 }
 
 void Opener::authenticate(const Record& record, Bytes output, bool advance) {

@@ -1,11 +1,8 @@
 #pragma once
 
 #include "channel/forwarded_block.h"
+#include "channel/reorder_buffer.h"
 #include "channel/traffic_key.h"
-#include "channel/wire.h"
-
-#include <map>
-#include <optional>
 
 namespace mpisecure {
 
@@ -17,7 +14,7 @@ class Opener : NonCopyable {
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
     // Later records have come, and the next has not.
-    [[nodiscard]] bool has_gap() const { return !held_.empty(); }
+    [[nodiscard]] bool has_gap() const { return early_ && !early_->empty(); }
 
     [[nodiscard]] KeyView key() const { return key_.view(); }
 
@@ -29,14 +26,14 @@ class Opener : NonCopyable {
     // plaintext; a clear record's stays where it is.
     ConstBytes open(const Record& record, Bytes output);
 
-    // The same for a forwarding record: opens the key into the forwarded block, and adds the piece
-    // to that.
-    void open_forwarding(const Record& record, ForwardedBlock& forwarded);
+    // The same for a forwarding record: opens the block's key, and adds the piece to the block.
+    // An attached piece stays where it is, on loan.
+    void open_forwarding(const Record& record, ForwardedBlock& block, Lender* lender);
 
     // As open(), in three steps, of which any thread may take the second. `before` records
     // are between the first and the last already.
     [[nodiscard]] bool may_open_aside(const RecordHeader& header, std::size_t before) const {
-        return !ended_ && held_.empty() && header.epoch == epoch_ &&
+        return !ended_ && !has_gap() && header.epoch == epoch_ &&
                header.sequence == sequence_ + before;
     }
     [[nodiscard]] bool open_aside(Provider& provider, const Record& record, Bytes output) const;
@@ -46,12 +43,10 @@ class Opener : NonCopyable {
     // an altered sequence number would otherwise wait for ever, unnoticed.
     void hold(const Record& record, Bytes scratch);
 
-    struct Held {
-        std::vector<Byte> bytes;
-        Protection protection;
-    };
     // The next record, if it has been held.
-    std::optional<Held> take_held();
+    std::optional<std::vector<Byte>> take_held() {
+        return early_ ? early_->take(sequence_) : std::nullopt;
+    }
 
   private:
     void begin_turn(const Record& record);
@@ -62,8 +57,7 @@ class Opener : NonCopyable {
     std::uint64_t sequence_ = 0;
     std::uint16_t epoch_ = 0;
     bool ended_ = false;
-    std::size_t held_bytes_ = 0;
-    std::map<std::uint64_t, Held> held_;
+    std::unique_ptr<ReorderBuffer> early_;
 };
 
 } // namespace mpisecure

@@ -16,27 +16,47 @@ Sealer::Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits lim
                    std::min(limits.records, kGcmLimits.records)};
 }
 
-Sealer::Sealed Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
+Sealer::Unwritten Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
     if (plaintext.empty() || plaintext.size() > kMaxPlaintextSize)
         fail("internal error: a record of ", plaintext.size(), " bytes");
     spend(plaintext.size());
-    return {*this, {sender_, kind, epoch_, sequence_++, card}, plaintext, nullptr};
+    return {*this,
+            {sender_, kind, epoch_, sequence_++, card},
+            plaintext,
+            record_size(card.size(), plaintext.size())};
 }
 
-Sealer::Sealed Sealer::carry(const ForwardedBlock& forwarded, std::size_t offset,
-                             std::size_t size) {
-    if (size == 0 || size > kMaxPlaintextSize || offset + size > forwarded.filled().size())
+SealedRecord Sealer::forward(const ForwardedBlock& block, std::size_t offset, Bytes room) {
+    const std::size_t size = room.size() - kForwardingRecordSize;
+    if (size == 0 || size > kMaxPlaintextSize || offset + size > block.filled_.size())
         fail("internal error: a piece of a forwarded block that is not there");
+    copy_bytes(block.filled_.subspan(offset, size), room.data());
+    seal_block_key(block, size, room.subspan(size));
+    return {room, nullptr};
+}
+
+SealedRecord Sealer::attach(const ForwardedBlock& block, Bytes room) {
+    if (!block.shared_ || block.filled_.size() != block.size_)
+        fail("internal error: an attachment that is not a sealed, shared block");
+    seal_block_key(block, block.size_, room);
+    return {room, block.shared_.get()};
+}
+
+void Sealer::seal_block_key(const ForwardedBlock& block, std::size_t piece_size, Bytes room) {
     spend(kKeySize);
-    return {*this,
-            {sender_,
-             RecordKind::forwarding,
-             epoch_,
-             sequence_++,
-             {},
-             static_cast<std::uint32_t>(size)},
-            forwarded.key_.view(),
-            &forwarded.filled()[offset]};
+    const RecordHeader header{sender_, RecordKind::forwarding,
+                              epoch_,  sequence_++,
+                              {},      static_cast<std::uint32_t>(piece_size)};
+    Unwritten(*this, header, block.key_.view(), kForwardingRecordSize).write_to(room);
+    wipe_traces(kCipherStack); // of the plaintext, which is a key
+}
+
+ClearRecord Sealer::leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext,
+                                Bytes room) {
+    Writer out(room);
+    out.put(plaintext);
+    write_header(out, {sender_, kind, epoch_, sequence_++, card});
+    return ClearRecord(out.written());
 }
 
 void Sealer::spend(std::size_t plaintext_size) {
@@ -49,25 +69,17 @@ void Sealer::spend(std::size_t plaintext_size) {
     ++used_.records;
 }
 
-void Sealer::Sealed::write_with(Provider& provider, Bytes output) {
-    note_writing(output); // a second time, the plaintext may have changed, and the nonce has not
+SealedRecord Sealer::Unwritten::write_with(Provider& provider, Bytes room) {
+    // A second time, the plaintext may have changed, and the nonce has not.
+    if (std::exchange(written_, true) || room.size() != size_)
+        fail("internal error: a record was written twice, or to the wrong size");
     if (header_.epoch != sealer_.epoch_)
         fail("internal error: a record was written after its key had gone");
-    copy_bytes({forwarded_, header_.block_size}, output.data());
-    output = output.subspan(header_.block_size);
-    Writer associated(output.subspan(plaintext_.size() + kTagSize));
+    Writer associated(room.subspan(plaintext_.size() + kTagSize));
     write_header(associated, header_);
     provider.seal({sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_},
-                  output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
-    if (forwarded_ != nullptr)
-        wipe_traces(kCipherStack); // of the plaintext, which is a key
-}
-
-void Sealer::Clear::write_to(Bytes output) {
-    note_writing(output);
-    Writer out(output);
-    out.put(plaintext_);
-    write_header(out, header_);
+                  room.data(), room.subspan(plaintext_.size()).first<kTagSize>());
+    return {room, nullptr};
 }
 
 } // namespace mpisecure

@@ -14,37 +14,26 @@ struct RekeyLimits {
 // The sending end of one direction of a pair: its key and its counter.
 class Sealer : NonCopyable {
   public:
-    class Sealed final : public SealedRecord {
+    // A record whose nonce is spent, and which has yet to be written. That happens once, while
+    // its card and its plaintext last.
+    class Unwritten : NonCopyable {
       public:
-        void write_to(Bytes output) override { write_with(sealer_.key_.provider(), output); }
+        [[nodiscard]] std::size_t size() const { return size_; }
+        SealedRecord write_to(Bytes room) { return write_with(sealer_.key_.provider(), room); }
         // From any thread, until the key is replaced.
-        void write_with(Provider& provider, Bytes output);
+        SealedRecord write_with(Provider& provider, Bytes room);
 
       private:
         friend Sealer;
-        Sealed(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext,
-               const Byte* forwarded)
-            : SealedRecord(record_size(header, plaintext.size())), sealer_(sealer), header_(header),
-              plaintext_(plaintext), forwarded_(forwarded) {}
+        Unwritten(Sealer& sealer, const RecordHeader& header, ConstBytes plaintext,
+                  std::size_t size)
+            : sealer_(sealer), header_(header), plaintext_(plaintext), size_(size) {}
 
         Sealer& sealer_;
         RecordHeader header_;
         ConstBytes plaintext_;
-        const Byte* forwarded_;
-    };
-
-    class Clear final : public ClearRecord {
-      public:
-        void write_to(Bytes output) override;
-
-      private:
-        friend Sealer;
-        Clear(const RecordHeader& header, ConstBytes plaintext)
-            : ClearRecord(record_size(header.card.size(), plaintext.size()) - kTagSize),
-              header_(header), plaintext_(plaintext) {}
-
-        RecordHeader header_;
-        ConstBytes plaintext_;
+        std::size_t size_;
+        bool written_ = false;
     };
 
     Sealer(Provider& provider, Secret key, ProcessId sender, RekeyLimits limits);
@@ -61,17 +50,17 @@ class Sealer : NonCopyable {
         key_.provider().prepare(key_.view(), nonce_of(sequence_), size);
     }
 
-    // Spends the next nonce. The card and the plaintext must last until it is written.
-    Sealed seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
-    // The same for a piece of a forwarded block, whose key is the plaintext.
-    Sealed carry(const ForwardedBlock& forwarded, std::size_t offset, std::size_t size);
-    // The same for a NodeEndpoint.
-    Clear leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext) {
-        return {{sender_, kind, epoch_, sequence_++, card}, plaintext};
-    }
+    // Each of these spends the next nonce.
+    Unwritten seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
+    // A forwarding record with as much of the block, from `offset`, as fills the room.
+    SealedRecord forward(const ForwardedBlock& block, std::size_t offset, Bytes room);
+    // The same with all of a shared block as its attachment.
+    SealedRecord attach(const ForwardedBlock& block, Bytes room);
+    ClearRecord leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext, Bytes room);
 
   private:
     void spend(std::size_t plaintext_size);
+    void seal_block_key(const ForwardedBlock& block, std::size_t piece_size, Bytes room);
 
     TrafficKey key_;
     ProcessId sender_;

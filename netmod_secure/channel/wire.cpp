@@ -8,7 +8,7 @@ void write_header(Writer& out, const RecordHeader& header) {
         out.put(static_cast<std::uint16_t>(header.card.size()));
     }
     if (header.kind == RecordKind::forwarding)
-        out.put(header.block_size);
+        out.put(header.piece_size);
     Writer fixed(out.reserve(kHeaderSize)); // one bounds check
     fixed.put(header.sender.world);
     fixed.put(header.sender.rank);
@@ -20,11 +20,11 @@ void write_header(Writer& out, const RecordHeader& header) {
     fixed.put(header.sequence);
 }
 
-void parse_record(ConstBytes bytes, Record& record, Protection protection) {
+void parse_record(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment) {
     Reader rest(bytes);
     Reader in(rest.take_last(kHeaderSize));
     RecordHeader& header = record.header;
-    header.block_size = 0;
+    header.piece_size = 0;
     header.sender = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     const auto flags = in.get<std::uint16_t>();
     expect((flags & ~(kBulkFlag | kCardFlag)) == 0 || flags == kForwardingFlag,
@@ -34,23 +34,28 @@ void parse_record(ConstBytes bytes, Record& record, Protection protection) {
     header.sequence = in.get<std::uint64_t>();
     if ((flags & kCardFlag) != 0)
         header.card = rest.take_last(Reader(rest.take_last(2)).get<std::uint16_t>());
+    record.piece = attachment;
+    record.piece_is_attached = !attachment.empty();
     if (flags == kForwardingFlag) {
         header.kind = RecordKind::forwarding;
-        header.block_size = Reader(rest.take_last(4)).get<std::uint32_t>();
-        expect(header.block_size != 0 && header.block_size <= kMaxPlaintextSize &&
-                   rest.remaining() == header.block_size + kKeySize + kTagSize,
+        header.piece_size = Reader(rest.take_last(4)).get<std::uint32_t>();
+        if (attachment.empty())
+            record.piece = rest.take(header.piece_size);
+        expect(header.piece_size != 0 && header.piece_size <= kMaxPlaintextSize &&
+                   record.piece.size() == header.piece_size &&
+                   rest.remaining() == kKeySize + kTagSize,
                "its forwarded block's size is wrong");
         protection = Protection::sealed; // it holds a key, so it is never in clear
     }
-    const std::size_t end = rest.remaining();
-    const std::size_t outside =
-        header.block_size + (protection == Protection::sealed ? kTagSize : 0);
-    expect(end > outside, "it is cut short");
-    expect(end - outside <= kMaxPlaintextSize, "it is too long");
+    expect(record.piece.size() == header.piece_size, "it has an attachment that it should not");
+    const ConstBytes text = rest.take(rest.remaining());
+    const std::size_t tag_size = protection == Protection::sealed ? kTagSize : 0;
+    expect(text.size() > tag_size, "it is cut short");
+    expect(text.size() - tag_size <= kMaxPlaintextSize, "it is too long");
     record.protection = protection;
     record.whole = bytes;
-    record.associated = bytes.subspan(end);
-    record.ciphertext = bytes.subspan(header.block_size, end - outside);
+    record.associated = {text.end(), bytes.end()};
+    record.ciphertext = text.first(text.size() - tag_size);
 }
 
 } // namespace mpisecure

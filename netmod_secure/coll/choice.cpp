@@ -56,13 +56,13 @@ Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_s
     return direct ? Algorithm::arrival : Algorithm::relay;
 }
 
-std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, CommView& comm,
-                                             const Call& call) {
+std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Messaging& messaging,
+                                             CommView& comm, const Call& call) {
     if (algorithm == Algorithm::relay)
-        return std::make_unique<Relay>(engine, comm, call);
+        return std::make_unique<Relay>(messaging, comm, call);
     if (algorithm == Algorithm::arrival)
-        return std::make_unique<Exchange>(engine, comm, call);
-    return std::make_unique<Grouping>(engine, comm, call);
+        return std::make_unique<Exchange>(messaging, comm, call);
+    return std::make_unique<Grouping>(messaging, comm, call);
 }
 
 } // namespace mpisecure

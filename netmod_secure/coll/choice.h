@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coll/collective.h"
+#include "settings/settings.h"
 
 namespace mpisecure {
 
@@ -13,7 +14,7 @@ Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_s
                            const CommView& comm);
 
 // For any algorithm but `automatic` and `generic`.
-std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Engine& engine, CommView& comm,
-                                             const Call& call);
+std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Messaging& messaging,
+                                             CommView& comm, const Call& call);
 
 } // namespace mpisecure

@@ -1,11 +1,22 @@
 #include "coll/collective.h"
 
-namespace mpisecure {
+#include <numeric>
 
-Collective::Collective(Engine& engine, CommView& comm, const Call& call)
-    : engine_(engine), comm_(comm), call_(call), number_(comm.operations++) {}
+namespace mpisecure {
+namespace {
+
+// Long enough that the claims cost nothing beside the wait.
+constexpr std::chrono::seconds kWaitBeforeClaim(1);
+
+} // namespace
+
+Collective::Collective(Messaging& messaging, CommView& comm, const Call& call)
+    : messaging_(messaging), comm_(comm), call_(call),
+      claim_at_(messaging.now() + kWaitBeforeClaim) {}
 
 bool Collective::step() {
+    if (call_.claim && messaging_.now() >= claim_at_) [[unlikely]]
+        claim_size();
     try {
         return advance();
     } catch (const Malformed& reason) {
@@ -13,34 +24,54 @@ bool Collective::step() {
     }
 }
 
+void Collective::claim_size() {
+    claim_at_ = messaging_.now() + kWaitBeforeClaim;
+    for (const Rank partner : partners())
+        if (partner != comm_.rank && claimed_to_.insert(partner).second)
+            messaging_.send_active(messaging_.peer(comm_.world_ranks[partner]), SizeClaim::kHandler,
+                                   call_.claim->encode(), {}, {});
+}
+
+std::vector<Rank> Collective::partners() const {
+    std::vector<Rank> all(comm_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+}
+
+Completion Collective::count_in(Pending& pending) {
+    ++pending;
+    return {[](void* count, const Status* /*status*/) { --*static_cast<Pending*>(count); },
+            &pending};
+}
+
 // MPICH's own contexts have 16 bits. If the call's number or a serial wraps,
 // the order of messages between two ranks still tells them apart. The marks show nearly
 // any disagreement on the size, which could otherwise leave a rank waiting.
 Envelope Collective::envelope_of(Rank source, Tag tag) const {
     return {
-        static_cast<std::uint32_t>(1U << 30 | number_ % (1U << 14) << 16 | comm_.context),
+        static_cast<std::uint32_t>(1U << 30 | call_.number % (1U << 14) << 16 | comm_.context),
         static_cast<std::int32_t>(source),
         static_cast<std::int32_t>(tag.serial % (1U << 28) << 3 | static_cast<unsigned>(tag.kind)),
         static_cast<std::uint8_t>(call_.shape.block % 251)};
 }
 
 void Collective::send(Rank to, Tag tag, ConstBytes bytes, Pending& pending) {
-    Engine::watch(engine_.send(engine_.peer(comm_.world_ranks[to]), envelope_of(comm_.rank, tag),
-                               {const_cast<Byte*>(bytes.data()), bytes.size(), nullptr}, false),
-                  pending);
+    messaging_.send(messaging_.peer(comm_.world_ranks[to]), envelope_of(comm_.rank, tag),
+                    Data{const_cast<Byte*>(bytes.data()), bytes.size(), nullptr}, false,
+                    count_in(pending));
 }
 
-void Collective::send(Rank to, Tag tag, const ForwardedBlock& forwarded, Pending& pending) {
-    engine_.send(engine_.peer(comm_.world_ranks[to]), envelope_of(comm_.rank, tag), forwarded,
-                 pending);
+void Collective::send(Rank to, Tag tag, ForwardedBlock& forwarded, Pending& pending) {
+    messaging_.send(messaging_.peer(comm_.world_ranks[to]), envelope_of(comm_.rank, tag),
+                    {forwarded, forwarded.size()}, false, count_in(pending));
 }
 
-UnexpectedMessage* Collective::matched_probe(Rank from, Tag tag) {
+Message* Collective::matched_probe(Rank from, Tag tag) {
     const Envelope expected = envelope_of(from, tag);
     const MatchKey pattern = key_of(expected);
-    if (engine_.probe(pattern) == nullptr) // a probe is not counted in the matching profile
+    if (messaging_.probe(pattern) == nullptr) // a probe is not counted in the matching profile
         return nullptr;
-    UnexpectedMessage* message = engine_.matched_probe(pattern);
+    Message* message = messaging_.matched_probe(pattern);
     expect(source_of(*message) < comm_.size() && source_of(*message) != comm_.rank,
            "it is from no other rank of the communicator");
     if (message->envelope.marks != expected.marks)
@@ -48,26 +79,27 @@ UnexpectedMessage* Collective::matched_probe(Rank from, Tag tag) {
     return message;
 }
 
-void Collective::receive(UnexpectedMessage& matched, Bytes bytes, Pending& pending) {
+void Collective::receive(Message& matched, Bytes bytes, Pending& pending) {
     if (matched.size != bytes.size())
         disagree(source_of(matched));
-    engine_.receive(matched, bytes, nullptr, pending);
+    messaging_.receive(matched, Data{bytes.data(), bytes.size(), nullptr}, count_in(pending));
 }
 
-void Collective::receive(UnexpectedMessage& matched, ForwardedBlock& forwarded, Pending& pending) {
-    if (matched.size != forwarded.size() || !matched.rts)
+void Collective::receive(Message& matched, ForwardedBlock& forwarded, Pending& pending) {
+    if (matched.size != forwarded.size())
         disagree(source_of(matched));
-    engine_.receive(matched, {}, &forwarded, pending);
+    messaging_.receive(matched, {forwarded, forwarded.size()}, count_in(pending));
 }
 
 void Collective::seal(ForwardedBlock& forwarded, std::size_t offset, ConstBytes plaintext) {
-    engine_.seal(forwarded, comm_.chain, {comm_.context, number_, comm_.rank, offset}, plaintext);
+    messaging_.seal(forwarded, comm_.chain, {comm_.context, call_.number, comm_.rank, offset},
+                    plaintext);
 }
 
 void Collective::open(const ForwardedBlock& forwarded, Rank from, Rank origin, std::size_t offset,
-                      Bytes plaintext, ConstBytes in_shared_block) {
-    engine_.open(forwarded, {comm_.context, number_, origin, offset}, plaintext, in_shared_block,
-                 comm_.world_ranks[from]);
+                      Bytes plaintext) {
+    messaging_.open(forwarded, {comm_.context, call_.number, origin, offset}, plaintext,
+                    comm_.world_ranks[from]);
 }
 
 std::size_t Collective::chunk_size() const {
@@ -92,9 +124,7 @@ ConstBytes Collective::block_for(Rank destination) const {
 }
 
 void Collective::disagree(Rank other) const {
-    fail("ranks ", comm_.world_ranks[comm_.rank], " and ", comm_.world_ranks[other],
-         " gave a collective call different sizes; this one's blocks have ", call_.shape.block,
-         " bytes");
+    refuse_sizes(comm_.world_ranks[comm_.rank], call_.shape.block, comm_.world_ranks[other]);
 }
 
 } // namespace mpisecure

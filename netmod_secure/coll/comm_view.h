@@ -43,7 +43,6 @@ struct CommView : NonCopyable {
     std::vector<std::uint32_t> world_ranks;
     Groups nodes;
     Groups node_groups; // among which plaintext costs no cipher: nodes, or else each rank alone
-    std::uint64_t operations = 0;
     Secret chain = Secret::random();
 };
 

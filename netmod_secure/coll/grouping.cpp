@@ -1,5 +1,7 @@
 #include "coll/grouping.h"
 
+#include <utility>
+
 namespace mpisecure {
 namespace {
 
@@ -8,12 +10,12 @@ constexpr std::chrono::microseconds kPatience(100);
 
 } // namespace
 
-Grouping::Grouping(Engine& engine, CommView& comm, const Call& call)
-    : Collective(engine, comm, call), neighbours_(comm.nodes.members(comm.nodes.of(comm.rank))),
+Grouping::Grouping(Messaging& messaging, CommView& comm, const Call& call)
+    : Collective(messaging, comm, call), neighbours_(comm.nodes.members(comm.nodes.of(comm.rank))),
       own_place_(static_cast<std::size_t>(std::ranges::find(neighbours_, comm.rank) -
                                           neighbours_.begin())),
       arrived_(comm.size()), delivered_(comm.size()), unannounced_(neighbours_.size() - 1),
-      neighbours_due_(unannounced_), blocks_due_(comm.size() - 1), waiting_since_(engine.now()) {
+      neighbours_due_(unannounced_), blocks_due_(comm.size() - 1), waiting_since_(messaging.now()) {
     delivered_[comm.rank] = true;
     // From the next rank on, so that not every node starts with the same.
     for (Rank step = 0; step < comm.size(); ++step)
@@ -26,11 +28,11 @@ Grouping::Grouping(Engine& engine, CommView& comm, const Call& call)
 }
 
 bool Grouping::patience_is_over() const {
-    return engine_.now() - waiting_since_ >= kPatience;
+    return messaging_.now() - waiting_since_ >= kPatience;
 }
 
 bool Grouping::advance() {
-    for (UnexpectedMessage* message = nullptr;
+    for (Message* message = nullptr;
          unannounced_ != 0 && (message = matched_probe(kAnyRank, {Kind::arrived})) != nullptr;
          --unannounced_) {
         arrived_[source_of(*message)] = true;
@@ -66,7 +68,7 @@ std::size_t Grouping::neighbour_blocks_size(std::size_t gatherer) const {
 
 void Grouping::hand_over() {
     handed_over_ = true;
-    waiting_since_ = engine_.now();
+    waiting_since_ = messaging_.now();
     for (std::size_t place = 0; place < neighbours_.size(); ++place) {
         const Rank neighbour = neighbours_[place];
         if (neighbour == comm_.rank)
@@ -118,11 +120,11 @@ void Grouping::send_gathered() {
                                                       block);
         });
     for_gathering_.clear();
-    waiting_since_ = engine_.now();
+    waiting_since_ = messaging_.now();
 }
 
 void Grouping::collect(Kind kind) {
-    while (UnexpectedMessage* message = matched_probe(kAnyRank, {kind})) {
+    while (Message* message = matched_probe(kAnyRank, {kind})) {
         if (message->size > comm_.size() * (sizeof(Rank) + call_.shape.block))
             disagree(source_of(*message));
         BlockMessage& incoming = messages_.emplace_back();

@@ -12,7 +12,7 @@ namespace mpisecure {
 // gatherer sends what it has without those who are late.
 class Grouping final : public Collective {
   public:
-    Grouping(Engine& engine, CommView& comm, const Call& call);
+    Grouping(Messaging& messaging, CommView& comm, const Call& call);
 
   private:
     struct BlockMessage {
@@ -48,7 +48,7 @@ class Grouping final : public Collective {
     std::list<BlockMessage> for_gathering_; // to be forwarded
     std::list<std::vector<Byte>> sent_;
     Pending pending_ = 0;
-    Host::Time waiting_since_;
+    Time waiting_since_;
 };
 
 } // namespace mpisecure

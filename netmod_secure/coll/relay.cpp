@@ -1,5 +1,7 @@
 #include "coll/relay.h"
 
+#include <utility>
+
 namespace mpisecure {
 namespace {
 
@@ -10,8 +12,9 @@ constexpr std::size_t kMostOpening = 4;
 
 } // namespace
 
-Relay::Relay(Engine& engine, CommView& comm, const Call& call)
-    : Collective(engine, comm, call), groups_(comm.node_groups), own_group_(groups_.of(comm.rank)),
+Relay::Relay(Messaging& messaging, CommView& comm, const Call& call)
+    : Collective(messaging, comm, call), groups_(comm.node_groups),
+      own_group_(groups_.of(comm.rank)),
       hops_per_chunk_(
           call.shape.collective == MPISECURE_BCAST ? 1 : groups_.largest() * groups_.count()),
       total_((call.shape.block + chunk_size_ - 1) / chunk_size_ * hops_per_chunk_) {}
@@ -30,6 +33,16 @@ bool Relay::advance() {
         hop = hops_.erase(hop);
     }
     return admitted_ == total_ && hops_.empty();
+}
+
+std::vector<Rank> Relay::partners() const {
+    const auto group = groups_.members(own_group_);
+    std::vector<Rank> ranks(group.begin(), group.end());
+    for (const Hop& hop : hops_) {
+        ranks.push_back(hop.from);
+        ranks.insert(ranks.end(), hop.onward.begin(), hop.onward.end());
+    }
+    return ranks;
 }
 
 void Relay::admit_next() {
@@ -94,7 +107,7 @@ void Relay::move(Hop& hop, bool& cipher_used) {
     if (hop.state == State::shared)
         return;
     if (hop.opener != comm_.rank) {
-        if (UnexpectedMessage* message = matched_probe(hop.opener, {Kind::plain, hop.serial})) {
+        if (Message* message = matched_probe(hop.opener, {Kind::plain, hop.serial})) {
             receive(*message, hop.place, hop.pending);
             hop.state = State::shared;
         }
@@ -102,15 +115,18 @@ void Relay::move(Hop& hop, bool& cipher_used) {
         if (!hop.onward.empty()) {
             if (std::exchange(cipher_used, true))
                 return;
-            seal(hop.forwarded.emplace(engine_.block_pool(), hop.place.size()), hop.offset,
-                 hop.place);
+            hop.forwarded = messaging_.make_block(
+                hop.place.size(), std::ranges::any_of(hop.onward, [this](Rank next) {
+                    return is_on_this_node(next);
+                }));
+            seal(*hop.forwarded, hop.offset, hop.place);
             pass_on();
         }
         share(hop);
     } else if (hop.state == State::awaited) {
-        if (UnexpectedMessage* message = matched_probe(hop.from, {Kind::forwarded, hop.serial})) {
-            receive(*message, hop.forwarded.emplace(engine_.block_pool(), hop.place.size()),
-                    hop.pending);
+        if (Message* message = matched_probe(hop.from, {Kind::forwarded, hop.serial})) {
+            hop.forwarded = messaging_.make_block(hop.place.size(), false);
+            receive(*message, *hop.forwarded, hop.pending);
             hop.state = State::receiving;
         }
     } else if (hop.state == State::receiving) {

@@ -11,7 +11,7 @@ namespace mpisecure {
 // pass it on still sealed, open it, and share the plaintext.
 class Relay final : public Collective {
   public:
-    Relay(Engine& engine, CommView& comm, const Call& call);
+    Relay(Messaging& messaging, CommView& comm, const Call& call);
 
   private:
     // This rank's part in the way of one chunk.
@@ -25,11 +25,12 @@ class Relay final : public Collective {
         std::vector<Rank> onward;
 
         enum class State : std::uint8_t { awaited, receiving, passed_on, shared } state{};
-        std::optional<ForwardedBlock> forwarded;
+        std::unique_ptr<ForwardedBlock> forwarded;
         Pending pending = 0;
     };
 
     bool advance() override;
+    [[nodiscard]] std::vector<Rank> partners() const override;
     void admit_next();
     void route_down_tree(Hop& hop, std::size_t chunk) const;
     bool route_round_ring(Hop& hop, std::size_t chunk, std::size_t place, std::size_t step) const;

@@ -85,6 +85,12 @@ Secret derive_key(const Secret& key, std::string_view label,
     return derived;
 }
 
+std::uint64_t short_hash(const Secret& key, ConstBytes input) {
+    std::array<Byte, crypto_shorthash_siphash24_BYTES> hash{};
+    crypto_shorthash_siphash24(hash.data(), input.data(), input.size(), key.view().data());
+    return Reader(hash).get<std::uint64_t>();
+}
+
 PublicKey public_key_of(const Secret& private_key) {
     PublicKey key{};
     const int status = crypto_scalarmult_curve25519_base(key.data(), private_key.view().data());

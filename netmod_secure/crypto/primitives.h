@@ -29,6 +29,9 @@ Digest keyed_digest(const Secret& key, std::string_view label,
 Secret derive_key(const Secret& key, std::string_view label,
                   std::initializer_list<ConstBytes> parts = {});
 
+// SipHash-2-4, under the first half of the key.
+std::uint64_t short_hash(const Secret& key, ConstBytes input);
+
 // X25519.
 PublicKey public_key_of(const Secret& private_key);
 Secret agree(const Secret& private_key, const PublicKey& peer);

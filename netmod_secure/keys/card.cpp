@@ -12,7 +12,7 @@ Digest authenticator_of(const Secret& job_secret, ConstBytes body) {
 }
 
 Digest cross_job_mac_of(const Secret& user_key, ConstBytes encoded) {
-    return keyed_digest(user_key, "mpich-secure 1 voucher", {encoded});
+    return keyed_digest(user_key, "mpich-secure 2 cross-job card", {encoded});
 }
 
 // The version comes first because another version may authenticate differently.
@@ -37,7 +37,7 @@ Card::Card(ConstBytes authentic, bool of_another_job)
 
 Card Card::issue(const Secret& job_secret, const CardFields& fields, ConstBytes address) {
     if (kFixedSize + address.size() > kMaxCardSize)
-        fail("this process's UCX address is too long (", address.size(),
+        fail("this process's address is too long (", address.size(),
              " bytes): name fewer devices in UCX_NET_DEVICES");
     std::vector<Byte> encoded(kFixedSize + address.size());
     Writer out(encoded);

@@ -76,6 +76,11 @@ PairKeys Identity::keys_for(const Card& peer) const {
     return {key_from(card_, peer), key_from(peer, card_)};
 }
 
+Secret Identity::handshake_key(const Card& acceptor, bool between_jobs) const {
+    return derive_key(between_jobs ? user_key_.value() : credentials_.job_secret,
+                      "mpich-secure 1 tcp", {acceptor.encoded()});
+}
+
 Secret next_key(const Secret& key) {
     return derive_key(key, "mpich-secure 1 rekey");
 }

@@ -52,6 +52,10 @@ class Identity {
     // Once for each card: the same card gives the same keys, and nonces start at zero.
     [[nodiscard]] PairKeys keys_for(const Card& peer) const;
 
+    // What a process must hold to open a TCP connection to the card's owner. Between jobs it
+    // comes from the user's key, which must have been read.
+    [[nodiscard]] Secret handshake_key(const Card& acceptor, bool between_jobs) const;
+
   private:
     [[nodiscard]] Card with_our_cipher(Card card) const;
 

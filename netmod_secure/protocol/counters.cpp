@@ -47,7 +47,8 @@ constexpr auto kCounters = std::to_array({
     peak<&Counters::unexpected_bytes>("secure_unexpected_bytes_peak"),
     level<&Counters::granted_bytes>("secure_granted_bytes", "Memory promised to senders."),
     peak<&Counters::granted_bytes>("secure_granted_bytes_peak"),
-    level<&Counters::departing_bytes>("secure_departing_bytes", "Records that UCX still holds."),
+    level<&Counters::departing_bytes>("secure_departing_bytes",
+                                      "Records that a link has yet to send."),
     peak<&Counters::departing_bytes>("secure_departing_bytes_peak"),
 });
 

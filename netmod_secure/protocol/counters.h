@@ -1,19 +1,11 @@
 // What an engine has done and what it holds, for MPI_T and the summary.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include "base/level.h"
+
 #include <span>
 
 namespace mpisecure {
-
-struct Level {
-    void raise(std::uint64_t by) { peak = std::max(peak, now += by); }
-    void lower(std::uint64_t by) { now -= by; }
-
-    std::uint64_t now = 0;
-    std::uint64_t peak = 0;
-};
 
 struct Counters {
     std::uint64_t bytes_sealed = 0;

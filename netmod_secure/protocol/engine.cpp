@@ -14,18 +14,14 @@ MatchOptions matching(const Settings& settings, SearchLog& log) {
 
 } // namespace
 
-Engine::Engine(const Settings& settings, Provider& provider, Credentials credentials,
-               const Placement& placement, Host& host)
-    : host_(host), provider_(provider),
-      fabric_(std::make_unique<Fabric>(
-          static_cast<Listener&>(*this),
-          FabricOptions{placement.size, settings.timeout, settings.scope, settings.transport})),
-      identity_(std::move(credentials), placement, provider.cipher(), fabric_->address()),
-      peers_(identity_, provider, {settings.rekey_bytes, settings.rekey_records}, host, counters_),
+Engine::Engine(const Settings& settings, Provider& provider, Identity& identity,
+               Transport& transport, std::size_t ranks_on_host, Host& host)
+    : host_(host), provider_(provider), identity_(identity), transport_(transport),
+      peers_(identity, provider, {settings.rekey_bytes, settings.rekey_records}, host, counters_),
       thread_pool_(
           provider, [&host] { return host.make_provider(); }, settings.helper_threads,
-          placement.ranks_on_host),
-      outbox_(*fabric_, host, identity_, peers_, prefetch_, thread_pool_, counters_,
+          ranks_on_host),
+      outbox_({transport, loopback_}, host, identity, peers_, prefetch_, thread_pool_, counters_,
               settings.record_size),
       limits_(settings.eager_limit, host, counters_), sender_(outbox_, host, limits_, counters_),
       grants_(settings.eager_memory, sender_, counters_),
@@ -33,14 +29,16 @@ Engine::Engine(const Settings& settings, Provider& provider, Credentials credent
                   matching(settings, unexpected_searches_), counters_),
       receiver_(unexpected_, sender_, grants_, host, matching(settings, posted_searches_),
                 counters_),
-      termination_(outbox_, peers_, placement.rank, placement.size), disconnects_(outbox_, host),
-      parallel_open_(*fabric_, thread_pool_),
+      termination_(sender_, peers_, card().id().rank, card().world_size()),
+      disconnects_(sender_, outbox_, host), parallel_open_(thread_pool_),
       inbox_(peers_, {sender_, receiver_, limits_, grants_, termination_, disconnects_},
-             parallel_open_, prefetch_, counters_, placement.rank),
-      watchdog_(outbox_, peers_, host, placement.rank) {}
+             parallel_open_, prefetch_, counters_, card().id().rank),
+      watchdog_(sender_, peers_, host, card().id().rank) {
+    transport.start(identity);
+}
 
 // Does the work, then sends what it queued. Inside a handler, the sending is left
-// to the outer call, so that nothing recurses and UCX is not re-entered.
+// to the outer call, so that nothing recurses and no link is re-entered.
 template <class Work>
 void Engine::guarded(Work work) {
     if (failure_) [[unlikely]]
@@ -58,6 +56,12 @@ void Engine::guarded(Work work) {
         thread_pool_.wait_for_all();
         throw;
     }
+}
+
+Counters Engine::counters() const {
+    Counters all = counters_;
+    all.departing_bytes = transport_.backlog();
+    return all;
 }
 
 Peer& Engine::contact(std::uint32_t rank) {
@@ -78,121 +82,110 @@ Peer& Engine::peer(ConstBytes cross_job_card) {
     return *found;
 }
 
-std::vector<Byte> Engine::export_card(Peer& peer) {
-    std::vector<Byte> cross_job_card;
-    guarded([&] { cross_job_card = identity_.export_card(peers_.card_of(peer)); });
-    return cross_job_card;
+const Card& Engine::card_of(Peer& peer) {
+    const Card* found = nullptr;
+    guarded([&] { found = &peers_.card_of(peer); });
+    return *found;
 }
 
-SendOp* Engine::send(Peer& to, const Envelope& envelope, const Data& data, bool synchronous) {
+bool Engine::try_send(Peer& to, const Envelope& envelope, const Data& data) {
+    if (busy_)
+        return false;
+    // A program that only ever starts sends would otherwise queue them all.
+    if (to.send.has_queued()) [[unlikely]]
+        advance();
+    bool sent = false;
+    guarded([&] { sent = sender_.send_at_once(to, envelope, data); });
+    limits_.note_leaving();
+    return sent;
+}
+
+SendOp* Engine::start_send(Peer& to, const Envelope& envelope, const Payload& payload,
+                           bool synchronous, Completion completion) {
     SendOp* op = nullptr;
-    const bool may_post = !busy_ && !synchronous;
+    const bool long_eager = !busy_ && !synchronous && to.limit_request.is_granted() &&
+                            limits_.needs_grant(payload.size);
     guarded([&] {
-        if (may_post && to.limit_request.granted && limits_.needs_grant(data.size))
-            op = &send_long(to, envelope, data);
-        else if (!may_post || !sender_.send_at_once(to, envelope, data, op))
-            op = &sender_.queue_message(to, envelope, data, synchronous);
+        if (long_eager && !limits_.has_grant(to, payload.size))
+            poll(); // for a renewal
+        const bool first_in_line = !to.send.has_queued();
+        op = &sender_.queue_message(to, envelope, payload, synchronous, completion);
+        if (long_eager && first_in_line)
+            send_while_link_takes(*op);
     });
     limits_.note_leaving();
-    if (op == nullptr || op->state != SendOp::State::finished)
-        return op;
-    sender_.dispose(*op);
-    return nullptr;
+    report_finished();
+    return op;
 }
 
-// Data still queued when this call returns is sent only during the next MPI call. So this goes
-// on while the transport takes more, and reports nothing: the operation has no cookie yet.
-SendOp& Engine::send_long(Peer& to, const Envelope& envelope, const Data& data) {
-    if (!limits_.has_grant(to, data.size))
-        poll(); // for a renewal
-    const bool first_in_line = to.queued == 0 && to.descriptors.empty();
-    SendOp& op = sender_.queue_message(to, envelope, data, false);
-    std::pair<std::size_t, std::size_t> seen;
-    for (Host::Time moved_at = host_.now(); first_in_line; poll()) {
+// Data still queued when this call returns is sent only during the next MPI call.
+void Engine::send_while_link_takes(const SendOp& op) {
+    std::size_t sent = 0;
+    for (Time moved_at = host_.now();; poll()) {
+        sender_.retry_blocked();
         sender_.flush();
-        if (op.state != SendOp::State::streaming && op.state != SendOp::State::sealed)
-            break;
-        if (const std::pair now(op.offset, to.departing_cost); std::exchange(seen, now) != now)
+        if (op.state != SendOp::State::streaming && op.state != SendOp::State::held)
+            return;
+        if (std::exchange(sent, op.offset) != op.offset)
             moved_at = host_.now();
         else if (host_.now() - moved_at > kWaitForRoom)
-            break;
+            return;
     }
-    return op;
 }
 
+void Engine::send(Peer& to, const Envelope& envelope, const Payload& payload, bool synchronous,
+                  Completion completion) {
+    // A block is received straight into its place, so it always waits for its receive.
+    synchronous = synchronous || payload.block != nullptr;
+    if (!synchronous && try_send(to, envelope, payload))
+        report(completion, {});
+    else
+        start_send(to, envelope, payload, synchronous, completion);
+}
+
+// ch4 goes on using its request after this call, so the completion waits for the next progress.
 void Engine::send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
-                         void* cookie) {
-    guarded([&] { sender_.queue_active(to, handler, header, data, cookie); });
+                         Completion completion) {
+    guarded([&] { sender_.queue_active(to, handler, header, data, completion); });
 }
 
-ReceiveOp* Engine::receive(const MatchKey& pattern, const Data& data, void* cookie) {
+ReceiveOp* Engine::start_receive(const MatchKey& pattern, const Data& data, Completion completion) {
     ReceiveOp* op = nullptr;
-    guarded([&] { op = &receiver_.receive(pattern, data, cookie); });
+    guarded([&] { op = &receiver_.receive(pattern, data, completion); });
     report_finished();
     return op;
 }
 
-void Engine::receive(UnexpectedMessage& matched, const Data& data, void* cookie) {
-    guarded([&] { receiver_.receive(matched, data, cookie); });
+void Engine::receive(Message& matched, const Payload& payload, Completion completion) {
+    guarded(
+        [&] { receiver_.receive(static_cast<UnexpectedMessage&>(matched), payload, completion); });
     report_finished();
 }
 
-void Engine::send(Peer& to, const Envelope& envelope, const ForwardedBlock& forwarded,
-                  unsigned& pending) {
-    guarded([&] {
-        SendOp& op =
-            sender_.queue_message(to, envelope, {nullptr, forwarded.size(), nullptr}, true);
-        op.forwarded = &forwarded;
-        watch(&op, pending);
-    });
-}
-
-void Engine::receive(UnexpectedMessage& matched, Bytes bytes, ForwardedBlock* forwarded,
-                     unsigned& pending) {
-    guarded([&] {
-        const Data data{bytes.data(), forwarded != nullptr ? forwarded->size() : bytes.size(),
-                        nullptr};
-        ReceiveOp& op = receiver_.receive(matched, data, nullptr);
-        op.forwarded = forwarded;
-        ++*(op.pending = &pending);
-    });
-    report_finished();
-}
-
-void Engine::seal(ForwardedBlock& forwarded, Secret& chain, const BlockLabel& label,
-                  ConstBytes plaintext) {
-    guarded([&] { forwarded.seal(provider_, chain, label, plaintext); });
-    counters_.bytes_sealed += plaintext.size();
-    ++counters_.records_sealed;
-}
-
-void Engine::open(const ForwardedBlock& forwarded, const BlockLabel& label, Bytes plaintext,
-                  ConstBytes in_shared_block, std::uint32_t sender) {
-    guarded([&] {
-        if (!forwarded.open(provider_, label, plaintext, in_shared_block))
-            fail("authentication failed for a collective's block that came from rank ", sender,
-                 " to rank ", card().id().rank,
-                 ". The network, or something on it, has damaged or forged traffic, on that hop "
-                 "or an earlier one");
-    });
-    counters_.bytes_opened += plaintext.size();
-    ++counters_.records_opened;
-}
-
-const UnexpectedMessage* Engine::probe(const MatchKey& pattern) {
-    const UnexpectedMessage* message = nullptr;
+const Message* Engine::probe(const MatchKey& pattern) {
+    const Message* message = nullptr;
     guarded([&] { message = unexpected_.find(pattern); });
     return message;
 }
 
-UnexpectedMessage* Engine::matched_probe(const MatchKey& pattern) {
-    UnexpectedMessage* message = nullptr;
+Message* Engine::matched_probe(const MatchKey& pattern) {
+    Message* message = nullptr;
     guarded([&] { message = unexpected_.matched_probe(pattern); });
     return message;
 }
 
 void Engine::cancel(SendOp& op) {
-    guarded([&] { sender_.cancel(op); });
+    Peer& peer = *op.peer;
+    const bool to_self = !busy_ && peer.id == card().id();
+    guarded([&] {
+        sender_.cancel(op);
+        // Otherwise the message could be gone before its request said so.
+        while (to_self && (peer.send.has_queued_control() || !loopback_.drain())) {
+            sender_.retry_blocked();
+            sender_.flush();
+            loopback_.poll(*this);
+        }
+    });
     report_finished();
 }
 
@@ -201,76 +194,92 @@ void Engine::cancel(ReceiveOp& op) {
     report_finished();
 }
 
+std::unique_ptr<ForwardedBlock> Engine::make_block(std::size_t plaintext_size, bool for_this_host) {
+    return std::make_unique<ForwardedBlock>(
+        block_pool_, plaintext_size,
+        for_this_host ? transport_.make_shared_block(plaintext_size + kTagSize) : nullptr);
+}
+
+void Engine::seal(ForwardedBlock& block, Secret& chain, const BlockLabel& label,
+                  ConstBytes plaintext) {
+    guarded([&] { block.seal(provider_, chain, label, plaintext); });
+    counters_.bytes_sealed += plaintext.size();
+    ++counters_.records_sealed;
+}
+
+void Engine::open(const ForwardedBlock& block, const BlockLabel& label, Bytes plaintext,
+                  std::uint32_t from) {
+    guarded([&] {
+        if (!block.open(provider_, label, plaintext))
+            fail("authentication failed for a collective's block that came from rank ", from,
+                 " to rank ", card().id().rank,
+                 ". The network, or something on it, has damaged or forged traffic, on that hop "
+                 "or an earlier one");
+    });
+    counters_.bytes_opened += plaintext.size();
+    ++counters_.records_opened;
+}
+
 bool Engine::poll() {
-    const bool happened = fabric_->progress();
+    const bool looped = loopback_.poll(*this);
+    const bool arrived = transport_.poll(*this);
     if (!parallel_open_.empty()) {
-        for (std::size_t polls = 0;
-             polls < CipherThreadPool::kMostTasks && parallel_open_.hungry() && fabric_->progress();
+        for (std::size_t polls = 0; polls < CipherThreadPool::kMostTasks &&
+                                    parallel_open_.wants_more() && transport_.poll(*this);
              ++polls) {
         }
         inbox_.settle();
     }
-    return happened;
+    return looped || arrived;
 }
 
 bool Engine::progress() {
-    limits_.note_return([this](Peer& peer, frame::LimitRequest limit_request) {
-        sender_.queue_control(peer, limit_request);
-    });
+    limits_.note_return(
+        [this](Peer& peer, frame::LimitRequest request) { sender_.queue_control(peer, request); });
     return advance();
 }
 
 bool Engine::advance() {
     if (busy_ && !failure_)
         return false;
-    bool happened = false;
+    const std::uint64_t committed = outbox_.committed();
+    bool arrived = false;
     guarded([&] {
-        happened = poll() || sender_.has_ready_peer();
-        if (!happened)
+        arrived = poll();
+        if (!arrived && !sender_.has_ready_peer())
             prefetch_.step();
+        sender_.retry_blocked();
+        outbox_.report_new_links();
         if (!disconnects_.done()) [[unlikely]]
             disconnects_.step();
     });
-    return report_finished() || happened;
+    return report_finished() || arrived || outbox_.committed() != committed;
 }
 
 void Engine::check_peers() {
-    if (busy_)
-        return;
-    guarded([&] {
-        fabric_->check_links();
-        watchdog_.make_round();
-    });
+    if (!busy_)
+        guarded([&] { watchdog_.make_round(); });
 }
 
 bool Engine::try_shutdown() {
     bool finished = false;
     guarded([&] {
-        peers_.for_each_foreign([this](Peer& peer) { disconnects_.disconnect_from(peer); });
+        peers_.for_each_foreign([this](Peer& peer) { disconnects_.leave(peer); });
         const bool idle = sender_.idle() && disconnects_.done();
         finished =
-            termination_.step(idle, {outbox_.posted(), inbox_.opened()}) && idle && outbox_.idle();
+            termination_.step(idle, {outbox_.posted(), inbox_.opened()}) && idle && sender_.idle();
         if (finished)
             peers_.stop_fetching();
     });
     return finished;
 }
 
-void Engine::record_arrived(ConstBytes record, Protection protection) {
-    inbox_.take(record, protection);
-}
-
-void Engine::record_left(Fabric::Ticket& ticket, const char* failure) {
-    Peer& peer = outbox_.reclaim(ticket);
-    if (failure != nullptr)
-        link_failed(&peer, failure);
-    sender_.on_record_left(peer);
-}
-
-void Engine::link_failed(void* owner, const std::string& cause) {
-    auto& peer = *static_cast<Peer*>(owner);
-    if (!disconnects_.excuse_loss(peer))
-        throw Unreachable(concat("lost contact with ", name_of(peer), ": ", cause));
+void Engine::link_failed(ProcessId id, const std::string& cause) {
+    const bool foreign = id.world != card().id().world;
+    Peer* peer = peers_.find(id);
+    if (foreign && (peer == nullptr || disconnects_.excuse_loss(*peer)))
+        return;
+    throw Unreachable(concat("lost contact with ", name_of(id, foreign), ": ", cause));
 }
 
 } // namespace mpisecure

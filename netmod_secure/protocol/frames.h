@@ -25,7 +25,6 @@ enum class Type : std::uint8_t {
     grant,
     recall,
     release,
-    forwarded,
 };
 
 // The payload of a data or active frame follows in the same record up to this
@@ -142,12 +141,6 @@ struct Release {
     static auto fields() { return std::tie(); }
 };
 
-struct ForwardedBlock {
-    static constexpr Type kType = Type::forwarded;
-    std::uint32_t receive_id;
-    auto fields() { return std::tie(receive_id); }
-};
-
 // A record that holds only the others is sent whatever the window says.
 constexpr bool needs_window(Type type) {
     return type != Type::update && type != Type::record_counts && type != Type::wave_result &&
@@ -177,18 +170,20 @@ inline void read_field(Reader& in, mpisecure_envelope& envelope) {
     expect(envelope.source >= 0 && envelope.tag >= 0, "a message has a negative source or tag");
 }
 
+// With its type, and without any payload.
 template <class Frame>
-std::size_t size_of(Frame& frame) {
+std::size_t size_of() {
     auto size = []<class Field>(const Field& /*any*/) {
         return std::is_integral_v<Field> ? sizeof(Field) : kEnvelopeSize;
     };
-    return std::apply([&](const auto&... field) { return (std::size_t{0} + ... + size(field)); },
+    Frame frame{};
+    return std::apply([&](const auto&... field) { return (sizeof(Type) + ... + size(field)); },
                       frame.fields());
 }
 
 template <class Frame>
 [[gnu::flatten]] void write(Writer& out, Frame frame) {
-    Writer fixed(out.reserve(1 + size_of(frame))); // one bounds check
+    Writer fixed(out.reserve(size_of<Frame>())); // one bounds check
     fixed.put(static_cast<std::uint8_t>(Frame::kType));
     std::apply([&](const auto&... field) { (write_field(fixed, field), ...); }, frame.fields());
 }
@@ -197,7 +192,7 @@ template <class Frame>
 template <class Frame>
 [[gnu::flatten]] Frame read(Reader& in) {
     Frame frame{};
-    Reader fixed(in.take(size_of(frame)));
+    Reader fixed(in.take(size_of<Frame>() - sizeof(Type)));
     std::apply([&](auto&... field) { (read_field(fixed, field), ...); }, frame.fields());
     return frame;
 }

@@ -21,9 +21,9 @@ Peer& PeerTable::other_sender_of(const RecordHeader& header) {
 }
 
 const Card& PeerTable::card_of(Peer& peer) {
-    if (!peer.card && !fetching_)
+    if (!peer.card.card_ && !fetching_)
         fail("cannot reach ", name_of(peer), ": the job has ended");
-    return peer.card ? *peer.card : *contact(peer.id.rank).card;
+    return peer.card.card_ ? *peer.card.card_ : *contact(peer.id.rank).card.card_;
 }
 
 Peer& PeerTable::contact(std::uint32_t rank) {
@@ -45,12 +45,13 @@ Peer& PeerTable::admit(Card card) {
     const bool ours = card.id().world == own.id().world;
     expect(!ours || card.world_size() == own.world_size(), "it gives another job size");
     const ProcessId id = card.id();
-    if (Peer* known = ours ? find(id.rank) : find_foreign(id)) {
-        expect(known->card ? std::ranges::equal(known->card->encoded(), card.encoded())
-                           : !card.of_another_job() && known->fingerprint == card.authenticator(),
+    if (Peer* known = find(id)) {
+        auto& kept = known->card.card_;
+        expect(kept ? std::ranges::equal(kept->encoded(), card.encoded())
+                    : !card.of_another_job() && known->card.fingerprint_ == card.authenticator(),
                "that process already has another card");
-        if (!known->card)
-            known->card = std::make_unique<Card>(std::move(card));
+        if (!kept)
+            kept = std::make_unique<Card>(std::move(card));
         return *known;
     }
     PairKeys keys = identity_.keys_for(card);

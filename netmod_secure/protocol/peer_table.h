@@ -1,8 +1,11 @@
 #pragma once
 
+#include "keys/key_schedule.h"
 #include "protocol/counters.h"
 #include "protocol/host.h"
 #include "protocol/peer.h"
+
+#include <map>
 
 namespace mpisecure {
 
@@ -16,6 +19,10 @@ class PeerTable : NonCopyable {
 
     [[nodiscard]] Peer* find(std::uint32_t rank) const {
         return rank < ranks_.size() ? ranks_[rank].get() : nullptr;
+    }
+
+    [[nodiscard]] Peer* find(ProcessId id) const {
+        return id.world == identity_.card().id().world ? find(id.rank) : find_foreign(id);
     }
 
     Peer& of_rank(std::uint32_t rank) {
@@ -36,7 +43,7 @@ class PeerTable : NonCopyable {
     const Card& card_of(Peer& peer);
     static void drop_card(Peer& peer) {
         if (!peer.foreign)
-            peer.card.reset();
+            peer.card.card_.reset();
     }
 
     // After the job's end the process manager is in use by another thread.

@@ -34,3 +34,10 @@ struct mpisecure_status {
     size_t sent;
     size_t received;
 };
+
+/* How every operation reports its end: by one call of `done`, unless that is null. A send's
+ * status has only its outcome. */
+struct mpisecure_completion {
+    void (*done)(void* context, const struct mpisecure_status* status);
+    void* context;
+};

@@ -4,7 +4,9 @@
 
 #include <array>
 #include <charconv>
+#include <net/if.h>
 #include <optional>
+#include <vector>
 
 namespace mpisecure {
 namespace {
@@ -86,6 +88,41 @@ std::string SettingValue::path_or(std::string_view word) {
     if (!text_.starts_with('/') && !text_.starts_with("~/"))
         refuse(concat(word, ", or a path that begins with / or ~/"));
     return text_;
+}
+
+std::string SettingValue::names_or_auto() {
+    if (text_ == "auto")
+        return "";
+    const bool excludes = text_.starts_with('^');
+    std::vector<std::string_view> names;
+    for (std::string_view rest = trimmed(given_).substr(excludes ? 1 : 0);
+         names.empty() || !rest.empty();) {
+        const std::string_view name = names.emplace_back(trimmed(take_until(rest, ',')));
+        if (name.empty() || name.size() >= IF_NAMESIZE || lower_case(name) == "auto" ||
+            name.find_first_of(" \t\r\n/;^\"'") != std::string_view::npos)
+            refuse("auto, names of interfaces such as eth0,eth1, or ^docker0 for all but those");
+    }
+    return text_ = concat(excludes ? "^" : "", joined(names, ","));
+}
+
+std::pair<std::uint16_t, std::uint16_t> SettingValue::port_range_or_auto() {
+    if (text_ == "auto")
+        return {};
+    auto port_in = [](std::string_view text) -> std::uint16_t {
+        text = trimmed(text);
+        std::uint16_t port = 0;
+        return std::from_chars(text.begin(), text.end(), port).ptr == text.end() ? port : 0;
+    };
+    // MPICH's own port ranges have a colon.
+    const std::string_view text = text_;
+    const std::size_t dash = text.find_first_of("-:");
+    const std::uint16_t lowest = port_in(text.substr(0, dash));
+    const std::uint16_t highest =
+        dash == std::string_view::npos ? lowest : port_in(text.substr(dash + 1));
+    if (lowest == 0 || highest < lowest)
+        refuse("auto, or a range of ports from 1 to 65535 such as 50000-50999");
+    text_ = concat(lowest, "-", highest);
+    return {lowest, highest};
 }
 
 std::chrono::seconds SettingValue::seconds(int least, int most) {

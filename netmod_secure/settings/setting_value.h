@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -25,6 +26,11 @@ class SettingValue {
     bool flag();
     // Keeps its letter case. Empty for that word.
     std::string path_or(std::string_view word);
+    // Network interfaces, with commas between and perhaps a ^ before. Keeps their letter case.
+    // Empty for "auto".
+    std::string names_or_auto();
+    // The lowest and the highest, or zeros for "auto".
+    std::pair<std::uint16_t, std::uint16_t> port_range_or_auto();
     std::chrono::seconds seconds(int least, int most);
 
   private:

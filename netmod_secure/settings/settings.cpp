@@ -1,7 +1,7 @@
 #include "settings/settings.h"
 
+#include "base/limits.h"
 #include "base/text.h"
-#include "channel/wire.h"
 #include "crypto/cipher_thread_pool.h"
 #include "settings/setting_value.h"
 
@@ -49,12 +49,29 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "The seconds for which a link may be dead, or a record missing, before the job ends: 4 to "
      "86400.",
      [](SettingValue& value, Settings& settings) { settings.timeout = value.seconds(4, 86400); }},
+    {"MPIR_CVAR_CH4_SECURE_LINK", "auto",
+     "auto for shared memory, RDMA or TCP, or ucx to send everything through UCX, which is less "
+     "safe.",
+     [](SettingValue& value, Settings& settings) {
+         settings.only_ucx = value.choice({"auto", "ucx"}) == "ucx";
+     },
+     true},
+    {"MPIR_CVAR_CH4_SECURE_TCP_INTERFACES", "auto",
+     "The interfaces for TCP: names with commas between, ^ and names for all but those, or auto.",
+     [](SettingValue& value, Settings& settings) {
+         settings.tcp_interfaces = value.names_or_auto();
+     }},
+    {"MPIR_CVAR_CH4_SECURE_TCP_PORTS", "auto",
+     "The ports that ranks listen on for TCP: a range such as 50000-50999, or auto for any.",
+     [](SettingValue& value, Settings& settings) {
+         settings.tcp_ports = value.port_range_or_auto();
+     }},
     {"MPIR_CVAR_CH4_SECURE_TRANSPORT", "auto",
      "On InfiniBand: connected, datagram, or auto for datagrams above 256 ranks.",
      [](SettingValue& value, Settings& settings) {
          const std::string choice = value.choice({"auto", "connected", "datagram"});
          if (choice != "auto")
-             settings.transport = choice == "datagram" ? Transport::datagram : Transport::connected;
+             settings.rdma_mode = choice == "datagram" ? RdmaMode::datagram : RdmaMode::connected;
      },
      true},
     {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "auto",
@@ -68,7 +85,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          settings.eager_memory = value.number(0, 1024 * kGiB);
      }},
     {"MPIR_CVAR_CH4_SECURE_RECORD_SIZE", "auto",
-     "The pieces that a large message is sealed in: 1K to 256K, or auto to follow the transport.",
+     "The pieces that a large message is sealed in: 1K to 256K, or auto to follow the link.",
      [](SettingValue& value, Settings& settings) {
          settings.record_size = value.number_or_auto(kKiB, kMaxPlaintextSize).value_or(0);
      }},
@@ -123,7 +140,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          settings.rekey_records = value.number(1, kGiB);
      }},
     {"MPIR_CVAR_CH4_SECURE_VERBOSE", "no",
-     "Whether to print the cipher and transport on first sending to each rank: yes or no.",
+     "Whether to print the cipher and link on first sending to each rank: yes or no.",
      [](SettingValue& value, Settings& settings) { settings.verbose = value.flag(); }},
     {"MPIR_CVAR_CH4_SECURE_SUMMARY", "no",
      "Whether each rank prints its counters in MPI_Finalize: yes or no.",

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "crypto/cipher.h"
-#include "fabric/options.h"
 
 #include <chrono>
 #include <cstdint>
@@ -13,6 +12,12 @@
 #include <vector>
 
 namespace mpisecure {
+
+// What is sealed: everything, or all but the traffic inside one node.
+enum class Scope : bool { all, network };
+
+// Which of an RDMA adapter's transports.
+enum class RdmaMode : std::uint8_t { by_job_size, connected, datagram };
 
 enum class Algorithm : std::uint8_t { automatic, generic, relay, arrival, grouped };
 
@@ -29,10 +34,13 @@ struct Settings {
     std::optional<std::size_t> helper_threads; // none follows the spare cores
     std::string key_file;                      // empty for the usual place
     std::chrono::seconds timeout{};
-    Transport transport = Transport::by_job_size;
-    std::optional<std::size_t> eager_limit; // none adapts
+    bool only_ucx = false;
+    RdmaMode rdma_mode = RdmaMode::by_job_size;
+    std::string tcp_interfaces;                        // empty follows UCX_NET_DEVICES
+    std::pair<std::uint16_t, std::uint16_t> tcp_ports; // zeros for any
+    std::optional<std::size_t> eager_limit;            // none adapts
     std::size_t eager_memory = 0;
-    std::size_t record_size = 0; // zero follows the transport
+    std::size_t record_size = 0; // zero follows the link
     std::size_t unexpected_memory = 0;
     std::size_t unexpected_messages = 0;
     std::size_t match_capacity = 0;

@@ -8,7 +8,7 @@ EXTRA_DIST += src/patches src/mpich/hydra.mk src/mpich/libmpi.mk
 # A linker with a sysroot, such as conda-forge's, does not follow libmpi's own run path when it
 # links a program. So mpicc is told those folders.
 comma = ,
-run_paths = $(filter -Wl$(comma)-rpath$(comma)%,$(LDFLAGS) $(fabric_libs) $(cipher_libs))
+run_paths = $(filter -Wl$(comma)-rpath$(comma)%,$(LDFLAGS) $(ucx_libs) $(cipher_libs))
 link_paths = $(subst -rpath$(comma),-rpath-link$(comma),$(run_paths))
 
 # With no shared-memory module, ranks on one node talk through the netmod too.
@@ -63,7 +63,7 @@ mpich/glue.flags: mpich/configured.stamp $(srcdir)/src/mpich/libmpi.mk
 mpich/libmpi.flags: Makefile
 	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
-	  $(fabric_libs) $(cipher_libs) -lstdc++ -pthread | $(update_target)
+	  $(ucx_libs) $(cipher_libs) -lstdc++ -pthread | $(update_target)
 
 # libtool puts these ahead of the Hydra archives that call them.
 mpich/hydra.flags: Makefile

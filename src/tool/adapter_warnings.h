@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/adapters.h"
+#include "link/ucx/adapters.h"
 
 #include <cstdint>
 

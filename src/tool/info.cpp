@@ -1,10 +1,12 @@
 #include "tool/info.h"
 
+#include "base/text.h"
 #include "config.h"
 #include "crypto/providers.h"
-#include "fabric/fabric.h"
 #include "keys/card.h"
 #include "keys/key_file.h"
+#include "link/transport_set.h"
+#include "link/ucx/ucx_transport.h"
 #include "settings/policy.h"
 #include "tool/adapter_warnings.h"
 #include "tool/json.h"
@@ -14,12 +16,6 @@
 
 namespace mpisecure {
 namespace {
-
-struct NoTraffic final : Fabric::Listener {
-    void record_arrived(ConstBytes /*record*/, Protection /*protection*/) override {}
-    void record_left(Fabric::Ticket& /*ticket*/, const char* /*failure*/) override {}
-    void link_failed(void* /*owner*/, const std::string& /*cause*/) override {}
-};
 
 Json describe(const Adapter& adapter) {
     return {{"name", adapter.name},
@@ -42,23 +38,34 @@ Json describe_key_file(const std::string& path, Json& warnings) {
     return key_file;
 }
 
+// The link to a rank on this host, and to one on another that is like this one.
+Json describe_links(const TransportSet& links) {
+    const Json between = links.has(TransportSet::ucx)   ? Json("ucx")
+                         : links.has(TransportSet::tcp) ? Json("tcp")
+                                                        : Json();
+    return {{"within_host", links.has(TransportSet::shm) ? Json("shm") : between},
+            {"between_hosts", between}};
+}
+
 Json gather() {
     const Policy policy = Policy::installed();
     const SettingSource source = policy.over(setting_from_environment);
     const Settings settings = read_settings(source);
-    NoTraffic listener;
-    const auto transports = Fabric(listener, {.transport = settings.transport}).transports();
+    // As for a rank of a job on two hosts.
+    const TransportSet links(settings, {"", 0, 2, 1}, nullptr);
+    const std::vector<std::string> transports = links.devices();
     const auto adapters = find_adapters();
 
     Json info = {{"format", 1},
                  {"version", PACKAGE_VERSION},
                  {"mpich_version", MPISECURE_MPICH_VERSION},
-                 {"ucx_version", Fabric::version()},
+                 {"ucx_version", ucx_version()},
                  {"wire_version", kWireVersion},
                  {"cipher", name_of(settings.cipher)},
                  {"provider", choose_provider(settings.provider, settings.cipher)->name()},
                  {"providers", Json::object()},
                  {"transports", transports},
+                 {"links", describe_links(links)},
                  {"adapters", Json::array()},
                  {"settings", Json::object()},
                  {"warnings", adapter_warnings(adapters, transports, locked_memory_limit())}};
@@ -73,6 +80,10 @@ Json gather() {
                                              {"description", definition.description}};
     Json key_file = describe_key_file(key_file_path(settings.key_file), info["warnings"]);
     info["key_file"] = std::move(key_file);
+    for (const std::string& problem : links.problems())
+        info["warnings"].push_back(problem);
+    if (settings.only_ucx)
+        info["warnings"].push_back(kOnlyUcxWarning);
     for (const std::string& name : unknown_settings())
         info["warnings"].push_back(concat(name, " is set, but is no setting"));
     return info;
@@ -95,9 +106,13 @@ void print_text(std::ostream& out, const Json& info) {
                     << (fingerprint.is_null() ? ", absent or unusable"
                                               : ", fingerprint " + shown(fingerprint))
                     << '\n';
+    auto link = [&](const char* where) {
+        return info["links"][where].is_null() ? "none" : shown(info["links"][where]);
+    };
+    row("Links") << link("within_host") << " within a host, " << link("between_hosts")
+                 << " between hosts\n";
     row("Transports");
-    for (const Json& transport : info["transports"])
-        out << shown(transport) << (&transport == &info["transports"].back() ? "\n" : ", ");
+    out << joined(info["transports"].get<std::vector<std::string>>(), ", ") << '\n';
     if (info["adapters"].empty())
         row("Adapters") << (can_find_adapters() ? "none\n" : "unknown (built without rdma-core)\n");
     for (const Json& adapter : info["adapters"])

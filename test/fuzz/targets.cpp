@@ -2,11 +2,11 @@
 // refusal; anything else that goes wrong, a sanitizer's finding included, is a fault.
 #include "../unit/simulated_job.h"
 #include "base/text.h"
-#include "fabric/fabric_address.h"
 #include "keys/card_store.h"
 #include "keys/key_file.h"
 #include "launcher/control_stream.h"
 #include "launcher/secret_route.h"
+#include "link/shm/shm_transport.h"
 #include "settings/policy.h"
 
 #include <filesystem>
@@ -79,9 +79,11 @@ void cards(ConstBytes input) {
     require(!accepts([&] { own.verify_cross_job_card(input); }));
     accepts([&] {
         Buffer with_mac = copy_of(input);
-        const Digest cross_job_mac = keyed_digest(secret_of(9), "mpich-secure 1 voucher", {input});
+        const Digest cross_job_mac =
+            keyed_digest(secret_of(9), "mpich-secure 2 cross-job card", {input});
         with_mac.insert(with_mac.end(), cross_job_mac.begin(), cross_job_mac.end());
-        FabricAddress::parse(own.verify_cross_job_card(with_mac).address());
+        static const auto transport = make_shm_transport(false);
+        (void)transport->reaches(own.verify_cross_job_card(with_mac).address());
     });
     std::string_view store = text_of(input);
     load_card(
@@ -178,7 +180,7 @@ std::vector<Target> targets() {
                 "aabbcc")}},
         {"cards",
          cards,
-         {bytes("01000100"
+         {bytes("02000100"
                 "0100000000000000"
                 "00000000"
                 "01000000" +
@@ -186,7 +188,7 @@ std::vector<Target> targets() {
           std::string(238, 'a') + "+\nab"}},
         {"launcher",
          launcher,
-         {"1:stdin", "1:" + zeros + ":ab:2f61", bytes("29000000" + zeros + zeros)}},
+         {"2:stdin", "2:" + zeros + ":ab:2f61", bytes("29000000" + zeros + zeros)}},
         {"key-file",
          key_file,
          {concat("mpich-secure-key:1:", hex_of(secret_of(9).view()), ":",

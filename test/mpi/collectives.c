@@ -140,11 +140,35 @@ static void wrong_size(void) {
     free(all);
 }
 
+/* Rank ODD_RANK gives the call CALL blocks of ODD_SIZE bytes, and the others of SIZE. Whoever gets
+ * through it frees the communicator, and waits for the others in another call. */
+static void different_sizes(void) {
+    const char* call = getenv("CALL");
+    const char* odd_rank = getenv("ODD_RANK");
+    CHECK(call != NULL && odd_rank != NULL);
+    const char* text = getenv(rank == strtol(odd_rank, NULL, 10) ? "ODD_SIZE" : "SIZE");
+    CHECK(text != NULL);
+    const int bytes = (int)strtol(text, NULL, 10);
+    unsigned char* outgoing = zeros((size_t)size * (size_t)bytes);
+    unsigned char* incoming = zeros((size_t)size * (size_t)bytes);
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(WORLD, &comm);
+    if (strcmp(call, "bcast") == 0)
+        MPI_Bcast(incoming, bytes, MPI_BYTE, 0, comm);
+    else if (strcmp(call, "allgather") == 0)
+        MPI_Allgather(outgoing, bytes, MPI_BYTE, incoming, bytes, MPI_BYTE, comm);
+    else
+        MPI_Alltoall(outgoing, bytes, MPI_BYTE, incoming, bytes, MPI_BYTE, comm);
+    MPI_Comm_free(&comm);
+    MPI_Barrier(WORLD);
+    free(outgoing);
+    free(incoming);
+}
+
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {{"forms", forms},
-                                             {"threads", threads},
-                                             {"wrong-size", wrong_size},
-                                             {"one-bcast", one_bcast},
-                                             {"one-allgather", one_allgather}};
+    static const struct test_case cases[] = {
+        {"forms", forms},           {"threads", threads},
+        {"wrong-size", wrong_size}, {"different-sizes", different_sizes},
+        {"one-bcast", one_bcast},   {"one-allgather", one_allgather}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);
 }

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <malloc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct counter {
@@ -90,9 +91,26 @@ static void star(void) {
         before = other == first ? heap_in_use() : before;
         exchange_with(other, other, 0);
     }
-    printf("heap for each peer, with UCX's share %zu\n",
-           (heap_in_use() - before) / (size_t)(size - first));
+    printf("heap for each peer %zu\n", (heap_in_use() - before) / (size_t)(size - first));
     printf("descriptors %d\n", count_descriptors());
+}
+
+/* Small and large messages between every pair. Prints the memory that this rank's segment has. */
+static void all_to_all(void) {
+    for (int step = 1; step < size; step++)
+        for (int bytes = 8; bytes < 100000; bytes *= 100)
+            exchange_with((rank + step) % size, (rank + size - step) % size, bytes);
+    DIR* folder = opendir("/proc/self/fd");
+    CHECK(folder != NULL);
+    for (const struct dirent* entry = NULL; (entry = readdir(folder)) != NULL;) {
+        char target[64] = "";
+        struct stat about;
+        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
+            strstr(target, "memfd:mpich-secure") != NULL &&
+            fstatat(dirfd(folder), entry->d_name, &about, 0) == 0)
+            printf("shared KiB %ld\n", (long)about.st_blocks / 2);
+    }
+    closedir(folder);
 }
 
 static void print_queue_pairs(void) {
@@ -165,9 +183,12 @@ static void advances_unattended(void) {
 }
 
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {
-        {"counters", counters}, {"ring", ring},
-        {"star", star},         {"queue-pairs", queue_pairs},
-        {"adapts", adapts},     {"advances-unattended", advances_unattended}};
+    static const struct test_case cases[] = {{"counters", counters},
+                                             {"all-to-all", all_to_all},
+                                             {"ring", ring},
+                                             {"star", star},
+                                             {"queue-pairs", queue_pairs},
+                                             {"adapts", adapts},
+                                             {"advances-unattended", advances_unattended}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);
 }

@@ -38,6 +38,18 @@ sealed_by_each() {
     failed "different sizes to send and to receive"
 }
 
+@test "so do sizes that lead the ranks to different algorithms" {
+    build collectives
+    local case
+    for case in "bcast 1048576 0 8" "bcast 1048576 3 0" "bcast 8 2 1048576" "allgather 300000 1 0" \
+        "allgather 300000 2 17000000" "alltoall 1000 3 8" "alltoall 0 0 1000"; do
+        read -r CALL SIZE ODD_RANK ODD_SIZE <<<"$case"
+        export CALL SIZE ODD_RANK ODD_SIZE
+        launch mpiexec -n 4 "$programs/collectives" different-sizes
+        failed "gave a collective call different sizes"
+    done
+}
+
 @test "ranks that differ in a shared setting are told so" {
     build traffic
     for setting in "ALLTOALL grouped" "SCOPE network"; do

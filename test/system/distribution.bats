@@ -78,3 +78,15 @@ setup() {
     run "$root/maint/fetch-mpich" --verify mpich.tar.gz
     failed "not the pinned MPICH 4.0.2" SHA-256
 }
+
+@test "the linter refuses an include that points up, or sideways between links" {
+    local case copy=$BATS_TEST_TMPDIR/netmod
+    cp -r "$root/netmod_secure" "$copy"
+    "$root/maint/lint" layers "$copy"
+    for case in 'channel "protocol/peer.h"' 'link/shm "link/tcp/options.h"' 'base <ucp/api/ucp.h>'; do
+        echo "#include ${case#* }" >"$copy/${case% *}/wrong.h"
+        run -1 "$root/maint/lint" layers "$copy"
+        has "${case% *}/wrong.h"
+        rm "$copy/${case% *}/wrong.h"
+    done
+}

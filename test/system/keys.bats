@@ -98,6 +98,15 @@ under_policy() {
     launch unshare --mount sh -c 'mount --bind etc "$0/etc" && exec "$@"' "$SECURE_PREFIX" "$@"
 }
 
+@test "the policy file can forbid sending everything through UCX" {
+    build traffic
+    mkdir etc
+    echo 'LINK = auto' >etc/mpich-secure.policy
+    chmod 644 etc/mpich-secure.policy
+    MPIR_CVAR_CH4_SECURE_LINK=ucx under_policy mpiexec -n 2 "$programs/traffic" all
+    failed MPIR_CVAR_CH4_SECURE_LINK "pins it to"
+}
+
 @test "the policy file pins a setting, and a conflict is an error" {
     build traffic
     build control_variable

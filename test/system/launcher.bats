@@ -48,7 +48,7 @@ setup() {
     # A real proxy, with another secret.
     printf 'mpich-secure job secret 1\n%064d\n' 0 >secret
     input=secret launch hydra_pmi_proxy --control-port "127.0.0.1:$port" --demux poll --pgid 0 \
-        --secret-route 1:stdin --proxy-id 0
+        --secret-route 2:stdin --proxy-id 0
     failed "mpiexec did not admit this proxy"
     for stray in "$silent" "$stock"; do
         [[ $(timeout 100 cat <&"$stray"; echo "$?") == 0 ]]
@@ -185,10 +185,10 @@ kill_one() {
 
 @test "so does a killed mpiexec" { kill_one mpiexec busy; }
 
-@test "a dropped record ends the job, even if it was the last" {
+@test "a record that UCX drops ends the job, even if it was the last" {
     build faults
     build bad_network -shared -fPIC -ldl
-    MPIR_CVAR_CH4_SECURE_TIMEOUT=4 DROP_RECORD=1 launch mpiexec "${over_tcp[@]}" -n 1 -env LD_PRELOAD "$programs/bad_network" \
+    MPIR_CVAR_CH4_SECURE_LINK=ucx MPIR_CVAR_CH4_SECURE_TIMEOUT=4 DROP_RECORD=1 launch mpiexec "${over_tcp[@]}" -n 1 -env LD_PRELOAD "$programs/bad_network" \
         "$programs/faults" one-message : -n 1 "$programs/faults" one-message
     failed "a record from rank 0 to rank 1 is missing"
 }

@@ -11,7 +11,7 @@ setup() {
 # flipped RECORD SIZE BYTE: rank 2 of 3 sends that record with one bit changed.
 flipped() {
     build bad_network -shared -fPIC -ldl
-    FLIP_RECORD=$1 FLIP_SIZE=$2 FLIP_BYTE=$3 launch mpiexec -n 2 "$programs/traffic" ignoring-errors : \
+    MPIR_CVAR_CH4_SECURE_LINK=ucx FLIP_RECORD=$1 FLIP_SIZE=$2 FLIP_BYTE=$3 launch mpiexec -n 2 "$programs/traffic" ignoring-errors : \
         -n 1 -env LD_PRELOAD "$programs/bad_network" "$programs/traffic" ignoring-errors
 }
 
@@ -29,7 +29,7 @@ flipped() {
 }
 
 @test "one changed bit in bulk data ends the job" {
-    UCX_TLS=tcp,self flipped 1 100000 54321
+    UCX_TLS=tcp,self flipped 1 8000 4321
     failed authentication "from rank 2 to rank 0"
     lacks passed
 }

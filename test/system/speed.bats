@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 @test "a message allocates no memory" {
     build count_allocations -shared -fPIC
     build speed
-    export MPIR_CVAR_CH4_SECURE_TIMEOUT=86400 # the watch on links allocates
+    export MPIR_CVAR_CH4_SECURE_TIMEOUT=86400 # the watch on TCP links allocates
     for transports in sm,self tcp,self; do
         UCX_TLS=$transports launch mpiexec -n 2 -env LD_PRELOAD "$programs/count_allocations" \
             "$programs/speed" allocations
@@ -36,13 +36,13 @@ source "$BATS_TEST_DIRNAME/common.bash"
     export MPIR_CVAR_CH4_SECURE_{SCOPE=network,VERBOSE=yes}
     passes 3 traffic all
     has "over tcp/lo"
-    lacks "unsealed over posix"
+    lacks "unsealed over shm"
     lacks "unsealed over tcp"
     build messages
     build processes
     for case in "traffic all" "messages modes" "messages datatypes" "processes spawn"; do
         launch mpiexec -n 2 "$programs/${case% *}" "${case#* }"
-        succeeded passed "unsealed over posix/memory"
+        succeeded passed "unsealed over shm/memory"
         lacks "sending to rank 1 with"
         lacks UCX
     done

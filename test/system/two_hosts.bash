@@ -1,5 +1,5 @@
 # Two network namespaces as hosts, with an sshd in the far one. The launcher uses the link
-# `wire`, and so does UCX unless it is given `fabric`.
+# `wire`, and so do the ranks unless it is given `fabric`.
 # shellcheck disable=SC2034
 
 # shellcheck source=test/system/common.bash
@@ -22,7 +22,7 @@ start_sshd() {
     eventually grep -qs listening "$work/sshd.log"
 }
 
-# The kernel may take a second to say so, and until then UCX passes a device over.
+# The kernel may take a second to say so, and until then a rank passes the device over.
 links_are_up() {
     (($({ ip -n "$near" link && ip -n "$far" link; } | grep -c 'state UP') == 4))
 }

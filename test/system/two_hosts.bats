@@ -26,7 +26,7 @@ kinds_in_capture() {
     [[ $(kinds_in_capture) == "${kinds[*]}" ]]
 }
 
-# The far ranks get a boot id of their own, or UCX would reach them by shared memory.
+# The far ranks get a boot id of their own, or they would be reached by shared memory.
 @test "with SCOPE=network, a job with two ranks on each host puts no payload on the wire" {
     cat /proc/sys/kernel/random/uuid >"$work/boot_id"
     # shellcheck disable=SC2016 # for the ranks' shells
@@ -34,7 +34,7 @@ kinds_in_capture() {
         captured mpiexec -ppn 2 -n 4 unshare --mount sh -c \
         '[ "$PMI_RANK" -lt 2 ] || mount --bind "$0" /proc/sys/kernel/random/boot_id; exec "$@"' \
         "$work/boot_id" "$programs/traffic" all
-    succeeded passed "rank 1 unsealed over posix" "rank 3 unsealed over posix" "over tcp/wire"
+    succeeded passed "rank 1 unsealed over shm" "rank 3 unsealed over shm" "over tcp/wire"
     (($(stat -c %s "$capture") > 7000000))
     [[ $(kinds_in_capture) == "" ]]
 }

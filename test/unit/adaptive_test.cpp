@@ -22,9 +22,7 @@ class Adaptive : public testing::TestWithParam<unsigned> {
         send_and_leave(job, from, size);
     }
 
-    static const Counters& counters(Job& job, std::size_t rank) {
-        return job[rank].engine.counters();
-    }
+    static Counters counters(Job& job, std::size_t rank) { return job[rank].engine.counters(); }
 
     Network network{GetParam()};
     Settings settings = default_settings();
@@ -126,7 +124,7 @@ TEST_P(Adaptive, LongMessagesDoNotStarveOtherStreams) {
     for (int count = 0; count < 200; ++count)
         job[0].receive(1, 0, 40 * kKiB);
     job[1].send(0, 1, Buffer(5 * kMiB)); // fills the window, so that the rest queue up
-    job[1].engine.send_active(job[1].engine.peer(0), 1, {}, {}, nullptr);
+    job[1].engine.send_active(job[1].engine.peer(0), 1, {}, {}, {});
     for (int count = 0; count < 60; ++count)
         job[1].send(0, 0, Buffer(40 * kKiB));
     std::uint64_t waiting = 0;

@@ -70,7 +70,7 @@ std::pair<std::vector<Buffer>, bool> receive_all(Opener& opener,
     Buffer scratch(400);
     try {
         for (const Buffer& arrived : records) {
-            for (std::optional<Buffer> next = arrived; next; next = bytes_of(opener.take_held())) {
+            for (std::optional<Buffer> next = arrived; next; next = opener.take_held()) {
                 Record record;
                 parse_record(*next, record);
                 if (record.header.sequence != opener.next_sequence()) {
@@ -134,7 +134,7 @@ TEST_F(Attacks, OnRunningJobsEndThemWithNoWrongByte) {
     const Buffer large = noise(40 * kKiB, 2);
     for (int each = 0; each < 800; ++each) {
         const auto attack = static_cast<Attack>(each % kAttacks);
-        network.fabrics.clear();
+        network.transports.clear();
         network.tap = nullptr;
         Job job(3, default_settings(), "job", 1, 9);
         Job other(2, default_settings(), "job", 2, 9);

@@ -30,7 +30,7 @@ class Channel : public testing::Test {
             to.hold(parsed(bytes), scratch);
             return texts;
         }
-        for (std::optional<Buffer> next = bytes; next; next = bytes_of(to.take_held())) {
+        for (std::optional<Buffer> next = bytes; next; next = to.take_held()) {
             const Record record = parsed(*next);
             to.open(record, texts.emplace_back(record.ciphertext.size()));
         }

@@ -27,16 +27,21 @@ constexpr Way kGroupedAlltoall = kWays[5];
 
 // A communicator of a whole job.
 struct Communicator {
-    Communicator(Job& members, const std::vector<std::uint32_t>& nodes, bool unsealed = false)
-        : job(members) {
+    Communicator(Job& members, const std::vector<std::uint32_t>& nodes, bool unsealed = false,
+                 std::uint16_t context = 7)
+        : job(members), calls(nodes.size()) {
         std::vector<std::uint32_t> ranks(nodes.size());
         std::iota(ranks.begin(), ranks.end(), 0);
-        for (const Rank rank : ranks)
-            views.emplace_back(7, rank, ranks, nodes, unsealed);
+        for (const Rank rank : ranks) {
+            views.emplace_back(context, rank, ranks, nodes, unsealed);
+            histories.push_back(job[rank].size_check.history_of(context, ranks));
+        }
     }
 
     Job& job;
     std::deque<CommView> views;
+    std::vector<CallHistory*> histories;
+    std::vector<std::uint64_t> calls;
 };
 
 // One call on every rank, each of which enters when it is told to.
@@ -54,12 +59,16 @@ class Round {
             copy_bytes(block(rank, rank), &part.incoming[bcast ? 0 : rank * block_]);
         for (Rank to = 0; way_.collective == MPISECURE_ALLTOALL && to < size_; ++to)
             std::ranges::copy(block(rank, to), std::back_inserter(part.outgoing));
-        part.op = begin_collective(way_.algorithm, communicator_.job[rank].engine,
-                                   communicator_.views[rank],
-                                   {{way_.collective, block_, size_, false},
-                                    root_,
-                                    part.outgoing.data(),
-                                    part.incoming.data()});
+        const bool ours = way_.algorithm != Algorithm::generic;
+        const Call call{{{way_.collective, block_, size_, false},
+                         root_,
+                         part.outgoing.data(),
+                         part.incoming.data()},
+                        communicator_.calls[rank]++,
+                        communicator_.histories[rank]->count_call(block_, ours)};
+        if (ours)
+            part.op = begin_collective(way_.algorithm, communicator_.job[rank].engine,
+                                       communicator_.views[rank], call);
     }
 
     // Only ranks that have entered make progress. True once all have finished.
@@ -119,7 +128,7 @@ class Collectives : public testing::Test {
   protected:
     ~Collectives() override { on_seal = nullptr; }
 
-    static const Counters& counters(Job& job, Rank rank) { return job[rank].engine.counters(); }
+    static Counters counters(Job& job, Rank rank) { return job[rank].engine.counters(); }
 
     Network network{1};
     Settings settings = default_settings();
@@ -132,8 +141,9 @@ TEST_F(Collectives, EachIsRightForAnyCountPlacementSizeAndOrderOfArrival) {
         settings.eager_limit = size % 4 == 0 ? std::optional<std::size_t>(0) : std::nullopt;
         settings.record_size = size == 5 ? kKiB : 0;
         settings.scope = size % 3 == 0 ? Scope::network : Scope::all;
+        network.full_one_in = size % 2 * 4;
         network.ranks_per_node = 2; // not what the communicator takes for its nodes
-        network.fabrics.clear();
+        network.transports.clear();
         Job job(size, settings);
         std::vector<std::uint32_t> nodes(size);
         std::ranges::generate(nodes,
@@ -163,7 +173,7 @@ TEST_F(Collectives, EachIsRightForAnyCountPlacementSizeAndOrderOfArrival) {
 
 TEST_F(Collectives, ARingLongerThanItsWindowDoesNotDeadlock) {
     for (const bool unsealed : {false, true}) {
-        network.fabrics.clear();
+        network.transports.clear();
         Job job(80, settings);
         std::vector<std::uint32_t> nodes(80);
         std::ranges::generate(nodes, [rank = 0U]() mutable { return rank++ / 7; });
@@ -175,7 +185,7 @@ TEST_F(Collectives, ARingLongerThanItsWindowDoesNotDeadlock) {
 TEST_F(Collectives, EachByteIsSealedOnceAtItsOrigin) {
     constexpr std::size_t kBlock = kMiB;
     for (const Way way : std::span(kWays).first(3)) {
-        network.fabrics.clear();
+        network.transports.clear();
         Job job(8, settings);
         Communicator communicator(job, two_nodes);
         Round(communicator, way, kBlock, 3).finish();
@@ -192,7 +202,7 @@ TEST_F(Collectives, WithNetworkScopeANodeOpensEachBlockOnceAndItsRanksShareThat)
     settings.scope = Scope::network;
     network.ranks_per_node = 4;
     for (const Way way : std::span(kWays).first(2)) {
-        network.fabrics.clear();
+        network.transports.clear();
         Job job(8, settings);
         Communicator communicator(job, two_nodes, true);
         Round(communicator, way, kBlock).finish();
@@ -249,7 +259,7 @@ TEST_F(Collectives, GroupingSendsAQuarterOfTheRecordsBetweenNodesOfFour) {
 
 TEST_F(Collectives, RanksThatGiveDifferentSizesAreNamed) {
     for (const Way way : kWays) {
-        network.fabrics.clear();
+        network.transports.clear();
         Job job(2, settings);
         Communicator communicator(job, {0, 1});
         Round one(communicator, way, 100000);
@@ -260,6 +270,55 @@ TEST_F(Collectives, RanksThatGiveDifferentSizesAreNamed) {
             for (int polls = 0; polls < 1000; ++polls)
                 one.poll(), other.poll();
         }));
+    }
+}
+
+// The other rank takes MPICH's algorithm, or another of ours. It may come late, and go on to
+// many more calls on another communicator that has the same context and members.
+TEST_F(Collectives, SoAreThoseWhoseSizesLeadToDifferentAlgorithms) {
+    for (std::size_t each = 0; each < 4 * kWays.size(); ++each) {
+        const Way way = kWays.at(each / 4);
+        const bool late = each % 2 != 0;
+        const bool generic = each % 4 < 2 || way.algorithm == Algorithm::relay;
+        network.transports.clear();
+        Job job(2, settings);
+        Communicator communicator(job, {0, 1});
+        Round one(communicator, way, 100000, 1);
+        Round other(communicator, {way.collective, generic ? Algorithm::generic : Algorithm::relay},
+                    100000 - 251, 1);
+        one.enter(0);
+        auto wait = [&] {
+            for (int polls = 0; polls < 500; ++polls, job[0].stay_away())
+                one.poll(), other.poll(), job[1].engine.progress();
+        };
+        if (late)
+            wait();
+        EXPECT_TRUE(fails_with({"different sizes"}, [&] {
+            other.enter(1);
+            Communicator reused(job, {0, 1});
+            for (std::size_t call = 0; generic && call < 100; ++call)
+                Round(reused, {way.collective, Algorithm::generic}, call).enter(1);
+            wait();
+        })) << each;
+    }
+}
+
+TEST_F(Collectives, ARankThatIsOnlyVeryLateIsNoError) {
+    Job job(3, settings);
+    Communicator communicator(job, {0, 1, 2});
+    for (const Way way : kWays) {
+        for (Rank late = 0; late < 3; ++late) {
+            const std::uint64_t claims = counters(job, (late + 1) % 3).active_sends;
+            Round round(communicator, way, 1000 + late, (late + 1) % 3);
+            round.enter((late + 1) % 3);
+            round.enter((late + 2) % 3);
+            for (int polls = 0; polls < 500; ++polls, round.poll())
+                for (Process& process : job.processes)
+                    process.stay_away(), process.engine.progress();
+            round.finish();
+            const std::uint64_t sent = counters(job, (late + 1) % 3).active_sends - claims;
+            EXPECT_TRUE(sent == 1 || sent == 2) << sent;
+        }
     }
 }
 
@@ -298,9 +357,9 @@ TEST_F(Collectives, NeitherPayloadNorItsKeyIsOnTheWire) {
 // Rank 1 passes the block on to rank 3 before it has opened it.
 TEST_F(Collectives, AnyDamageToAForwardingRecordEndsTheJobAndDeliversNothing) {
     constexpr std::size_t kBlock = 40;
-    constexpr std::size_t kForwardingSize = kBlock + kTagSize + record_size(0, kKeySize) + 4;
+    constexpr std::size_t kForwardingSize = kBlock + kTagSize + kForwardingRecordSize;
     for (std::size_t damage = 0; damage < 2 * kForwardingSize; ++damage) {
-        network.fabrics.clear();
+        network.transports.clear();
         Job job(4, settings);
         Communicator communicator(job, {0, 1, 2, 3});
         network.tap = [=](Buffer& record) {
@@ -332,69 +391,50 @@ TEST_F(Collectives, ABlockReplayedInAnotherCallIsRefused) {
     EXPECT_TRUE(fails_with({"authentication", "from rank 0 to rank 1"}, [&] { again.finish(); }));
 }
 
-// From the second call on: the first tells each rank where its neighbours' shared blocks are.
-TEST_F(Collectives, RanksOfANodeOpenAnAllgatherFromEachOthersSharedBlocks) {
+TEST_F(Collectives, RanksOfANodeOpenABlockWhereItLies) {
+    network.ranks_per_node = 2;
     std::size_t sent = 0;
     network.tap = [&](Buffer& record) { sent += record.size(); };
     Job job(3, settings);
     Communicator communicator(job, {0, 0, 1});
     Round(communicator, kArrivalAllgather, kMiB).finish();
-    EXPECT_EQ(std::exchange(sent, 0) / kMiB, 6U);
-    Round round(communicator, kArrivalAllgather, kMiB);
-    round.finish();
     EXPECT_EQ(std::exchange(sent, 0) / kMiB, 4U);
-    Round(communicator, kArrivalAllgather, Exchange::kBudget).finish();
-    EXPECT_EQ(sent / Exchange::kBudget, 4U);
+    Round(communicator, kBcast, kMiB).finish();
+    EXPECT_EQ(sent / kMiB, 1U);
+    EXPECT_TRUE(network.loans > 0 && network.loans_ended == network.loans);
 }
 
 TEST_F(Collectives, ASharedBlockHoldsNoPlaintextAndDamageToItIsFound) {
+    network.ranks_per_node = 2;
     Job job(2, settings);
     Communicator communicator(job, {0, 0});
-    Round(communicator, kArrivalAllgather, 999).finish();
-    SharedBlocks& shared_blocks = job[0].engine.shared_blocks();
-    const Bytes shared = shared_blocks.take(999);
-    shared_blocks.give_back();
-    const Buffer earlier = copy_of(shared);
+    Buffer earlier;
+    network.tap_attachment = [&](Bytes block) { earlier = copy_of(block); };
+    Round first(communicator, kBcast, 999);
+    first.finish();
+    const ConstBytes secret = ConstBytes(first.incoming(0)).first(16);
+    ASSERT_EQ(earlier.size(), 999 + kTagSize);
+    EXPECT_EQ(std::search(earlier.begin(), earlier.end(), secret.begin(), secret.end()),
+              earlier.end());
 
-    Round round(communicator, kArrivalAllgather, 999);
-    round.enter(0);
-    round.poll(10);
-    const ConstBytes secret = ConstBytes(round.incoming(0)).first(16);
-    EXPECT_TRUE(copy_of(shared) != earlier && earlier != Buffer(999));
-    EXPECT_EQ(std::search(shared.begin(), shared.end(), secret.begin(), secret.end()),
-              shared.end());
-    copy_bytes(earlier, shared.data()); // the same block, as an earlier call sealed it
+    // The same block, as an earlier call sealed it.
+    network.tap_attachment = [&](Bytes block) { copy_bytes(earlier, block.data()); };
+    Round round(communicator, kBcast, 999);
     EXPECT_TRUE(fails_with({"authentication"}, [&] { round.finish(); }));
-    EXPECT_EQ(copy_of(ConstBytes(round.incoming(1)).first(999)), Buffer(999));
+    EXPECT_EQ(round.incoming(1), Buffer(999));
 }
 
-TEST_F(Collectives, CallsOnTwoCommunicatorsAtOnceDoNotShareASharedBlock) {
+TEST_F(Collectives, CallsOnTwoCommunicatorsMayRunAtOnce) {
+    network.ranks_per_node = 3;
     Job job(3, settings);
     Communicator one(job, {0, 0, 0});
-    Communicator other(job, {0, 0, 0});
-    for (CommView& comm : other.views)
-        comm.context = 8;
-    Round(one, kArrivalAllgather, 10).finish();
+    Communicator other(job, {0, 0, 0}, false, 8);
     Round first(one, kArrivalAllgather, 300 * kKiB);
     Round second(other, kArrivalAllgather, 200 * kKiB);
     first.enter(0);
     first.poll(50);
     second.finish();
     first.finish();
-}
-
-TEST(SharedBlocks, AreMappedOnlyAtTheirOwnAddress) {
-    SharedBlocks owner;
-    SharedBlocks reader;
-    owner.take(9)[5] = 7;
-    EXPECT_TRUE(owner.take(9).empty());
-    for (std::uint32_t at = 0; at < owner.address().size(); ++at) {
-        SharedBlocks::Address wrong = owner.address();
-        wrong[at] ^= at < 4 ? 0 : 0x80; // another process would not be this test's to look into
-        reader.try_to_map(at, wrong);
-        EXPECT_EQ(reader.of(at).empty(), at >= 4);
-    }
-    EXPECT_EQ(reader.of(0)[5], 7);
 }
 
 TEST(ForwardedBlock, OpensOnlyUnderItsOwnLabel) {

@@ -106,6 +106,7 @@ class Helpers : public testing::TestWithParam<unsigned> {
     Helpers() {
         settings.helper_threads = 1 + GetParam() % 3;
         network.longest_delay = GetParam() < 3 ? 0 : 2;
+        network.full_one_in = GetParam() % 2 * 5;
     }
     ~Helpers() override { on_seal = nullptr; }
 
@@ -131,7 +132,7 @@ TEST_P(Helpers, CarryMessagesFromSeveralPeersThroughRekeysAndRepeatNoNonce) {
     for (const auto& [send, receive] : transfers)
         ASSERT_TRUE(send->done && receive->done && receive->bytes == send->bytes);
     EXPECT_TRUE(network.loans > 0 || network.overtaken > 0);
-    EXPECT_TRUE(network.lent.empty());
+    EXPECT_EQ(network.loans_ended, network.loans);
     EXPECT_TRUE(job.shut_down());
 }
 

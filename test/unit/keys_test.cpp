@@ -67,7 +67,7 @@ TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
-              "726b8d0be66fbb637bcc48b48eab61f7fd5a375949f2b038ff95a56298c4a321");
+              "428784a63aa894840e46af2a468ecac4e0ccf039a191fe4f973ca4b6f0dcfdd1");
 }
 
 TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
@@ -149,9 +149,9 @@ TEST(KeySchedule, GivesTheDocumentedKeys) {
     const PairKeys keys = a.keys_for(b.card());
     EXPECT_EQ(a.card().id().world, 0x859d9e3964f5e709U);
     EXPECT_EQ(copy_of(keys.sending.view()),
-              from_hex("d6d9c0c26488b34df27e1ca8a59a959976889e45a9f7e1c5f764fa89efd8a790"));
+              from_hex("54b13e0c2d466f208d9d48403dc5683fac0936275603beb08004a305a29429d6"));
     EXPECT_EQ(copy_of(next_key(keys.sending).view()),
-              from_hex("5c2291a999b823d08511105bef1183a72f86bda23594f5cfa9b87360d3d8fe4c"));
+              from_hex("dfd465b12942c3af1101c9084c9eb6cb513f333f48daea0afd4df829aea07e30"));
 }
 
 class CardStore : public testing::Test {

@@ -20,10 +20,10 @@ TEST(Handshake, GivesTheDocumentedKeys) {
     EXPECT_TRUE((at_mpiexec.id == ProxyId{4, 5}) && at_proxy.timeout == kMinute);
     for (const Secret* key : {&at_proxy.keys.sending, &at_mpiexec.keys.receiving})
         EXPECT_EQ(hex_of(key->view()),
-                  "1bbcdc9b16523e3a06548be111f99d50820637f206a56c05edb7e9a822822d2c");
+                  "ca225729d9e8867d02987e0b7c29cd51b2626c29f60aad3e37daeea132a765ee");
     for (const Secret* key : {&at_proxy.keys.receiving, &at_mpiexec.keys.sending})
         EXPECT_EQ(hex_of(key->view()),
-                  "9595d183acf0d5bc2f08c736d42c575a38d91b3a5cf49548f8a297ece971368e");
+                  "419cd5b6c6311e326ae2825ac47a57fbe123be52967342334e41700c56d05050");
 }
 
 TEST(Handshake, RefusesAnyChangedBitAndAnAnswerToAnotherHello) {
@@ -159,7 +159,7 @@ TEST(SecretRoute, SurvivesAShellAndNamesAnotherVersion) {
     EXPECT_EQ(route.describe().find_first_not_of("0123456789abcdef:"), std::string::npos);
     EXPECT_EQ(SecretRoute::parse(route.describe()).describe(), route.describe());
     EXPECT_TRUE(
-        fails_with({"wire version 2, and this proxy 1"}, [] { SecretRoute::parse("2:stdin"); }));
+        fails_with({"wire version 1, and this proxy 2"}, [] { SecretRoute::parse("1:stdin"); }));
     EXPECT_THROW(SecretRoute::parse("1:00:ab:"), Malformed);
 }
 

@@ -38,9 +38,8 @@ TEST_P(ManyPeers, CostAPointerEachAndUnderAKibibyteOnceContacted) {
 
     constexpr std::uint32_t kContacted = 16383;
     for (std::uint32_t index = 1; index <= kContacted; ++index)
-        ASSERT_EQ(process.engine.send(process.engine.peer(index * (GetParam() / (kContacted + 1))),
-                                      {}, {}, false),
-                  nullptr);
+        ASSERT_TRUE(process.engine.try_send(
+            process.engine.peer(index * (GetParam() / (kContacted + 1))), {}, {}));
     // Keys are not on the heap.
     const std::size_t contacted = (heap_in_use() - started) / kContacted + 2 * sizeof(Secret::Slot);
     std::cout << "bytes for a peer among " << GetParam() << ": " << untouched
@@ -58,12 +57,12 @@ TEST(DroppedCard, IsFetchedAgainAndMustBeTheSame) {
     const Job rerun(3, default_settings());
     for (const std::uint32_t rank : {1U, 2U})
         job[0].send(rank, 0, {});
-    const Buffer cross_job_card = job[0].engine.export_card(job[0].engine.peer(1));
-    EXPECT_TRUE(copy_of(ConstBytes(cross_job_card).first(job.cards[1].size())) == job.cards[1]);
+    EXPECT_TRUE(copy_of(job[0].engine.card_of(job[0].engine.peer(1)).encoded()) == job.cards[1]);
     EXPECT_EQ(job.cards_fetched, 3U);
     job.cards[2] = rerun.cards[2];
-    EXPECT_TRUE(fails_with({"authentication", "another card"},
-                           [&] { job[0].engine.export_card(job[0].engine.peer(2)); }));
+    EXPECT_TRUE(fails_with({"authentication", "another card"}, [&] {
+        copy_of(job[0].engine.card_of(job[0].engine.peer(2)).encoded());
+    }));
 }
 
 } // namespace

@@ -9,6 +9,8 @@ constexpr std::size_t kRecord = 32 * kKiB;
 
 class Protocol : public testing::TestWithParam<unsigned> {
   protected:
+    Protocol() { network.full_one_in = GetParam() % 2 == 0 ? 3 : 0; }
+
     Network network{GetParam()};
     Settings settings = default_settings();
 };
@@ -122,11 +124,11 @@ TEST_P(Protocol, ProbesAndMatchedProbes) {
         job.settle();
         EXPECT_EQ(job[1].engine.probe({1, 0, 8}), nullptr);
         ASSERT_NE(job[1].engine.probe({1, kAny, 7}), nullptr);
-        UnexpectedMessage* matched = job[1].engine.matched_probe({1, 0, kAny});
+        Message* matched = job[1].engine.matched_probe({1, 0, kAny});
         ASSERT_EQ(matched->size, size);
         EXPECT_EQ(job[1].engine.probe({1, kAny, kAny}), nullptr);
         Transfer& receive = job[1].make(Buffer(size));
-        job[1].engine.receive(*matched, receive.data(), &receive);
+        job[1].engine.receive(*matched, receive.data(), receive.completion());
         job.settle();
         EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
     }
@@ -182,6 +184,7 @@ TEST_P(Protocol, BuffersUpToItsMemoryThenFallsBackWithoutDeadlock) {
 
 TEST_P(Protocol, AStalledReceiverHoldsOneWindowAndStopsNoOneElse) {
     Job job(3, settings);
+    network.full_one_in = 0;
     const Transfer& stalled = job[1].receive(0, 0, 3 * kWindow);
     job[0].send(1, 0, Buffer(3 * kWindow, 1));
     for (int poll = 0; poll < 20; ++poll)
@@ -201,15 +204,14 @@ TEST_P(Protocol, AStalledReceiverHoldsOneWindowAndStopsNoOneElse) {
 TEST_P(Protocol, ActiveMessagesKeepOrderAndHandlersMayReply) {
     Job job(2, settings);
     job[1].on_active = [&](Transfer& message) {
-        job[1].engine.send_active(job[1].engine.peer(0), 2, message.header, message.data(),
-                                  nullptr);
+        job[1].engine.send_active(job[1].engine.peer(0), 2, message.header, message.data(), {});
     };
     std::vector<Transfer*> sent(60);
     for (std::size_t i = 0; i < sent.size(); ++i) {
         sent[i] = &job[0].make(noise(i % 3 * i * 800, i), i % 2 * 8);
         sent[i]->header = noise(i == 9 ? std::size_t{MPISECURE_MAX_ACTIVE_HEADER} : i, i);
         job[0].engine.send_active(job[0].engine.peer(1), 1, sent[i]->header, sent[i]->data(),
-                                  sent[i]);
+                                  sent[i]->completion());
     }
     job.settle();
     ASSERT_EQ(job[0].active_messages.size(), sent.size());
@@ -250,10 +252,61 @@ TEST_P(Protocol, AnotherWorldNeedsOnlyOneCardAndPartsCleanly) {
     const Transfer& receive = parent[0].receive(0, 0, kMiB);
     settle({&parent, &child});
     EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
-    EXPECT_TRUE(child.shut_down());
+    EXPECT_TRUE(child.shut_down()); // while the parent makes no call
+    parent.settle();
     EXPECT_EQ(network.connections, 0U);
     EXPECT_TRUE(
         fails_with({"MPI_Finalize"}, [&] { parent[0].send(parent[0].meet(child[0]), 0, {}); }));
+}
+
+TEST_P(Protocol, ASendToAnotherWorldCanBeCancelledThoughThatHasLeft) {
+    Job parent(1, settings, "parent");
+    Job child(1, settings, "child");
+    const Transfer& before = parent[0].send(parent[0].meet(child[0]), 0, {}, 0, true);
+    const Transfer& after = parent[0].send(parent[0].meet(child[0]), 0, {}, 0, true);
+    settle({&parent, &child});
+    ASSERT_TRUE(child.shut_down());
+    parent[0].engine.cancel(*before.send);
+    parent.settle();
+    parent[0].engine.cancel(*after.send);
+    EXPECT_TRUE(before.status.outcome == MPISECURE_CANCELLED &&
+                after.status.outcome == MPISECURE_CANCELLED);
+    EXPECT_TRUE(parent.shut_down());
+}
+
+TEST_P(Protocol, ASendToOneselfIsACopy) {
+    Job job(2, settings);
+    for (const std::uint32_t to : {0U, 1U}) {
+        const Transfer& send = job[0].send(to, 0, noise(kMiB, 1));
+        const Transfer& receive = job[to].receive(0, 0, kMiB);
+        job.settle();
+        EXPECT_TRUE(receive.done && receive.bytes == send.bytes);
+        EXPECT_EQ(job[0].engine.counters().bytes_sealed / kMiB, to);
+        EXPECT_EQ(job[0].engine.counters().bytes_unsealed, 0U);
+    }
+}
+
+// Behind a stream that fills the link, too.
+TEST_P(Protocol, ASendToOneselfIsCancelledAtOnceUnlessItHasMatched) {
+    Job job(1, settings);
+    for (unsigned way = 0; way < 6; ++way) {
+        if (way % 2 != 0) {
+            job[0].receive(0, 1, 8 * kMiB);
+            job[0].send(0, 1, Buffer(8 * kMiB));
+            job[0].engine.progress();
+        }
+        const Transfer& send = job[0].send(0, 7, {}, 0, true);
+        while (way >= 2 && job[0].engine.probe({1, 0, 7}) == nullptr)
+            job[0].engine.progress();
+        Message* matched = way >= 4 ? job[0].engine.matched_probe({1, 0, 7}) : nullptr;
+        job[0].engine.cancel(*send.send);
+        EXPECT_EQ(send.done && send.status.outcome == MPISECURE_CANCELLED, matched == nullptr)
+            << way;
+        if (matched != nullptr)
+            job[0].engine.receive(*matched, {}, {});
+        job.settle();
+        EXPECT_TRUE(send.done && job[0].engine.probe({1, 0, 7}) == nullptr);
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, Protocol, testing::Range(1U, 5U));

@@ -54,10 +54,23 @@ Data Transfer::data() {
     return {element != 0 ? nullptr : bytes.data(), bytes.size(), element != 0 ? this : nullptr};
 }
 
+Completion Transfer::completion() {
+    return {[](void* context, const Status* outcome) {
+                Transfer& transfer = transfer_at(context);
+                EXPECT_FALSE(std::exchange(transfer.done, true));
+                transfer.status = *outcome;
+            },
+            this};
+}
+
 Process::Process(Job& job, const Settings& settings, Credentials credentials,
                  const Placement& placement)
     : job_(job), provider_(provider_for(settings.cipher)),
-      engine(settings, *provider_, std::move(credentials), placement, *this) {}
+      transport(make_simulated_transport(settings.scope)),
+      engine(settings, *provider_,
+             identity.emplace(std::move(credentials), placement, provider_->cipher(),
+                              transport->address()),
+             *transport, placement.ranks_on_host, *this) {}
 
 Transfer& Process::make(Buffer bytes, std::size_t element) {
     Transfer& transfer = transfers_.emplace_back();
@@ -70,17 +83,18 @@ Transfer& Process::send(Peer& to, std::int32_t tag, Buffer bytes, std::size_t el
                         bool synchronous) {
     Transfer& transfer = make(std::move(bytes), element);
     const Envelope envelope = {1, static_cast<std::int32_t>(engine.card().id().rank), tag, 2};
-    transfer.send = engine.send(to, envelope, transfer.data(), synchronous);
-    transfer.done = transfer.send == nullptr;
+    const Data data = transfer.data();
+    transfer.done = !synchronous && engine.try_send(to, envelope, data);
     if (!transfer.done)
-        transfer.send->cookie = &transfer;
+        transfer.send = engine.start_send(to, envelope, data, synchronous, transfer.completion());
     return transfer;
 }
 
 Transfer& Process::receive(std::int32_t source, std::int32_t tag, std::size_t size,
                            std::size_t element) {
     Transfer& transfer = make(Buffer(size, 0xEE), element);
-    transfer.receive = engine.receive({1, source, tag}, transfer.data(), &transfer);
+    transfer.receive =
+        engine.start_receive({1, source, tag}, transfer.data(), transfer.completion());
     return transfer;
 }
 
@@ -109,30 +123,25 @@ void Process::release(void* layout) {
     --transfer_at(layout).layouts_held;
 }
 
-void Process::sent(void* cookie, bool cancelled) {
-    received(cookie, {cancelled ? MPISECURE_CANCELLED : MPISECURE_DONE, {}, 0, 0});
-}
-
-void Process::received(void* cookie, const Status& status) {
-    EXPECT_FALSE(transfer_at(cookie).done);
-    transfer_at(cookie).done = true;
-    transfer_at(cookie).status = status;
-}
-
-void* Process::active_arrived(std::uint16_t /*handler*/, Bytes header, std::size_t size,
-                              Data& destination) {
+Completion Process::active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
+                                   Data& destination) {
+    if (handler == SizeClaim::kHandler) {
+        size_check.on_claim(header);
+        return {};
+    }
     EXPECT_TRUE(active_messages.empty() || active_messages.back()->done);
     Transfer& transfer = make(Buffer(std::min(size, 4 * kMiB), 0xEE)); // a fuzzer asks for more
     transfer.header = copy_of(header);
     destination = transfer.data();
     active_messages.push_back(&transfer);
-    return &transfer;
-}
-
-void Process::active_received(void* cookie, const Status& status) {
-    received(cookie, status);
-    if (on_active)
-        on_active(transfer_at(cookie));
+    return {[](void* context, const Status* status) {
+                Process& process = *static_cast<Process*>(context);
+                Transfer& message = *process.active_messages.back();
+                report(message.completion(), *status);
+                if (process.on_active)
+                    process.on_active(message);
+            },
+            this};
 }
 
 Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, Byte job_secret,

@@ -1,8 +1,9 @@
 // Real engines on the simulated network, under a stand-in for MPI.
 #pragma once
 
+#include "coll/size_check.h"
 #include "protocol/engine.h"
-#include "simulated_fabric.h"
+#include "simulated_link.h"
 
 #include <deque>
 
@@ -23,6 +24,7 @@ struct Transfer {
     Buffer header; // of an active message
 
     Data data();
+    Completion completion();
 };
 
 class Job;
@@ -43,25 +45,22 @@ class Process final : Host {
     Transfer& make(Buffer bytes, std::size_t element = 0);
     // As after MPI_Comm_connect.
     Peer& meet(Process& other) {
-        return engine.peer(other.engine.identity().export_card(other.engine.card()));
+        return engine.peer(other.identity->export_card(other.engine.card()));
     }
     void stay_away() { clock_ += std::chrono::milliseconds(10); }
 
   private:
     Time now() override { return clock_ += std::chrono::microseconds(10); }
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
-    void connected(ProcessId /*peer*/, const Link& /*link*/) override {}
+    void connected(ProcessId /*peer*/, const std::string& /*link*/,
+                   Protection /*protection*/) override {}
     std::unique_ptr<Provider> make_provider() override;
     bool is_connected_to(Peer& /*peer*/) override { return !disconnected; }
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
-    void sent(void* cookie, bool cancelled) override;
-    void active_sent(void* cookie) override { sent(cookie, false); }
-    void received(void* cookie, const Status& status) override;
-    void* active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                         Data& destination) override;
-    void active_received(void* cookie, const Status& status) override;
+    Completion active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
+                              Data& destination) override;
 
     Job& job_;
     Time clock_;
@@ -69,7 +68,10 @@ class Process final : Host {
     std::deque<Transfer> transfers_;
 
   public:
+    std::optional<Identity> identity;
+    std::unique_ptr<Transport> transport;
     Engine engine;
+    SizeCheck size_check{engine.card().id().rank};
     bool disconnected = false;              // from every other world
     std::vector<Transfer*> active_messages; // in order of arrival
     std::function<void(Transfer&)> on_active;

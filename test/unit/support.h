@@ -23,10 +23,6 @@ inline Buffer copy_of(ConstBytes bytes) {
     return {bytes.begin(), bytes.end()};
 }
 
-inline std::optional<Buffer> bytes_of(const std::optional<Opener::Held>& held) {
-    return held ? std::optional(held->bytes) : std::nullopt;
-}
-
 inline Buffer noise(std::size_t size, std::uint64_t seed) {
     Buffer bytes(size);
     std::uint64_t state = seed * 2 + 1;

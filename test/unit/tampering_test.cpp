@@ -68,7 +68,7 @@ TEST_F(Tampering, NeitherPayloadNorEnvelopeIsOnTheWire) {
 TEST_F(Tampering, AnyChangedBitIsAnAuthenticationErrorAndDeliversNothing) {
     const std::size_t size = capture(job[0], 1).size();
     for (std::size_t bit = 0; bit < size * 8; ++bit) {
-        network.fabrics.clear();
+        network.transports.clear();
         Job pair(2, default_settings());
         network.tap = [bit](Buffer& record) { record[bit / 8] ^= static_cast<Byte>(1 << bit % 8); };
         const Transfer& receive = pair[1].receive(kAny, kAny, 8);
@@ -104,7 +104,7 @@ TEST_F(Tampering, DamagedBulkDataNeverTouchesAWindow) {
     network.longest_delay = 0;
     damage_a_record_of(20 * kKiB);
     job[0].engine.send_active(job[0].engine.peer(1), 1, {}, job[0].make(noise(20 * kKiB, 1)).data(),
-                              nullptr);
+                              {});
     EXPECT_TRUE(ends_with({"authentication"}));
     EXPECT_TRUE(job[1].active_messages.at(0)->bytes == Buffer(20 * kKiB, 0xEE));
 }
@@ -143,7 +143,8 @@ TEST_F(Tampering, ACardOfAnotherSecretIsRefused) {
 }
 
 TEST_F(Tampering, AfterShutdownAStrangersRecordFetchesNoCard) {
-    const Buffer record = capture(job[2], 2);
+    Job twin(3, default_settings()); // its ranks have the same names, and it is never polled
+    const Buffer record = capture(twin[2], 1);
     ASSERT_TRUE(job.shut_down());
     const std::size_t fetched = job.cards_fetched;
     network.tap = [&](Buffer& each) { each = record; };
@@ -166,7 +167,7 @@ INSTANTIATE_TEST_SUITE_P(
                     "00",                                     // acknowledges too much
                     "020100000000000000ffffffff0000000000",   // a negative tag
                     "02010000000000000000000000001000000055", // less payload than it says
-                    "04ffffffff000000000000000000000000",     // accepts no RTS
+                    "04ffffffff000000000000000000000000",     // a CTS for no RTS
                     "05ffffff7f",                             // data for no receive
                     "060100ffff0000000000000000",             // an oversized header
                     "0800000000",                             // cancelled unasked

@@ -67,7 +67,7 @@ TEST_F(Faults, ADeadLinkNamesItsPeer) {
     job[0].send(1, 0, {});
     network.cut = true;
     EXPECT_TRUE(fails_with({"lost contact with rank 1", "it was cut"},
-                           [this] { job[0].engine.check_peers(); }));
+                           [this] { job[0].engine.progress(); }));
 }
 
 TEST_F(Faults, AnotherJobMayDieOnlyOnceItIsDisconnected) {
@@ -77,10 +77,9 @@ TEST_F(Faults, AnotherJobMayDieOnlyOnceItIsDisconnected) {
         job[rank].send(job[rank].meet(other[0]), 0, {});
     settle({&job, &other});
     network.cut = true;
-    EXPECT_TRUE(fails_with({"rank 0 of a connected job"}, [this] { job[0].engine.check_peers(); }));
-    job[1].engine.check_peers();
+    EXPECT_TRUE(fails_with({"rank 0 of a connected job"}, [this] { job[0].engine.progress(); }));
     job[1].engine.progress();
-    EXPECT_TRUE(job[1].meet(other[0]).disconnected());
+    EXPECT_TRUE(job[1].meet(other[0]).connection.has_ended());
 }
 
 } // namespace

@@ -1,0 +1,239 @@
+#include "api/entry.h"
+#include "api/protection.h"
+#include "settings/policy.h"
+
+#include <mutex>
+#include <utility>
+
+using namespace mpisecure;
+
+Runtime* mpisecure::runtime = nullptr;
+
+namespace {
+
+Counters last_counters;
+std::mutex protection_mutex;
+std::string protection; // empty before the start
+
+Peer& peer_of(mpisecure_peer* handle) {
+    return *reinterpret_cast<Peer*>(handle);
+}
+
+mpisecure_peer* handle_of(Peer& peer) {
+    return reinterpret_cast<mpisecure_peer*>(&peer);
+}
+
+// Copies the text into a buffer that the next call overwrites.
+const char* kept(std::string_view reason) {
+    static std::array<char, 1024> text;
+    text = {};
+    reason.copy(text.data(), text.size() - 1);
+    return text.data();
+}
+
+const char* setting_text(const SettingDefinition& definition) {
+    const char* text = mpisecure_host_setting(definition.name);
+    return text != nullptr ? text : setting_from_environment(definition);
+}
+
+// A policy that cannot be read stops MPI_Init, and is reported there.
+const char* initial_value(const SettingDefinition& definition) {
+    if (const char* given = setting_from_environment(definition))
+        return given;
+    static const Policy policy = [] {
+        try {
+            return Policy::installed();
+        } catch (const Error&) {
+            return Policy();
+        }
+    }();
+    const char* pinned = policy.pinned(definition);
+    return pinned != nullptr ? pinned : definition.default_value;
+}
+
+void describe(const Message* message, Status* status) {
+    if (message != nullptr)
+        *status = {MPISECURE_DONE, message->envelope, message->size, message->size};
+}
+
+static_assert(MPISECURE_ANY == kAny && MPISECURE_MAX_PORT_ADDRESS == Ports::kMaxAddressSize);
+
+} // namespace
+
+bool mpisecure_setting_at(size_t index, mpisecure_setting* setting) try {
+    if (index >= setting_definitions().size())
+        return false;
+    const SettingDefinition& definition = setting_definitions()[index];
+    *setting = {definition.name, definition.description, initial_value(definition)};
+    return true;
+} catch (const std::exception& error) {
+    mpisecure_host_fail(error.what());
+}
+
+bool mpisecure_counter_at(size_t index, mpisecure_counter* counter) {
+    if (index >= counter_definitions().size())
+        return false;
+    const CounterDefinition& definition = counter_definitions()[index];
+    *counter = {definition.name, definition.description, definition.is_level};
+    return true;
+}
+
+uint64_t mpisecure_read_counter(size_t index) {
+    return counter_definitions()[index].read(runtime != nullptr ? runtime->engine().counters()
+                                                                : last_counters);
+}
+
+void mpisecure_describe_protection(char text[MPISECURE_PROTECTION_SIZE]) {
+    auto give = [=](std::string_view description) {
+        text[description.copy(text, MPISECURE_PROTECTION_SIZE - 1)] = '\0';
+    };
+    try {
+        const std::lock_guard lock(protection_mutex);
+        give(!protection.empty()
+                 ? protection
+                 : describe_protection(read_settings(Policy::installed().over(setting_text)),
+                                       nullptr));
+    } catch (const std::exception&) {
+        give("cipher=unknown"); // MPI_Init will fail, and say why
+    }
+}
+
+const char* mpisecure_start(const mpisecure_placement* placement) {
+    try {
+        if (placement->rank == 0)
+            for (const std::string& name : unknown_settings())
+                mpisecure_host_note(
+                    concat("ignoring ", name, ", which is no setting (see mpisecure info)")
+                        .c_str());
+        runtime = new Runtime(
+            read_settings(Policy::installed().over(setting_text)),
+            {placement->job_name, placement->rank, placement->size, placement->ranks_on_host});
+        const std::lock_guard lock(protection_mutex);
+        protection = describe_protection(runtime->settings(), &runtime->provider());
+        return nullptr;
+    } catch (const std::exception& error) {
+        return kept(concat("MPI_Init failed: ", error.what()));
+    }
+}
+
+void mpisecure_check_agreement(void) {
+    or_fail([](Engine& /*engine*/) { runtime->check_agreement(); });
+}
+
+void mpisecure_stop(void) {
+    or_fail([](Engine& /*engine*/) { runtime->stop(); });
+    last_counters = runtime->engine().counters();
+    delete std::exchange(runtime, nullptr);
+}
+
+bool mpisecure_in_forked_child(void) {
+    return runtime != nullptr && runtime->engine().in_forked_child();
+}
+
+mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank) {
+    return or_fail([=](Engine& engine) { return handle_of(engine.peer(rank)); });
+}
+
+bool mpisecure_rank_in_our_world(mpisecure_peer* peer, uint32_t* rank) {
+    *rank = peer_of(peer).id.rank;
+    return !peer_of(peer).foreign;
+}
+
+size_t mpisecure_export_card(mpisecure_peer* peer, void* output) {
+    return or_fail([=](Engine& /*engine*/) {
+        const auto cross_job_card = runtime->export_card(peer_of(peer));
+        if (output != nullptr)
+            copy_bytes(cross_job_card, static_cast<Byte*>(output));
+        return cross_job_card.size();
+    });
+}
+
+mpisecure_peer* mpisecure_peer_of_cross_job_card(mpisecure_bytes cross_job_card) {
+    return or_fail([=](Engine& /*engine*/) {
+        return handle_of(runtime->meet(bytes_at(cross_job_card.address, cross_job_card.size)));
+    });
+}
+
+size_t mpisecure_open_port(void* address) {
+    return or_fail([=](Engine& /*engine*/) {
+        return runtime->ports().open({static_cast<Byte*>(address), Ports::kMaxAddressSize});
+    });
+}
+
+mpisecure_peer* mpisecure_peer_of_port(mpisecure_bytes address, const char** failure) {
+    return or_fail([=](Engine& /*engine*/) -> mpisecure_peer* {
+        try {
+            return handle_of(runtime->ports().find(bytes_at(address.address, address.size)));
+        } catch (const Malformed& reason) {
+            *failure = kept(concat("cannot connect to that port: ", reason.what()));
+            return nullptr;
+        }
+    });
+}
+
+bool mpisecure_try_send(mpisecure_peer* to, const Envelope* envelope, const Data* data) {
+    return or_fail([=](Engine& engine) { return engine.try_send(peer_of(to), *envelope, *data); });
+}
+
+mpisecure_send_op* mpisecure_send(mpisecure_peer* to, const Envelope* envelope, const Data* data,
+                                  bool synchronous, Completion completion) {
+    return or_fail([=](Engine& engine) {
+        return reinterpret_cast<mpisecure_send_op*>(
+            engine.start_send(peer_of(to), *envelope, *data, synchronous, completion));
+    });
+}
+
+void mpisecure_cancel_send(mpisecure_send_op* send) {
+    or_fail([=](Engine& engine) { engine.cancel(*reinterpret_cast<SendOp*>(send)); });
+}
+
+void mpisecure_send_active(mpisecure_peer* to, uint16_t handler, mpisecure_bytes header,
+                           const Data* data, Completion completion) {
+    or_fail([=](Engine& engine) {
+        engine.send_active(peer_of(to), handler, bytes_at(header.address, header.size), *data,
+                           completion);
+    });
+}
+
+bool mpisecure_in_handler(void) {
+    return runtime->engine().in_handler();
+}
+
+mpisecure_receive_op* mpisecure_receive(const Envelope* pattern, const Data* data,
+                                        Completion completion) {
+    return or_fail([=](Engine& engine) {
+        return reinterpret_cast<mpisecure_receive_op*>(
+            engine.start_receive(key_of(*pattern), *data, completion));
+    });
+}
+
+void mpisecure_cancel_receive(mpisecure_receive_op* receive) {
+    or_fail([=](Engine& engine) { engine.cancel(*reinterpret_cast<ReceiveOp*>(receive)); });
+}
+
+bool mpisecure_probe(const Envelope* pattern, Status* status) {
+    return or_fail([=](Engine& engine) {
+        const Message* message = engine.probe(key_of(*pattern));
+        describe(message, status);
+        return message != nullptr;
+    });
+}
+
+mpisecure_message* mpisecure_matched_probe(const Envelope* pattern, Status* status) {
+    return or_fail([=](Engine& engine) {
+        Message* message = engine.matched_probe(key_of(*pattern));
+        describe(message, status);
+        return reinterpret_cast<mpisecure_message*>(message);
+    });
+}
+
+void mpisecure_receive_matched(mpisecure_message* message, const Data* data,
+                               Completion completion) {
+    or_fail([=](Engine& engine) {
+        engine.receive(*reinterpret_cast<Message*>(message), *data, completion);
+    });
+}
+
+void mpisecure_progress(void) {
+    or_fail([](Engine& /*engine*/) { runtime->progress(); });
+}

@@ -1,0 +1,25 @@
+// What the C entry points share.
+#pragma once
+
+#include "api/runtime.h"
+
+namespace mpisecure {
+
+// Null while MPI is not running. It is not destroyed at exit: without MPI_Finalize, its peers and
+// its own threads may still be using its links.
+extern Runtime* runtime;
+
+// No exception crosses into C.
+template <class Call>
+auto or_fail(Call call) noexcept {
+    try {
+        return call(runtime->engine());
+    } catch (const Unreachable& error) {
+        runtime->wait_for_launcher();
+        mpisecure_host_fail(error.what());
+    } catch (const std::exception& error) {
+        mpisecure_host_fail(error.what());
+    }
+}
+
+} // namespace mpisecure

@@ -1,0 +1,119 @@
+// A ring in shared memory that many processes write and one reads. It holds cells of any size,
+// each in one piece: one that passes the ring's end runs on into an overhang.
+//
+// A cell begins on a cache line with its stamp, which is its position in the stream plus one.
+// The writer stores the stamp last, with release order, so the reader polls that one word.
+#pragma once
+
+#include "base/limits.h"
+
+#include <atomic>
+
+namespace mpisecure {
+
+struct QueueMemory {
+    static constexpr std::size_t kRingSize = 512 * kKiB;
+    static constexpr std::size_t kLargestBody = kMaxRecordSize + kCacheLine;
+    // The stamp, and the size of the body.
+    static constexpr std::size_t kCellHeader = 12;
+
+    static constexpr std::size_t cell_size(std::size_t body) {
+        return (kCellHeader + body + kCacheLine - 1) / kCacheLine * kCacheLine;
+    }
+    std::uint64_t& word_at(std::uint64_t position) { return ring[position % kRingSize / 8]; }
+    Byte* cell_at(std::uint64_t position) { return reinterpret_cast<Byte*>(&word_at(position)); }
+
+    // Two lines apart, because processors fetch lines in pairs. All zeros is an empty queue.
+    alignas(2 * kCacheLine) std::uint64_t tail; // claimed by writers
+    alignas(2 * kCacheLine) std::uint64_t head; // released by the reader
+    alignas(2 * kCacheLine) std::array<std::uint64_t, (kRingSize + kLargestBody) / 8 + 8> ring;
+};
+
+static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free);
+
+class QueueWriter {
+  public:
+    explicit QueueWriter(QueueMemory& memory) : memory_(&memory) {}
+
+    // Whether a cell would fit now, with `spare` bytes of the ring left over.
+    bool has_room(std::size_t body, std::size_t spare) {
+        return fits(tail().load(std::memory_order_relaxed), body, spare);
+    }
+
+    // Gives a cell's body, or nothing if it does not fit. The reader waits at that cell until
+    // it is published.
+    Bytes claim(std::size_t body, std::size_t spare) {
+        std::uint64_t position = tail().load(std::memory_order_relaxed);
+        do {
+            if (!fits(position, body, spare))
+                return {};
+        } while (!tail().compare_exchange_weak(position, position + QueueMemory::cell_size(body),
+                                               std::memory_order_relaxed));
+        return {memory_->cell_at(position) + QueueMemory::kCellHeader, body};
+    }
+
+    void publish(ConstBytes body) {
+        const auto offset =
+            static_cast<std::size_t>(body.data() - QueueMemory::kCellHeader - memory_->cell_at(0));
+        // An unpublished cell lies less than one lap beyond the head that this writer last saw.
+        const std::uint64_t position = head_ + (offset - head_) % QueueMemory::kRingSize;
+        const auto size = static_cast<std::uint32_t>(body.size());
+        std::memcpy(memory_->cell_at(position) + sizeof position, &size, sizeof size);
+        std::atomic_ref(memory_->word_at(position)).store(position + 1, std::memory_order_release);
+    }
+
+  private:
+    [[nodiscard]] std::atomic_ref<std::uint64_t> tail() const {
+        return std::atomic_ref(memory_->tail);
+    }
+
+    // The head is read again only when it matters, so its line stays with the reader.
+    bool fits(std::uint64_t position, std::size_t body, std::size_t spare) {
+        const std::uint64_t end = position + QueueMemory::cell_size(body) + spare;
+        if (end > head_ + QueueMemory::kRingSize)
+            head_ = std::atomic_ref(memory_->head).load(std::memory_order_acquire);
+        return end <= head_ + QueueMemory::kRingSize;
+    }
+
+    QueueMemory* memory_;
+    std::uint64_t head_ = 0;
+};
+
+class QueueReader {
+  public:
+    explicit QueueReader(QueueMemory& memory) : memory_(&memory) {}
+
+    // The body of the next cell, or nothing. Throws Malformed if its size is impossible.
+    [[nodiscard]] ConstBytes peek() const {
+        if (std::atomic_ref(memory_->word_at(head_)).load(std::memory_order_acquire) != head_ + 1)
+            return {};
+        const Byte* cell = memory_->cell_at(head_);
+        std::uint32_t size = 0;
+        std::memcpy(&size, cell + sizeof head_, sizeof size);
+        expect(size != 0 && size <= QueueMemory::kLargestBody, "a cell's size is impossible");
+        return {cell + QueueMemory::kCellHeader, size};
+    }
+
+    void pop(ConstBytes body) {
+        const std::uint64_t end = head_ + QueueMemory::cell_size(body.size());
+        // Any of the cell's lines may begin a cell on the next lap, and must not look stamped.
+        while ((head_ += kCacheLine) != end) {
+            const std::atomic_ref word(memory_->word_at(head_));
+            if (word.load(std::memory_order_relaxed) == head_ + QueueMemory::kRingSize + 1)
+                word.store(0, std::memory_order_relaxed);
+        }
+        std::atomic_ref(memory_->head).store(head_, std::memory_order_release);
+    }
+
+    // Positions in the stream: how far it has been read, and how far claimed.
+    [[nodiscard]] std::uint64_t head() const { return head_; }
+    [[nodiscard]] std::uint64_t tail() const {
+        return std::atomic_ref(memory_->tail).load(std::memory_order_acquire);
+    }
+
+  private:
+    QueueMemory* memory_;
+    std::uint64_t head_ = 0;
+};
+
+} // namespace mpisecure

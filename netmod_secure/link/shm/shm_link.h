@@ -1,0 +1,61 @@
+#pragma once
+
+#include "link/link.h"
+#include "link/shm/pool.h"
+#include "link/shm/segment.h"
+
+namespace mpisecure {
+
+// A cell's body is 4 bytes of these flags, then a slot reference if there is one, and then the
+// record unless that is in the slot.
+namespace cell {
+constexpr std::uint32_t kClear = 1;
+constexpr std::uint32_t kRecordInSlot = 2;
+constexpr std::uint32_t kAttachmentInSlot = 4;
+
+constexpr std::size_t kFlagsSize = 4;
+// The sender's segment, the slot 4, and the size 4.
+constexpr std::size_t kReferenceSize = SegmentAddress::kSize + 8;
+} // namespace cell
+
+// Writes to one peer's queue. A short record is sealed in the queue itself. A long one is sealed
+// in our own pool and only referred to, so that the queue is not held up meanwhile.
+class ShmLink final : public LocalLink {
+  public:
+    ShmLink(const Segment& own, Pool& pool, const SegmentAddress& peer, bool unsealed);
+    virtual ~ShmLink() = default;
+
+    Bytes reserve(std::size_t size) override;
+    Bytes reserve_with_attachment(std::size_t size) override;
+    void commit(SealedRecord record) override;
+    void commit(ClearRecord record) override;
+    bool drain() override { return failed() || pool_.records_held_for(receiver_) == 0; }
+    void close() override;
+
+    [[nodiscard]] std::string name() const override { return "shm/memory"; }
+    [[nodiscard]] bool shares_blocks() const override { return true; }
+    LocalLink* unsealed() override { return unsealed_ ? this : nullptr; }
+
+    // From now on it has no room.
+    void fail_with(std::string cause);
+    [[nodiscard]] bool failed() const { return !writer_; }
+    [[nodiscard]] const std::string& failure() const { return failure_; }
+    [[nodiscard]] bool closed() const { return closed_; }
+
+  private:
+    Bytes reserve_in_queue(std::size_t prefix, std::size_t size);
+    void publish(ConstBytes record, std::uint32_t flags, ConstBytes attachment);
+    void write_reference(Writer& out, ConstBytes in_slot) const;
+
+    const Segment& own_;
+    Pool& pool_;
+    std::uint64_t receiver_;
+    std::optional<Mapping> mapping_;
+    std::optional<QueueWriter> writer_;
+    std::string failure_;
+    std::uint32_t reserved_slots_ = 0;
+    bool unsealed_;
+    bool closed_ = false;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,225 @@
+#include "link/shm/shm_transport.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "link/shm/shm_link.h"
+
+#include <map>
+
+namespace mpisecure {
+namespace {
+
+// Few enough that a stream from one sender leaves time for sending.
+constexpr int kRecordsPerPoll = 32;
+// Shared memory reports no errors, so neighbours' processes are checked: one at a time, which
+// keeps a poll's cost the same for any number of them.
+constexpr unsigned kPollsPerProcessCheck = 1 << 12;
+// A process that was killed while it wrote a cell blocks the queue for good.
+constexpr std::chrono::seconds kWaitForLastRecords(2);
+
+struct ShmAddress {
+    // Throws Malformed.
+    static ShmAddress parse(ConstBytes encoded) {
+        Reader in(encoded);
+        return {SegmentAddress::read(in), in.get<std::uint8_t>() != 0,
+                std::string(text_of(in.take(in.remaining())))};
+    }
+    [[nodiscard]] std::vector<Byte> encode() const {
+        std::vector<Byte> encoded(SegmentAddress::kSize + 1 + domain.size());
+        Writer out(encoded);
+        segment.write(out);
+        out.put(static_cast<std::uint8_t>(unsealed));
+        out.put(bytes_of(domain));
+        return encoded;
+    }
+
+    SegmentAddress segment;
+    bool unsealed = false;
+    std::string domain;
+};
+
+// One hold on a slot of a neighbour's pool.
+class SlotHold final : public Loan, public Lender {
+  public:
+    SlotHold(std::shared_ptr<Mapping> pool, std::uint32_t slot)
+        : pool_(std::move(pool)), slot_(slot) {}
+    ~SlotHold() override {
+        if (pool_)
+            PoolView(pool_->bytes()).release(slot_);
+    }
+    std::unique_ptr<Loan> lend() override {
+        return std::make_unique<SlotHold>(std::move(pool_), slot_);
+    }
+
+  private:
+    std::shared_ptr<Mapping> pool_;
+    std::uint32_t slot_;
+};
+
+class PoolBlock final : public SharedBlock {
+  public:
+    PoolBlock(Pool& pool, std::uint32_t slot, std::size_t size)
+        : pool_(pool), slot_(slot), size_(size) {}
+    ~PoolBlock() override { pool_.release(slot_); }
+    [[nodiscard]] Bytes bytes() const override { return pool_.bytes_of(slot_).first(size_); }
+
+  private:
+    Pool& pool_;
+    std::uint32_t slot_;
+    std::size_t size_;
+};
+
+class ShmTransport final : public Transport {
+  public:
+    explicit ShmTransport(bool unsealed) : own_{segment_.address(), unsealed, memory_domain()} {}
+
+    [[nodiscard]] std::vector<Byte> address() const override { return own_.encode(); }
+    [[nodiscard]] std::vector<std::string> devices() const override { return {"shm/memory"}; }
+    [[nodiscard]] bool reaches(ConstBytes address) const override {
+        return ShmAddress::parse(address).domain == own_.domain;
+    }
+    Link& connect(const Card& peer, ConstBytes address) override;
+    bool poll(LinkListener& listener) override;
+    std::unique_ptr<SharedBlock> make_shared_block(std::size_t size) override;
+
+  private:
+    // A process that we send to, or whose pool we have mapped.
+    struct Neighbour {
+        SegmentAddress segment;
+        ProcessId id; // with the link
+        std::unique_ptr<ShmLink> link;
+        std::shared_ptr<Mapping> pool;
+        bool reported = false;
+    };
+    // A neighbour that has gone, and may have left records in our queue up to `tail`.
+    struct Loss {
+        std::uint64_t token;
+        std::uint64_t tail;
+        Deadline deadline;
+    };
+
+    Neighbour& neighbour_at(const SegmentAddress& segment);
+    void deliver(ConstBytes body, LinkListener& listener);
+    void check_next_process();
+    void note_loss(Neighbour& neighbour);
+    void report_losses(LinkListener& listener);
+
+    Segment segment_;
+    ShmAddress own_;
+    QueueReader queue_{segment_.queue()};
+    Pool pool_{segment_.pool(), [this](Bytes slot) { return segment_.allocate(slot); }};
+    std::map<std::uint64_t, Neighbour> neighbours_; // by token
+    std::vector<Loss> losses_;
+    std::uint64_t checked_last_ = 0;
+    unsigned polls_ = 0;
+};
+
+ShmTransport::Neighbour& ShmTransport::neighbour_at(const SegmentAddress& segment) {
+    Neighbour& neighbour = neighbours_[segment.token];
+    neighbour.segment = segment;
+    return neighbour;
+}
+
+Link& ShmTransport::connect(const Card& peer, ConstBytes address) {
+    const ShmAddress remote = ShmAddress::parse(address);
+    Neighbour& neighbour = neighbour_at(remote.segment);
+    neighbour.id = peer.id();
+    neighbour.link = std::make_unique<ShmLink>(segment_, pool_, remote.segment,
+                                               own_.unsealed && remote.unsealed);
+    if (neighbour.link->failed())
+        note_loss(neighbour);
+    return *neighbour.link;
+}
+
+bool ShmTransport::poll(LinkListener& listener) {
+    int records = 0;
+    try {
+        for (ConstBytes body; records < kRecordsPerPoll && !(body = queue_.peek()).empty();
+             ++records) {
+            deliver(body, listener);
+            queue_.pop(body);
+        }
+    } catch (const Malformed& reason) {
+        fail("this rank's shared memory has been overwritten: ", reason.what());
+    }
+    if (++polls_ % kPollsPerProcessCheck == 0) [[unlikely]]
+        check_next_process();
+    if (!losses_.empty()) [[unlikely]]
+        report_losses(listener);
+    return records != 0;
+}
+
+void ShmTransport::deliver(ConstBytes body, LinkListener& listener) {
+    Reader in(body);
+    const auto flags = in.get<std::uint32_t>();
+    // Unless we asked for it too, a clear record is taken as sealed, and fails authentication.
+    IncomingRecord record{.bytes = body.subspan(cell::kFlagsSize),
+                          .protection = (flags & cell::kClear) != 0 && own_.unsealed
+                                            ? Protection::clear
+                                            : Protection::sealed};
+    if ((flags & (cell::kRecordInSlot | cell::kAttachmentInSlot)) == 0) [[likely]]
+        return listener.record_arrived(record);
+
+    Neighbour& sender = neighbour_at(SegmentAddress::read(in));
+    try {
+        if (!sender.pool)
+            sender.pool = std::make_shared<Mapping>(sender.segment, Mapping::Part::pool);
+    } catch (const Error& error) {
+        throw Unreachable(
+            concat("cannot map the shared memory of process ", sender.segment.process,
+                   ", which has sent to this rank and may have ended: ", error.what()));
+    }
+    const PoolView pool(sender.pool->bytes());
+    const auto slot = in.get<std::uint32_t>();
+    const auto size = in.get<std::uint32_t>();
+    expect(pool.has(slot) && size != 0 && size <= pool.bytes_of(slot).size(),
+           "a cell refers to no slot");
+    record.bytes = in.take(in.remaining());
+    ((flags & cell::kRecordInSlot) != 0 ? record.bytes : record.attachment) =
+        pool.bytes_of(slot).first(size);
+    SlotHold hold(sender.pool, slot);
+    record.lender = &hold;
+    listener.record_arrived(record);
+}
+
+void ShmTransport::check_next_process() {
+    if (neighbours_.empty())
+        return;
+    auto next = neighbours_.upper_bound(checked_last_);
+    next = next != neighbours_.end() ? next : neighbours_.begin();
+    checked_last_ = next->first;
+    if (losses_.empty() && next->second.segment.process_has_ended())
+        note_loss(next->second);
+}
+
+void ShmTransport::note_loss(Neighbour& neighbour) {
+    losses_.push_back({neighbour.segment.token, queue_.tail(), deadline_in(kWaitForLastRecords)});
+}
+
+void ShmTransport::report_losses(LinkListener& listener) {
+    const Loss loss = losses_.front();
+    if (queue_.head() < loss.tail && std::chrono::steady_clock::now() < loss.deadline)
+        return;
+    losses_.erase(losses_.begin());
+    Neighbour& neighbour = neighbours_[loss.token];
+    if (!neighbour.link || neighbour.link->closed()) {
+        neighbours_.erase(loss.token);
+    } else if (!std::exchange(neighbour.reported, true)) {
+        if (!neighbour.link->failed())
+            neighbour.link->fail_with("its process has ended");
+        listener.link_failed(neighbour.id, neighbour.link->failure());
+    }
+}
+
+std::unique_ptr<SharedBlock> ShmTransport::make_shared_block(std::size_t size) {
+    const auto slot = size <= PoolView::kBlockSlotSize ? pool_.take_for_block() : std::nullopt;
+    return slot ? std::make_unique<PoolBlock>(pool_, *slot, size) : nullptr;
+}
+
+} // namespace
+
+std::unique_ptr<Transport> make_shm_transport(bool unsealed) {
+    return std::make_unique<ShmTransport>(unsealed);
+}
+
+} // namespace mpisecure

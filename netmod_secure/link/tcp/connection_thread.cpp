@@ -1,0 +1,128 @@
+#include "link/tcp/connection_thread.h"
+
+#include "base/threads.h"
+
+#include <sys/eventfd.h>
+
+namespace mpisecure::tcp {
+
+ConnectionThread::ConnectionThread(LinkTable& links, ProcessId self, std::chrono::seconds timeout)
+    : links_(links), self_(self), timeout_(timeout), acceptor_(*this, self, timeout),
+      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!wakeup_)
+        fail("cannot start the TCP link: ", std::strerror(errno));
+    thread_ = start_thread([this] {
+        try {
+            run();
+        } catch (...) {
+            failure_ = std::current_exception();
+            failed_ = true;
+        }
+    });
+    pthread_setname_np(thread_.native_handle(), "secure-tcp");
+}
+
+template <class Change>
+void ConnectionThread::request(Change change) {
+    {
+        const std::scoped_lock lock(mutex_);
+        change();
+    }
+    eventfd_write(wakeup_.get(), 1);
+}
+
+ConnectionThread::~ConnectionThread() {
+    request([this] { requests_.stop = true; });
+    thread_.join();
+}
+
+void ConnectionThread::serve(const std::vector<Descriptor>& listeners, Secret job_key) {
+    request([&] {
+        requests_.listeners = &listeners;
+        requests_.job_key = std::move(job_key);
+    });
+}
+
+void ConnectionThread::admit_other_jobs(Secret key) {
+    request([&] { requests_.between_jobs_key = std::move(key); });
+}
+
+void ConnectionThread::connect(Connector::Target target) {
+    request([&] { requests_.targets.push_back(std::move(target)); });
+}
+
+void ConnectionThread::run() {
+    PollSet events;
+    auto next_check = events.now();
+    while (!events.ready(wakeup_) || take_requests()) {
+        if (events.now() >= next_check) {
+            check_for_silence();
+            next_check = events.now() + SilenceWatch::interval(timeout_);
+        }
+        acceptor_.step(events);
+        step_connectors(events);
+        events.add(wakeup_, POLLIN);
+        events.wake_by(next_check);
+        events.wait();
+    }
+}
+
+// False if the thread is to stop.
+bool ConnectionThread::take_requests() {
+    eventfd_t count = 0;
+    eventfd_read(wakeup_.get(), &count);
+    std::unique_lock lock(mutex_);
+    Requests taken = std::exchange(requests_, {});
+    lock.unlock();
+
+    if (taken.job_key)
+        acceptor_.serve(*taken.listeners, std::move(*taken.job_key));
+    if (taken.between_jobs_key)
+        acceptor_.admit_other_jobs(std::move(*taken.between_jobs_key));
+    for (Connector::Target& target : taken.targets) {
+        const ProcessId peer = target.peer;
+        connectors_.try_emplace(peer, self_, std::move(target), timeout_);
+    }
+    return !taken.stop;
+}
+
+void ConnectionThread::step_connectors(PollSet& events) {
+    for (auto entry = connectors_.begin(); entry != connectors_.end();) {
+        auto& [peer, connector] = *entry;
+        // Otherwise the peer's own connection was accepted, or the link was closed.
+        if (links_.awaits_connection(peer)) {
+            std::optional<Connector::Outcome> outcome = connector.step(events);
+            if (!outcome) {
+                ++entry;
+                continue;
+            }
+            if (auto* connection = std::get_if<Connection>(&*outcome))
+                links_.attach(peer, std::move(*connection));
+            else
+                links_.give_up(peer, std::get<LinkFailure>(*outcome));
+        }
+        entry = connectors_.erase(entry);
+    }
+}
+
+void ConnectionThread::check_for_silence() {
+    acceptor_.drop_dead_callers();
+    for (auto& [peer, connector] : connectors_)
+        connector.drop_dead_attempts();
+    links_.check_links(self_.world);
+}
+
+// A pair gets one connection, also when both start at once. Whoever accepts one sends no proof
+// from then on. If both have sent a proof already, the connection of the lower id wins.
+bool ConnectionThread::admits(ProcessId peer) {
+    const auto own = connectors_.find(peer);
+    const bool own_wins =
+        own != connectors_.end() && own->second.proof_outstanding() && self_ < peer;
+    return !own_wins && links_.awaits_connection(peer);
+}
+
+void ConnectionThread::accepted(ProcessId peer, Connection connection) {
+    links_.attach(peer, std::move(connection));
+}
+
+} // namespace mpisecure::tcp

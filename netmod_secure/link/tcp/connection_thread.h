@@ -1,0 +1,63 @@
+#pragma once
+
+#include "link/tcp/acceptor.h"
+#include "link/tcp/connector.h"
+#include "link/tcp/link_table.h"
+
+#include <exception>
+
+namespace mpisecure::tcp {
+
+// Makes a transport's connections and watches them, also while the program computes. It blocks
+// on no single socket. The acceptor and the connectors belong to this thread alone.
+class ConnectionThread final : Acceptor::Owner, NonCopyable {
+  public:
+    ConnectionThread(LinkTable& links, ProcessId self, std::chrono::seconds timeout);
+    ~ConnectionThread();
+
+    // These three return at once, and leave the work to the thread.
+    void serve(const std::vector<Descriptor>& listeners, Secret job_key);
+    void admit_other_jobs(Secret key);
+    void connect(Connector::Target target);
+
+    // Throws what has ended the thread, if anything has.
+    void check() const {
+        if (failed_) [[unlikely]]
+            std::rethrow_exception(failure_);
+    }
+
+  private:
+    struct Requests {
+        const std::vector<Descriptor>* listeners = nullptr;
+        std::optional<Secret> job_key;
+        std::optional<Secret> between_jobs_key;
+        std::vector<Connector::Target> targets;
+        bool stop = false;
+    };
+
+    template <class Change>
+    void request(Change change);
+    void run();
+    bool take_requests();
+    void step_connectors(PollSet& events);
+    void check_for_silence();
+
+    bool admits(ProcessId peer) override;
+    void accepted(ProcessId peer, Connection connection) override;
+
+    LinkTable& links_;
+    ProcessId self_;
+    std::chrono::seconds timeout_;
+    Acceptor acceptor_;
+    std::map<ProcessId, Connector> connectors_;
+
+    std::mutex mutex_; // guards the requests
+    Requests requests_;
+    Descriptor wakeup_;
+
+    std::exception_ptr failure_;
+    std::atomic<bool> failed_ = false;
+    std::thread thread_;
+};
+
+} // namespace mpisecure::tcp

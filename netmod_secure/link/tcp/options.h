@@ -1,0 +1,26 @@
+#pragma once
+
+#include "keys/card.h"
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+struct TcpOptions {
+    // Interface names, such as "eth0". With a first entry of "^", all but those. Empty for all.
+    std::vector<std::string> interfaces;
+    // Both zero for ports of the kernel's choice.
+    std::uint16_t lowest_port = 0;
+    std::uint16_t highest_port = 0;
+    // For which a link may be dead.
+    std::chrono::seconds timeout{60};
+    // Called from another thread if a link within our own world is dead and nobody is polling.
+    // It ends the process. If empty, the failure waits for the next poll.
+    using EndJob = std::function<void(ProcessId peer, const std::string& cause)>;
+    EndJob end_job;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,221 @@
+#include "link/tcp/tcp_link.h"
+
+#include "link/tcp/socket.h"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+namespace mpisecure::tcp {
+namespace {
+
+// With its overhead, each fills a block.
+constexpr RecordSizes kRecordSizes{128 * kKiB - kRecordOverhead, 32 * kKiB - kRecordOverhead};
+
+// So that one peer's stream does not hold up the others, or our own sending.
+constexpr int kReadsInOnePoll = 4;
+// About a sixth of the timeout.
+constexpr unsigned kQuietChecksBeforePadding = 5;
+
+// `error` is 0 if the stream was closed in good order.
+LinkFailure end_of_stream(int error) {
+    return {LinkFailure::Kind::ended,
+            concat("its TCP stream ended without authentication",
+                   error != 0 ? concat(" (", std::strerror(error), ")") : "",
+                   ": its process has died, or the network has cut the connection")};
+}
+
+ssize_t read_into(const Descriptor& socket, const FrameReader::Rooms& rooms) {
+    if (rooms.rest_of_record.empty())
+        return recv(socket.get(), rooms.staging.data(), rooms.staging.size(), 0);
+    std::array<iovec, 2> parts{{{rooms.rest_of_record.data(), rooms.rest_of_record.size()},
+                                {rooms.staging.data(), rooms.staging.size()}}};
+    msghdr message{};
+    message.msg_iov = parts.data();
+    message.msg_iovlen = parts.size();
+    return recvmsg(socket.get(), &message, 0);
+}
+
+} // namespace
+
+TcpLink::TcpLink(TcpLinkContext& context, ProcessId peer)
+    : Link(kRecordSizes), context_(context), peer_(peer), queue_(context.send_buffers) {}
+
+Bytes TcpLink::reserve(std::size_t size) {
+    const std::scoped_lock lock(context_.mutex);
+    return queue_.reserve(size);
+}
+
+void TcpLink::commit(SealedRecord record) {
+    const std::scoped_lock lock(context_.mutex);
+    queue_.commit(record.bytes());
+    largest_unpadded_ = std::max(largest_unpadded_, record.bytes().size());
+    quiet_checks_ = 0;
+    if (state_ == State::connected) [[likely]]
+        flush();
+    else if (state_ != State::connecting)
+        queue_.drop_backlog();
+}
+
+bool TcpLink::flush() {
+    if (state_ != State::connected)
+        return false;
+    const ssize_t sent = queue_.send(socket_);
+    if (sent < 0) [[unlikely]]
+        note_failure(end_of_stream(errno));
+    set_stalled(queue_.has_backlog());
+    return sent > 0;
+}
+
+void TcpLink::set_stalled(bool stalled) {
+    if (std::exchange(stalled_, stalled) == stalled) [[likely]]
+        return;
+    if (stalled)
+        context_.stalled.insert(this);
+    else
+        context_.stalled.erase(this);
+    update_epoll(EPOLL_CTL_MOD);
+    context_.flusher.set_backlog(!context_.stalled.empty());
+}
+
+int TcpLink::update_epoll(int operation) {
+    epoll_event event{stalled_ ? EPOLLIN | EPOLLOUT : EPOLLIN, {this}};
+    return epoll_ctl(context_.epoll.get(), operation, socket_.get(), &event);
+}
+
+// Closing a socket that holds unread bytes discards what the peer has not acknowledged.
+bool TcpLink::drain() {
+    const std::scoped_lock lock(context_.mutex);
+    flush();
+    if (queue_.has_backlog())
+        return false;
+    if (state_ != State::connected)
+        return true;
+    // The peer may be draining too, and would wait for our delayed acknowledgement.
+    set_option(socket_, IPPROTO_TCP, TCP_QUICKACK, 1);
+    int unacknowledged = 0;
+    return ioctl(socket_.get(), SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0 ||
+           hung_up(POLLHUP);
+}
+
+bool TcpLink::hung_up(short events) const {
+    pollfd entry{socket_.get(), events, 0};
+    return ::poll(&entry, 1, 0) > 0;
+}
+
+void TcpLink::close() {
+    const std::scoped_lock lock(context_.mutex);
+    end();
+}
+
+void TcpLink::end() {
+    state_ = State::ended;
+    queue_.drop_backlog();
+    set_stalled(false);
+    reader_.reset();
+    if (!socket_)
+        return;
+    update_epoll(EPOLL_CTL_DEL); // closing does not, while a forked child has the socket
+    socket_ = Descriptor();
+    --context_.connections;
+}
+
+std::string TcpLink::name() const {
+    const std::scoped_lock lock(context_.mutex);
+    return name_;
+}
+
+void TcpLink::attach(Connection connection, std::string name) {
+    name_ = std::move(name);
+    far_host_ = IpAddress::from(far_end(connection.socket).get()).value_or(IpAddress()).text();
+    socket_ = std::move(connection.socket);
+    silence_ = connection.silence;
+    reader_.emplace(context_.receive_buffers, peer_, std::move(connection.keys.receiving));
+    queue_.start_framing(std::move(connection.keys.sending));
+    quiet_checks_ = 0;
+    state_ = State::connected;
+    ++context_.connections;
+    if (update_epoll(EPOLL_CTL_ADD) != 0)
+        fail("cannot watch a TCP connection: ", std::strerror(errno));
+    flush();
+}
+
+void TcpLink::handle(std::uint32_t events, LinkListener& listener) {
+    if (state_ == State::ended) // this load also makes what attach() stored visible
+        return;
+    if ((events & EPOLLOUT) != 0) {
+        const std::scoped_lock lock(context_.mutex);
+        flush();
+    }
+    if (events != EPOLLOUT && reader_)
+        receive(*reader_, listener);
+}
+
+void TcpLink::receive(FrameReader& reader, LinkListener& listener) {
+    for (int reads = 0; reads < kReadsInOnePoll; ++reads) {
+        const FrameReader::Rooms rooms = reader.rooms();
+        const ssize_t count = read_into(socket_, rooms);
+        if (count < 0 && would_block())
+            return;
+        if (count <= 0)
+            return report(end_of_stream(count < 0 ? errno : 0), listener);
+        if (const char* damage = reader.consume(static_cast<std::size_t>(count), listener))
+            return report({LinkFailure::Kind::damaged, damage}, listener);
+        if (std::cmp_less(count, rooms.rest_of_record.size() + rooms.staging.size()))
+            return;
+    }
+}
+
+void TcpLink::note_failure(LinkFailure failure) {
+    if (state_ == State::failed || state_ == State::ended)
+        return;
+    state_ = State::failed;
+    failure_ = std::move(failure);
+    queue_.drop_backlog();
+    set_stalled(false);
+    if (socket_) // it can still be read to its end
+        shutdown(socket_.get(), SHUT_RD);
+}
+
+void TcpLink::report(LinkFailure failure, LinkListener& listener) {
+    {
+        const std::scoped_lock lock(context_.mutex);
+        if (state_ == State::ended)
+            return;
+        if (failure_ && failure.kind != LinkFailure::Kind::damaged)
+            failure = *failure_;
+        end();
+    }
+    if (failure.kind == LinkFailure::Kind::damaged)
+        listener.framing_damaged(peer_, failure.cause.c_str());
+    else
+        listener.link_failed(peer_, failure.cause);
+}
+
+std::optional<std::string> TcpLink::check() {
+    // A peer that has closed its end falls silent too, but poll() will find that in the stream.
+    if (state_ == State::connected && silence_ && silence_->dead(socket_.get()) &&
+        !hung_up(POLLRDHUP))
+        note_failure({LinkFailure::Kind::dead, far_host_ + " has stopped answering"});
+    if (state_ == State::connected)
+        pad_if_quiet();
+    if (state_ == State::failed && failure_ && failure_->kind == LinkFailure::Kind::dead &&
+        ++checks_while_dead_ == 2)
+        return failure_->cause;
+    return std::nullopt;
+}
+
+// If bytes were cut out of our last record, the peer is still waiting for them. Padding takes
+// their place, and the record then fails authentication.
+void TcpLink::pad_if_quiet() {
+    if (largest_unpadded_ == 0 || ++quiet_checks_ < kQuietChecksBeforePadding ||
+        !queue_.pad(largest_unpadded_))
+        return;
+    largest_unpadded_ = 0;
+    flush();
+}
+
+} // namespace mpisecure::tcp

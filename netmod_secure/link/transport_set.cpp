@@ -1,0 +1,168 @@
+#include "link/transport_set.h"
+
+#include "base/text.h"
+#include "link/shm/shm_transport.h"
+#include "link/steering.h"
+#include "link/tcp/tcp_transport.h"
+#include "link/ucx/adapters.h"
+#include "link/ucx/ucx_transport.h"
+#include "settings/setting_value.h"
+
+namespace mpisecure {
+namespace {
+
+// While records come from this host, the networks are polled only this often.
+constexpr unsigned kLocalPollsPerNetworkPoll = 8;
+
+using Addresses = std::array<ConstBytes, TransportSet::kKinds>;
+
+// Each after its size in 2 bytes. A process that lacks a transport has an empty part.
+Addresses parts_of(ConstBytes address) {
+    Reader in(address);
+    Addresses parts;
+    for (ConstBytes& part : parts)
+        part = in.take(in.get<std::uint16_t>());
+    expect(in.remaining() == 0, "its address is too long");
+    return parts;
+}
+
+std::string allowed_rdma_ports(const NameFilter& devices) {
+    std::vector<std::string> ports = active_rdma_ports();
+    std::erase_if(ports, [&](const std::string& port) { return !devices.allows_any({port}); });
+    return joined(ports, ",");
+}
+
+} // namespace
+
+TcpOptions tcp_options(const Settings& settings) {
+    const NameFilter filter = settings.tcp_interfaces.empty()
+                                  ? Steering::from_environment().devices()
+                                  : NameFilter(settings.tcp_interfaces);
+    TcpOptions options;
+    options.interfaces = filter.names();
+    if (filter.excludes() && !filter.names().empty())
+        options.interfaces.insert(options.interfaces.begin(), "^");
+    const char* inherited = std::getenv("UCX_TCP_PORT_RANGE");
+    std::tie(options.lowest_port, options.highest_port) =
+        settings.tcp_ports.first == 0 && inherited != nullptr && trimmed(inherited) != "0" &&
+                !trimmed(inherited).empty()
+            ? SettingValue("UCX_TCP_PORT_RANGE", inherited).port_range_or_auto()
+            : settings.tcp_ports;
+    options.timeout = settings.timeout;
+    return options;
+}
+
+template <class Make>
+void TransportSet::try_to_make(Kind kind, const char* name, Make make) try {
+    members_.at(kind) = make();
+} catch (const Error& error) {
+    problems_.push_back(concat(name, " is not usable: ", error.what()));
+}
+
+TransportSet::TransportSet(const Settings& settings, const Placement& placement,
+                           TcpOptions::EndJob end_job) {
+    UcxOptions ucx_options{.job_size = placement.size, .mode = settings.rdma_mode};
+    if (settings.only_ucx) {
+        members_[ucx] = make_ucx_transport(ucx_options);
+        return;
+    }
+    const Steering steering = Steering::from_environment();
+    if (steering.allows_shared_memory())
+        try_to_make(shm, "shared memory",
+                    [&] { return make_shm_transport(settings.scope == Scope::network); });
+    if (steering.allows_tcp()) {
+        TcpOptions options = tcp_options(settings);
+        options.end_job = std::move(end_job);
+        try_to_make(tcp, "TCP", [&] { return make_tcp_transport(options); });
+    }
+
+    const UcxOptions::Limits rdma{steering.rdma_transports(),
+                                  allowed_rdma_ports(steering.devices())};
+    const bool has_rdma = !rdma.transports.empty() && !rdma.devices.empty();
+    const bool demanded = settings.rdma_mode == RdmaMode::datagram;
+    if (demanded && !has_rdma)
+        refuse_datagrams();
+    // A job on one host needs no adapter, unless nothing else could reach what it spawns.
+    if (!has_rdma || (placement.ranks_on_host == placement.size && has(shm) && has(tcp)))
+        return;
+    ucx_options.rdma_only = rdma;
+    if (demanded)
+        members_[ucx] = make_ucx_transport(ucx_options);
+    else
+        try_to_make(ucx, "RDMA", [&] { return make_ucx_transport(ucx_options); });
+}
+
+TransportSet::Kind TransportSet::kind_for(ConstBytes address) const {
+    const Addresses parts = parts_of(address);
+    for (const Kind kind : {shm, ucx, tcp})
+        if (has(kind) && !parts.at(kind).empty() && members_.at(kind)->reaches(parts.at(kind)))
+            return kind;
+    return kKinds;
+}
+
+std::vector<Byte> TransportSet::address() const {
+    std::vector<Byte> encoded;
+    for (const auto& member : members_) {
+        const std::vector<Byte> part = member ? member->address() : std::vector<Byte>();
+        encoded.resize(encoded.size() + 2 + part.size());
+        Writer out(Bytes(encoded).last(2 + part.size()));
+        out.put(static_cast<std::uint16_t>(part.size()));
+        out.put(part);
+    }
+    return encoded;
+}
+
+std::vector<std::string> TransportSet::devices() const {
+    std::vector<std::string> all;
+    for (const auto& member : members_)
+        if (member)
+            std::ranges::move(member->devices(), std::back_inserter(all));
+    return all;
+}
+
+void TransportSet::start(Identity& identity) {
+    for (const auto& member : members_)
+        if (member)
+            member->start(identity);
+}
+
+void TransportSet::listen(bool other_jobs) {
+    if (has(tcp))
+        members_[tcp]->listen(other_jobs);
+}
+
+Link& TransportSet::connect(const Card& peer, ConstBytes address) {
+    const Kind kind = kind_for(address);
+    if (kind == kKinds) {
+        const std::vector<std::string> own = devices();
+        fail("the two have no link in common. This one has ",
+             own.empty() ? "none" : joined(own, ", "), problems_.empty() ? "" : "; ",
+             joined(problems_, "; "),
+             ". Check UCX_TLS, UCX_NET_DEVICES and MPIR_CVAR_CH4_SECURE_TCP_INTERFACES on both");
+    }
+    return members_.at(kind)->connect(peer, parts_of(address).at(kind));
+}
+
+bool TransportSet::poll(LinkListener& listener) {
+    bool happened = has(shm) && members_[shm]->poll(listener);
+    if (happened && ++polls_ % kLocalPollsPerNetworkPoll != 0)
+        return true;
+    for (const Kind kind : {ucx, tcp})
+        happened = (has(kind) && members_[kind]->poll(listener)) || happened;
+    return happened;
+}
+
+std::unique_ptr<SharedBlock> TransportSet::make_shared_block(std::size_t size) {
+    return has(shm) ? members_[shm]->make_shared_block(size) : nullptr;
+}
+
+Level TransportSet::backlog() const {
+    Level total;
+    for (const auto& member : members_) {
+        const Level part = member ? member->backlog() : Level();
+        total = {total.now + part.now, total.peak + part.peak};
+    }
+    return total;
+}
+
+} // namespace mpisecure

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "link/link.h"
+#include "link/tcp/options.h"
+#include "settings/settings.h"
+
+namespace mpisecure {
+
+// The transports of this process, as one. A peer gets the first that both cards allow: shared
+// memory, then UCX, then TCP.
+class TransportSet final : public Transport {
+  public:
+    enum Kind : std::uint8_t { shm, ucx, tcp, kKinds };
+    using Members = std::array<std::unique_ptr<Transport>, kKinds>;
+
+    explicit TransportSet(Members members) : members_(std::move(members)) {}
+    // Those that the settings, UCX_TLS, UCX_NET_DEVICES and this host allow, and that a job so
+    // placed can use.
+    TransportSet(const Settings& settings, const Placement& placement, TcpOptions::EndJob end_job);
+
+    // kKinds if there is none. Throws Malformed if it is no address of ours.
+    [[nodiscard]] Kind kind_for(ConstBytes address) const;
+    [[nodiscard]] bool has(Kind kind) const { return members_.at(kind) != nullptr; }
+    // Why a transport that was allowed could not start, if one could not.
+    [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+
+    [[nodiscard]] std::vector<Byte> address() const override;
+    [[nodiscard]] std::vector<std::string> devices() const override;
+    void start(Identity& identity) override;
+    void listen(bool other_jobs) override;
+    [[nodiscard]] bool reaches(ConstBytes address) const override {
+        return kind_for(address) != kKinds;
+    }
+    // Fails, with the cause, if it does not reach the peer.
+    Link& connect(const Card& peer, ConstBytes address) override;
+    bool poll(LinkListener& listener) override;
+    std::unique_ptr<SharedBlock> make_shared_block(std::size_t size) override;
+    [[nodiscard]] Level backlog() const override;
+
+  private:
+    template <class Make>
+    void try_to_make(Kind kind, const char* name, Make make);
+
+    Members members_;
+    std::vector<std::string> problems_;
+    unsigned polls_ = 0;
+};
+
+constexpr std::string_view kOnlyUcxWarning =
+    "MPIR_CVAR_CH4_SECURE_LINK is ucx. Messages are still sealed, but UCX trusts whoever can reach "
+    "its ports: over TCP, they can write a rank's memory";
+
+// The settings' interfaces and ports, or else those of UCX_NET_DEVICES and UCX_TCP_PORT_RANGE.
+TcpOptions tcp_options(const Settings& settings);
+
+} // namespace mpisecure

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "protocol/send/sender.h"
+
+namespace mpisecure {
+
+// How a process leaves those of other worlds, which its own world's termination does not cover.
+// It finishes its transfers with each, sends a disconnect frame, and waits until the link has
+// drained. It needs no answer, so it does not wait for the other's next MPI call.
+class Disconnects : NonCopyable {
+  public:
+    Disconnects(Sender& sender, Outbox& outbox, Host& host)
+        : sender_(sender), outbox_(outbox), host_(host) {}
+
+    void leave(Peer& peer);
+    void on_disconnect(Peer& peer);
+    // True if the link to this peer may fail without harm. Its connection has then ended.
+    [[nodiscard]] bool excuse_loss(Peer& peer);
+
+    [[nodiscard]] bool done() const { return ending_.empty(); }
+    // Call between polls.
+    void step();
+
+  private:
+    using State = Connection::State;
+
+    void change(Peer& peer, State state);
+    bool try_to_end(Peer& peer);
+
+    Sender& sender_;
+    Outbox& outbox_;
+    Host& host_;
+    std::vector<Peer*> ending_;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,33 @@
+// The parts of a Peer that notice its end.
+#pragma once
+
+#include <cstdint>
+
+namespace mpisecure {
+
+class GapWatch {
+    friend class Watchdog;
+    std::uint64_t awaited_last_round_ = 0;
+    std::uint64_t followed_up_to_ = 0;
+    int rounds_with_gap_ = 0;
+};
+
+// Only a process of another world leaves before the job ends. See Disconnects.
+class Connection {
+  public:
+    [[nodiscard]] bool is_open() const { return state_ == State::open; }
+    // Nothing more can be sent to it.
+    [[nodiscard]] bool has_ended() const { return state_ == State::ended; }
+
+  private:
+    friend class Disconnects;
+    enum class State : std::uint8_t {
+        open,
+        leaving,   // we are finishing our transfers with it
+        announced, // our disconnect frame is on its way
+        ended,
+    };
+    State state_ = State::open;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,68 @@
+// The sender's half of the adaptive eager limit. Grants is the receiver's.
+#pragma once
+
+#include "protocol/counters.h"
+#include "protocol/host.h"
+#include "protocol/peer.h"
+
+namespace mpisecure {
+
+// A rendezvous makes no progress while its sender is outside MPI. Where that keeps happening,
+// this asks the receiver for credit to send such messages at once.
+class EagerLimits : NonCopyable {
+  public:
+    // With a fixed limit, it asks at the first need, and for no more later.
+    EagerLimits(std::optional<std::size_t> fixed, Host& host, Counters& counters)
+        : fixed_(fixed), small_(std::min(fixed.value_or(kFirstLimit), kMaxEagerSize)),
+          most_(fixed.value_or(kMaxLongEagerSize)), host_(host), counters_(counters) {}
+
+    // Up to this size, a message needs no grant.
+    [[nodiscard]] std::size_t small() const { return small_; }
+    [[nodiscard]] bool needs_grant(std::size_t size) const {
+        return size > small_ && size <= most_;
+    }
+    [[nodiscard]] bool has_grant(const Peer& peer, std::size_t size) const {
+        return needs_grant(size) && size <= peer.limit_request.credit_;
+    }
+
+    static void spend(Peer& peer, std::uint32_t size) { peer.limit_request.credit_ -= size; }
+
+    // A message goes by rendezvous because no grant covers it.
+    void note_miss(Peer& peer, std::size_t size);
+    // At the end of every send.
+    void note_leaving() {
+        if (!missing_.empty())
+            left_at_ = host_.now();
+    }
+    // When the program next waits or tests. Calls `ask(peer, frame)` where that is due.
+    template <class Ask>
+    void note_return(Ask ask) {
+        if (missing_.empty()) [[likely]]
+            return;
+        const bool was_away = host_.now() - left_at_ >= kAway;
+        for (Peer* peer : missing_)
+            if (const auto wish = judge(peer->limit_request, was_away))
+                ask(*peer, *wish);
+        missing_.clear();
+    }
+
+    void on_grant(Peer& peer, const frame::Grant& grant);
+    frame::Release on_recall(Peer& peer);
+
+  private:
+    static constexpr std::size_t kFirstLimit = 16 * kKiB;
+    // Far longer than a blocking send takes to get from its start to its wait.
+    static constexpr std::chrono::microseconds kAway{100};
+
+    std::optional<frame::LimitRequest> judge(EagerLimitRequest& request, bool was_away) const;
+
+    std::optional<std::size_t> fixed_;
+    std::size_t small_;
+    std::size_t most_;
+    Host& host_;
+    Counters& counters_;
+    std::vector<Peer*> missing_;
+    Time left_at_;
+};
+
+} // namespace mpisecure

@@ -1,0 +1,133 @@
+#include "protocol/receive/inbox.h"
+
+namespace mpisecure {
+
+void Inbox::take(const IncomingRecord& incoming) {
+    Peer& peer = admit(incoming, true);
+    if (!incoming.in_order)
+        while (const auto held = peer.opener.take_held())
+            admit({.bytes = *held}, false);
+    to_.sender.wake(peer);
+}
+
+Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
+    const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
+    Record record;
+    try {
+        parse_record(incoming.bytes, record, incoming.protection, incoming.attachment);
+        expect(!incoming.sender || *incoming.sender == record.header.sender,
+               "it names another sender");
+        Peer& peer = peers_.sender_of(record.header);
+        const bool bulk = record.header.kind == RecordKind::bulk;
+        const bool sealed = record.protection == Protection::sealed;
+        if (bulk && sealed && arriving && parallel_open_.start(peer, record, incoming.lender))
+            return peer;
+        if (!parallel_open_.empty())
+            settle();
+        if (!incoming.in_order && record.header.sequence != peer.opener.next_sequence()) {
+            peer.opener.hold(record, scratch);
+            return peer;
+        }
+        if (record.header.kind == RecordKind::forwarding) {
+            peer.opener.open_forwarding(record, Receiver::block_destination(peer), incoming.lender);
+            act(peer, record, record.piece);
+            return peer;
+        }
+        act(peer, record,
+            peer.opener.open(record, bulk ? Receiver::bulk_destination(peer, scratch) : scratch));
+        if (sealed && !bulk)
+            prefetch_.expect_from(peer, record.ciphertext.size());
+        return peer;
+    } catch (const Malformed& reason) {
+        refuse(incoming.sender || incoming.bytes.size() < kHeaderSize ? incoming.sender
+                                                                      : record.header.sender,
+               reason.what());
+    }
+}
+
+void Inbox::settle() {
+    parallel_open_.settle(
+        [this](Peer& peer, const Record& record, ConstBytes plaintext, bool authentic) {
+            try {
+                peer.opener.count_opened_aside(record, authentic);
+            } catch (const Malformed& reason) {
+                refuse(peer.id, reason.what());
+            }
+            act(peer, record, plaintext);
+            to_.sender.wake(peer);
+        });
+}
+
+void Inbox::refuse(std::optional<ProcessId> sender, const char* reason) const {
+    fail("authentication failed for a record from ",
+         sender ? concat("rank ", sender->rank) : "an unknown rank", " to rank ", rank_, ": ",
+         reason, ". The network, or something on it, has damaged or forged traffic");
+}
+
+void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
+    if (record.protection == Protection::sealed) {
+        counters_.bytes_opened += record.ciphertext.size();
+        ++counters_.records_opened;
+    }
+    bool windowed = record.header.kind != RecordKind::frames;
+    try {
+        if (record.header.kind == RecordKind::forwarding) {
+            to_.receiver.on_forwarding_record(peer, plaintext.size());
+        } else if (windowed) {
+            to_.receiver.on_bulk(peer, plaintext);
+        } else {
+            for (Reader in(plaintext); in.remaining() != 0;) {
+                const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
+                windowed = windowed || frame::needs_window(type);
+                dispatch(peer, type, in);
+            }
+        }
+    } catch (const Malformed& reason) {
+        fail("an authentic record from ", name_of(peer), " to rank ", rank_,
+             " breaks the protocol: ", reason.what());
+    }
+    if (windowed) {
+        peer.receive_flow.count_record(record.size());
+        opened_ += peer.foreign ? 0 : 1;
+    }
+}
+
+void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
+    switch (type) {
+    case frame::Type::update:
+        return peer.send_flow.apply(frame::read<frame::Update>(in));
+    case frame::Type::eager:
+        return to_.receiver.on_eager(peer, in);
+    case frame::Type::rts:
+        return to_.receiver.on_rts(peer, in);
+    case frame::Type::cts:
+        return to_.sender.on_cts(peer, frame::read<frame::Cts>(in));
+    case frame::Type::data:
+        return to_.receiver.on_data(peer, in);
+    case frame::Type::active:
+        return to_.receiver.on_active(peer, in);
+    case frame::Type::cancel:
+        return to_.receiver.on_cancel(peer, in);
+    case frame::Type::cancelled:
+        return to_.sender.on_cancelled(peer, frame::read<frame::Cancelled>(in));
+    case frame::Type::record_counts:
+        return to_.termination.on_record_counts(peer, frame::read<frame::RecordCounts>(in));
+    case frame::Type::wave_result:
+        return to_.termination.on_wave_result(peer, frame::read<frame::WaveResult>(in));
+    case frame::Type::disconnect:
+        return to_.disconnects.on_disconnect(peer);
+    case frame::Type::long_eager:
+        return to_.receiver.on_long_eager(peer, in);
+    case frame::Type::limit_request:
+        return to_.grants.on_limit_request(peer, frame::read<frame::LimitRequest>(in));
+    case frame::Type::grant:
+        return to_.limits.on_grant(peer, frame::read<frame::Grant>(in));
+    case frame::Type::recall:
+        return to_.sender.queue_control(peer, to_.limits.on_recall(peer));
+    case frame::Type::release:
+        return to_.grants.on_release(peer);
+    }
+    throw Malformed("a frame is of an unknown type");
+}
+
+} // namespace mpisecure

@@ -1,0 +1,52 @@
+#include "protocol/receive/parallel_open.h"
+
+namespace mpisecure {
+
+bool ParallelOpen::start(Peer& peer, const Record& record, Lender* lender) {
+    Bytes room = Receiver::room_in_place(peer);
+    const std::size_t helpers =
+        room.empty() ? 0 : thread_pool_.helpers_for(Receiver::stream_size(peer));
+    if (helpers == 0 || full())
+        return false;
+    std::size_t records_before = 0;
+    for (const OpenTask& earlier : tasks_) {
+        if (earlier.peer == &peer) {
+            room = room.subspan(earlier.output.size());
+            ++records_before;
+        }
+    }
+    const std::size_t size = record.ciphertext.size();
+    if (size > room.size() || !peer.opener.may_open_aside(record.header, records_before))
+        return false;
+    enough_ = batch_size_for(helpers);
+
+    OpenTask& task = tasks_.emplace_back();
+    task.peer = &peer;
+    task.record = record;
+    task.output = room.first(size);
+    if (lender != nullptr) {
+        task.loan = lender->lend();
+    } else {
+        task.copy = copies_.copy_of(record.whole);
+        parse_record({task.copy.get(), record.whole.size()}, task.record);
+    }
+    bytes_ += size;
+    thread_pool_.start(task);
+    return true;
+}
+
+void ParallelOpen::wait() {
+    thread_pool_.wait_for_all();
+    bool sound = true;
+    const Peer* previous = nullptr;
+    for (OpenTask& task : tasks_) {
+        thread_pool_.wait(task);
+        sound = sound && task.authentic;
+        if (!sound)
+            wipe(task.output);
+        if (std::exchange(previous, task.peer) != task.peer)
+            thread_pool_.forget(task.peer->opener.key());
+    }
+}
+
+} // namespace mpisecure

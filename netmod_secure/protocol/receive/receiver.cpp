@@ -1,0 +1,248 @@
+#include "protocol/receive/receiver.h"
+
+namespace mpisecure {
+namespace {
+
+// Only a long eager message can be longer than its buffer.
+bool opens_in_place(const ReceiveOp& op) {
+    return !op.active && op.block == nullptr && op.sink.data().layout == nullptr &&
+           op.remaining <= op.sink.unfilled().size();
+}
+
+} // namespace
+
+ReceiveOp& Receiver::create(const Payload& payload, Completion completion) {
+    ReceiveOp& op = ops_.acquire();
+    op.sink.set_destination(payload);
+    op.block = payload.block;
+    op.completion = completion;
+    return op;
+}
+
+ReceiveOp& Receiver::receive(const MatchKey& pattern, const Data& data, Completion completion) {
+    if (UnexpectedMessage* message = unexpected_.matched_probe(pattern))
+        return receive(*message, data, completion);
+    ReceiveOp& op = create(data, completion);
+    posted_.post(op, pattern);
+    waiting_.raise(1);
+    return op;
+}
+
+ReceiveOp* Receiver::take_posted(const Envelope& envelope) {
+    auto* op = static_cast<ReceiveOp*>(posted_.take_match(key_of(envelope)));
+    waiting_.lower(op != nullptr ? 1 : 0);
+    return op;
+}
+
+ReceiveOp& Receiver::receive(UnexpectedMessage& matched, const Payload& payload,
+                             Completion completion) {
+    expect(payload.block == nullptr || (matched.rts && matched.size == payload.size),
+           "it is no forwarded block of that size");
+    ReceiveOp& op = create(payload, completion);
+    Peer& peer = *matched.peer;
+    if (matched.rts)
+        send_cts(op, peer, {matched.envelope, *matched.rts, matched.size});
+    else if (matched.filler != nullptr)
+        take_over(op, matched);
+    else
+        deliver(op, matched.envelope, {matched.payload.get(), matched.size});
+    if (matched.granted)
+        grants_.renew(peer, static_cast<std::uint32_t>(matched.size));
+    unexpected_.discard(matched);
+    sender_.wake(peer); // credit may be due
+    return op;
+}
+
+// Takes what has come so far, and the rest of the stream.
+void Receiver::take_over(ReceiveOp& op, UnexpectedMessage& message) {
+    op.status.envelope = message.envelope;
+    op.status.sent = message.size;
+    op.sink.write(host_, {message.payload.get(), message.filler->sink.stored()});
+    stream_into(op, *message.peer, message.filler->remaining);
+    dispose(*message.filler);
+}
+
+void Receiver::cancel(ReceiveOp& op) {
+    if (op.state != ReceiveOp::State::posted)
+        return;
+    posted_.remove(op);
+    waiting_.lower(1);
+    op.status.outcome = MPISECURE_CANCELLED;
+    finish(op);
+}
+
+void Receiver::on_eager(Peer& peer, Reader& in) {
+    const auto eager = frame::read<frame::Eager>(in);
+    expect(eager.size <= kMaxEagerSize, "an eager message is too long");
+    const ConstBytes payload = in.take(eager.size);
+    peer.receive_flow.count_eager(payload.size());
+    if (ReceiveOp* op = take_posted(eager.envelope))
+        deliver(*op, eager.envelope, payload);
+    else
+        unexpected_.keep(peer, eager.envelope, payload);
+}
+
+void Receiver::on_long_eager(Peer& peer, Reader& in) {
+    expect(peer.receive.stream_ == nullptr, "a stream begins inside another");
+    const auto eager = frame::read<frame::LongEager>(in);
+    expect(eager.size != 0 && eager.size <= kMaxLongEagerSize,
+           "a long eager message's size is wrong");
+    Grants::spend(peer, eager.size);
+    ReceiveOp* op = take_posted(eager.envelope);
+    if (op != nullptr) {
+        grants_.renew(peer, eager.size);
+    } else {
+        UnexpectedMessage& message = unexpected_.keep(peer, eager);
+        op = message.filler = &create(Data{message.payload.get(), eager.size, nullptr}, {});
+        op->filling = &message;
+    }
+    op->status.envelope = eager.envelope;
+    op->status.sent = eager.size;
+    stream_into(*op, peer, eager.size);
+}
+
+void Receiver::stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining) {
+    op.state = ReceiveOp::State::streaming;
+    op.remaining = remaining;
+    peer.receive.stream_ = &op;
+}
+
+void Receiver::deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload) {
+    op.status.envelope = envelope;
+    op.status.sent = payload.size();
+    op.sink.write(host_, payload);
+    finish(op);
+}
+
+void Receiver::on_rts(Peer& peer, Reader& in) {
+    const auto rts = frame::read<frame::Rts>(in);
+    if (ReceiveOp* op = take_posted(rts.envelope))
+        send_cts(*op, peer, rts);
+    else
+        unexpected_.keep(peer, rts);
+}
+
+void Receiver::send_cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts) {
+    op.state = ReceiveOp::State::cleared;
+    op.peer = &peer;
+    ++peer.receive.cleared_;
+    op.status.envelope = rts.envelope;
+    op.status.sent = rts.size;
+    op.remaining = std::min<std::size_t>(rts.size, op.sink.data().size);
+    // Even an empty message waits for its data frame, which shows that this one has left.
+    sender_.queue_control(peer, frame::Cts{rts.send_id, op.id, op.remaining});
+}
+
+void Receiver::on_cancel(Peer& peer, Reader& in) {
+    const auto cancel = frame::read<frame::Cancel>(in);
+    if (unexpected_.withdraw(peer, cancel))
+        sender_.queue_control(peer, frame::Cancelled{cancel.send_id});
+}
+
+void Receiver::on_data(Peer& peer, Reader& in) {
+    expect(peer.receive.stream_ == nullptr, "a stream begins inside another");
+    ReceiveOp* op = ops_.find(frame::read<frame::Data>(in).receive_id);
+    expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::cleared,
+           "it sends data without a CTS");
+    --peer.receive.cleared_;
+    begin_stream(*op, peer, in);
+}
+
+void Receiver::on_active(Peer& peer, Reader& in) {
+    expect(peer.receive.stream_ == nullptr, "a stream begins inside another");
+    const auto active = frame::read<frame::Active>(in);
+    expect(active.header_size <= active_header_.size(), "an active message's header is too long");
+    copy_bytes(in.take(active.header_size), active_header_.data());
+    Data destination{};
+    const Completion completion = host_.active_arrived(
+        active.handler, Bytes(active_header_).first(active.header_size), active.size, destination);
+    ReceiveOp& op = create(destination, completion);
+    op.active = true;
+    op.remaining = op.status.sent = active.size;
+    begin_stream(op, peer, in);
+}
+
+void Receiver::begin_stream(ReceiveOp& op, Peer& peer, Reader& in) {
+    if (op.block == nullptr && op.remaining <= frame::kMaxInlineSize) {
+        op.sink.write(host_, in.take(op.remaining));
+        finish(op);
+    } else {
+        stream_into(op, peer, op.remaining);
+    }
+}
+
+Bytes Receiver::bulk_destination(const Peer& peer, Bytes scratch) {
+    expect(peer.receive.stream_ != nullptr && peer.receive.stream_->block == nullptr,
+           "no bulk data was announced");
+    const ReceiveOp& op = *peer.receive.stream_;
+    return opens_in_place(op) ? room_in_place(peer)
+                              : scratch.first(std::min(scratch.size(), op.remaining));
+}
+
+Bytes Receiver::room_in_place(const Peer& peer) {
+    if (peer.receive.stream_ == nullptr || !opens_in_place(*peer.receive.stream_))
+        return {};
+    return peer.receive.stream_->sink.unfilled().first(peer.receive.stream_->remaining);
+}
+
+void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
+    ReceiveOp& op = *peer.receive.stream_;
+    if (plaintext.data() == room_in_place(peer).data())
+        op.sink.mark_filled(plaintext.size());
+    else
+        op.sink.write(host_, plaintext);
+    advance_stream(peer, plaintext.size());
+}
+
+ForwardedBlock& Receiver::block_destination(const Peer& peer) {
+    expect(peer.receive.stream_ != nullptr && peer.receive.stream_->block != nullptr,
+           "no forwarded block was announced");
+    return *peer.receive.stream_->block;
+}
+
+void Receiver::advance_stream(Peer& peer, std::size_t size) {
+    ReceiveOp& op = *peer.receive.stream_;
+    op.remaining -= size;
+    if (op.remaining == 0) {
+        peer.receive.stream_ = nullptr;
+        finish(op);
+    }
+}
+
+void Receiver::finish(ReceiveOp& op) {
+    if (op.filling != nullptr) {
+        op.filling->filler = nullptr;
+        return dispose(op);
+    }
+    op.state = ReceiveOp::State::finished;
+    op.status.received = op.sink.stored();
+    if (op.status.sent > op.sink.data().size)
+        op.status.outcome = MPISECURE_TRUNCATED;
+    else if (op.sink.mismatched())
+        op.status.outcome = MPISECURE_MISMATCHED;
+
+    if (!op.active) {
+        finished_.push_back(op);
+        return;
+    }
+    // At once, because the next active message may depend on this one.
+    report(op.completion, op.status);
+    dispose(op);
+}
+
+void Receiver::dispose(ReceiveOp& op) {
+    void* layout = op.sink.data().layout;
+    ops_.release(op);
+    if (layout != nullptr)
+        host_.release(layout);
+}
+
+void Receiver::report_finished() {
+    while (!finished_.empty()) {
+        ReceiveOp& op = finished_.pop_front();
+        report(op.completion, op.status);
+        dispose(op);
+    }
+}
+
+} // namespace mpisecure

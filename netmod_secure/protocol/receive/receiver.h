@@ -1,0 +1,84 @@
+#pragma once
+
+#include "protocol/flow/grants.h"
+#include "protocol/receive/sink.h"
+#include "protocol/receive/unexpected_messages.h"
+
+namespace mpisecure {
+
+struct ReceiveOp : PostedQueue::Entry {
+    enum class State : std::uint8_t { posted, cleared, streaming, finished };
+
+    std::uint32_t id = 0;
+    State state = State::posted;
+    bool active = false;
+    const Peer* peer = nullptr;
+    UnexpectedMessage* filling = nullptr; // if it only stores an unexpected message
+    Completion completion{};
+    ForwardedBlock* block = nullptr; // in place of the sink
+    Sink sink;
+    Status status{};
+    std::size_t remaining = 0;
+};
+
+// Matches messages with receives, and delivers their bytes. Every frame that it is
+// given has been authenticated; one that breaks the protocol throws Malformed.
+class Receiver : NonCopyable {
+  public:
+    Receiver(UnexpectedMessages& unexpected, Sender& sender, Grants& grants, Host& host,
+             MatchOptions matching, Counters& counters)
+        : unexpected_(unexpected), sender_(sender), grants_(grants), host_(host),
+          waiting_(counters.posted), posted_(matching) {}
+
+    ReceiveOp& receive(const MatchKey& pattern, const Data& data, Completion completion);
+    ReceiveOp& receive(UnexpectedMessage& matched, const Payload& payload, Completion completion);
+    void cancel(ReceiveOp& op);
+
+    // Each reads one frame, with its payload.
+    void on_eager(Peer& peer, Reader& in);
+    void on_long_eager(Peer& peer, Reader& in);
+    void on_rts(Peer& peer, Reader& in);
+    void on_data(Peer& peer, Reader& in);
+    void on_active(Peer& peer, Reader& in);
+    void on_cancel(Peer& peer, Reader& in);
+
+    // Where to open the peer's next bulk record: in the posted buffer itself if that is
+    // contiguous, otherwise in `scratch`. A window's memory is never opened into.
+    static Bytes bulk_destination(const Peer& peer, Bytes scratch);
+    // The rest of that posted buffer, or nothing.
+    static Bytes room_in_place(const Peer& peer);
+    // The size of the message that they belong to.
+    static std::size_t stream_size(const Peer& peer) { return peer.receive.stream_->status.sent; }
+    void on_bulk(Peer& peer, ConstBytes plaintext);
+    // The same two for a forwarding record.
+    static ForwardedBlock& block_destination(const Peer& peer);
+    void on_forwarding_record(Peer& peer, std::size_t size) { advance_stream(peer, size); }
+
+    [[nodiscard]] bool has_finished() const { return !finished_.empty(); }
+    void report_finished();
+
+  private:
+    ReceiveOp& create(const Payload& payload, Completion completion);
+    ReceiveOp* take_posted(const Envelope& envelope);
+    void take_over(ReceiveOp& op, UnexpectedMessage& message);
+    static void stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining);
+    void deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload);
+    void send_cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts);
+    void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
+    void advance_stream(Peer& peer, std::size_t size);
+    void finish(ReceiveOp& op);
+    void dispose(ReceiveOp& op);
+
+    UnexpectedMessages& unexpected_;
+    Sender& sender_;
+    Grants& grants_;
+    Host& host_;
+    Level& waiting_;
+    Slab<ReceiveOp> ops_;
+    PostedQueue posted_;
+    List<ReceiveOp> finished_;
+    // Handlers read their headers as structures.
+    alignas(std::max_align_t) std::array<Byte, MPISECURE_MAX_ACTIVE_HEADER> active_header_{};
+};
+
+} // namespace mpisecure

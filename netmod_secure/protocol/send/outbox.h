@@ -1,0 +1,110 @@
+#pragma once
+
+#include "crypto/cipher_thread_pool.h"
+#include "protocol/keystream_prefetch.h"
+#include "protocol/peer_table.h"
+
+namespace mpisecure {
+
+// Seals records straight into their link's memory, and commits them.
+class Outbox : NonCopyable {
+  public:
+    struct Links {
+        Transport& to_others;
+        Link& to_self;
+    };
+    // Whether a record counts against the window, and towards the job's end.
+    enum class Windowed : bool { no, yes };
+
+    Outbox(Links links, Host& host, Identity& identity, PeerTable& peers,
+           KeystreamPrefetch& prefetch, CipherThreadPool& pool, Counters& counters,
+           std::size_t record_size)
+        : links_(links), host_(host), identity_(identity), peers_(peers), prefetch_(prefetch),
+          thread_pool_(pool), counters_(counters), record_size_(record_size) {}
+
+    // How much plaintext the next record should hold.
+    std::size_t record_size(Peer& peer) {
+        return record_size_ != 0 ? record_size_ : link_to(peer).record_sizes().usual;
+    }
+    // The same for a piece of a stream. A short stream is cut finer, so that the
+    // receiver opens one piece while the next is sealed.
+    std::size_t piece_size(Peer& peer, std::size_t stream_size);
+
+    // Room for a record with this much plaintext, for the next post(). Empty if the link has none.
+    Bytes reserve(Peer& peer, std::size_t plaintext_size) {
+        Link& link = link_to(peer);
+        return link.reserve(mpisecure::record_size(card_to_attach(peer).size(), plaintext_size,
+                                                   protection_to(peer)));
+    }
+    void post(Peer& peer, Bytes room, RecordKind kind, ConstBytes plaintext, Windowed windowed);
+    // Both steps. False if the link has no room.
+    bool try_post(Peer& peer, RecordKind kind, ConstBytes plaintext, Windowed windowed);
+
+    // Posts the next bulk records of a stream that lies in one piece: one, or with helper
+    // threads a batch. Gives how much of `rest` that was, which is zero if the link has no room.
+    std::size_t post_stream(Peer& peer, ConstBytes rest, std::size_t stream_size);
+    // The same for one record of a forwarded block.
+    std::size_t post_block(Peer& peer, const ForwardedBlock& block, std::size_t offset);
+
+    // As Link's, for a peer that may have no link.
+    [[nodiscard]] static bool drain(Peer& peer) {
+        return peer.link.link_ == nullptr || peer.link.link_->drain();
+    }
+    void close(Peer& peer);
+
+    // Tells the host of links that have finished connecting.
+    void report_new_links() {
+        if (!connecting_.empty()) [[unlikely]]
+            std::erase_if(connecting_, [this](Peer* peer) { return report_link(*peer); });
+    }
+
+    [[nodiscard]] std::uint64_t committed() const { return committed_; }
+    // Windowed records to ranks of our own world.
+    [[nodiscard]] std::uint64_t posted() const { return posted_; }
+
+  private:
+    // A record whose nonce is spent, for any thread to seal.
+    struct SealTask final : CipherThreadPool::Task {
+        SealTask(Sealer& sealer, ConstBytes plaintext, Bytes reserved)
+            : unwritten(sealer.seal(RecordKind::bulk, {}, plaintext)), room(reserved) {}
+        void run(Provider& provider) override { sealed = unwritten.write_with(provider, room); }
+
+        Sealer::Unwritten unwritten;
+        Bytes room;
+        std::optional<SealedRecord> sealed;
+    };
+
+    Link& link_to(Peer& peer) {
+        return peer.link.link_ != nullptr ? *peer.link.link_ : connect(peer);
+    }
+    Link& connect(Peer& peer);
+    bool report_link(const Peer& peer);
+    static Protection protection_to(const Peer& peer) {
+        return peer.link.unsealed_ != nullptr ? Protection::clear : Protection::sealed;
+    }
+    // Another world's process may not know us until it has answered.
+    ConstBytes card_to_attach(const Peer& peer) {
+        return peer.foreign && peer.opener.next_sequence() == 0 ? cross_job_card() : ConstBytes();
+    }
+    ConstBytes cross_job_card();
+    std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
+                           std::size_t helpers);
+    void count_sealing(const Peer& peer, std::size_t plaintext_size);
+    void count_record(Peer& peer, std::size_t record_size, Windowed windowed);
+
+    Links links_;
+    Host& host_;
+    Identity& identity_;
+    PeerTable& peers_;
+    KeystreamPrefetch& prefetch_;
+    CipherThreadPool& thread_pool_;
+    Counters& counters_;
+    std::size_t record_size_;
+    std::vector<Byte> cross_job_card_;
+    std::vector<Peer*> connecting_;
+    std::deque<SealTask> batch_;
+    std::uint64_t committed_ = 0;
+    std::uint64_t posted_ = 0;
+};
+
+} // namespace mpisecure

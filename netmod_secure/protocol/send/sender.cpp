@@ -1,0 +1,142 @@
+// The life of a send operation. sender_records.cpp puts operations into records.
+#include "protocol/send/sender.h"
+
+namespace mpisecure {
+
+SendOp& Sender::create(Peer& peer, SendOp::Kind kind, const Payload& payload,
+                       Completion completion) {
+    SendOp& op = ops_.acquire();
+    op.peer = &peer;
+    op.kind = kind;
+    op.payload = payload;
+    op.completion = completion;
+    op.length = payload.size;
+    return op;
+}
+
+void Sender::enqueue(List<SendOp>& queue, SendOp& op) {
+    queue.push_back(op);
+    ++op.peer->send.queued_;
+    ++queued_;
+    wake(*op.peer);
+}
+
+void Sender::dequeue(SendOp& op) {
+    op.unlink();
+    --op.peer->send.queued_;
+    --queued_;
+}
+
+SendOp& Sender::queue_message(Peer& peer, const Envelope& envelope, const Payload& payload,
+                              bool synchronous, Completion completion) {
+    SendOp& op = create(peer, synchronous ? SendOp::Kind::synchronous : SendOp::Kind::standard,
+                        payload, completion);
+    op.envelope = envelope;
+    enqueue(peer.send.messages_, op);
+    return op;
+}
+
+void Sender::queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
+                          Completion completion) {
+    if (header.size() > MPISECURE_MAX_ACTIVE_HEADER)
+        fail("internal error: an active message's header has ", header.size(), " bytes");
+    SendOp& op = create(peer, SendOp::Kind::active, data, completion);
+    ++counters_.active_sends;
+    op.state = SendOp::State::cleared;
+    set_frame(op, frame::Active{handler, static_cast<std::uint16_t>(header.size()), data.size},
+              header);
+    enqueue(peer.send.streams_, op);
+}
+
+void Sender::cancel(SendOp& op) {
+    if (op.state == SendOp::State::queued) {
+        dequeue(op);
+        finish_cancelled(op);
+        wake(*op.peer);
+    } else if (op.state == SendOp::State::awaiting_cts && op.peer->connection.has_ended()) {
+        finish_cancelled(op);
+    } else if (op.state == SendOp::State::awaiting_cts && !op.cancel_asked) {
+        // Controls go ahead of messages, so this cannot hit a later send with the same id.
+        op.cancel_asked = true;
+        queue_control(*op.peer, frame::Cancel{op.envelope, op.id});
+    }
+}
+
+SendOp& Sender::answered(Peer& peer, std::uint32_t id) {
+    SendOp* op = ops_.find(id);
+    expect(op != nullptr && op->peer == &peer && op->state == SendOp::State::awaiting_cts,
+           "it answers an RTS that was not sent");
+    return *op;
+}
+
+void Sender::on_cts(Peer& peer, const frame::Cts& cts) {
+    SendOp& op = answered(peer, cts.send_id);
+    expect(cts.size <= op.payload.size, "its CTS is for more than the message has");
+    expect(op.payload.block == nullptr || cts.size == op.payload.size,
+           "its CTS is for part of a forwarded block");
+    op.length = cts.size;
+    op.state = SendOp::State::cleared;
+    set_frame(op, frame::Data{cts.receive_id}, {});
+    enqueue(peer.send.streams_, op);
+}
+
+void Sender::on_cancelled(Peer& peer, const frame::Cancelled& cancelled) {
+    SendOp& op = answered(peer, cancelled.send_id);
+    expect(op.cancel_asked, "it cancels a send unasked");
+    finish_cancelled(op);
+}
+
+void Sender::abandon(Peer& peer) {
+    SendSide& side = peer.send;
+    while (!side.controls_.empty()) {
+        SendOp& control = side.controls_.front();
+        dequeue(control);
+        ops_.release(control);
+    }
+    while (!side.held_.empty() && side.held_.front().kind == SendOp::Kind::record)
+        drop_held(side.held_.front());
+    if (side.has_queued())
+        fail("cannot send to ", name_of(peer), ": it has called MPI_Finalize");
+    // No answer to a cancel will come, and none of these can match any more.
+    List<SendOp> unmatched;
+    while (!side.awaiting_cts_.empty()) {
+        SendOp& op = side.awaiting_cts_.front();
+        op.cancel_asked ? finish_cancelled(op) : unmatched.push_back(op);
+    }
+    while (!unmatched.empty())
+        side.awaiting_cts_.push_back(unmatched.front());
+}
+
+void Sender::finish(SendOp& op) {
+    op.state = SendOp::State::finished;
+    finished_.push_back(op);
+}
+
+void Sender::finish_cancelled(SendOp& op) {
+    op.cancelled = true;
+    finish(op);
+}
+
+void Sender::report_finished() {
+    while (!finished_.empty()) {
+        SendOp& op = finished_.pop_front();
+        report(op.completion, {op.cancelled ? MPISECURE_CANCELLED : MPISECURE_DONE, {}, 0, 0});
+        void* layout = op.payload.layout;
+        ops_.release(op);
+        if (layout != nullptr)
+            host_.release(layout);
+    }
+}
+
+void Sender::flush() {
+    List<SendSide> unfinished;
+    while (!ready_.empty()) {
+        SendSide& side = ready_.pop_front();
+        if (const Turn turn = take_turn(side.peer_); turn != Turn::done)
+            (turn == Turn::blocked ? blocked_ : unfinished).push_back(side);
+    }
+    while (!unfinished.empty())
+        ready_.push_back(unfinished.front());
+}
+
+} // namespace mpisecure

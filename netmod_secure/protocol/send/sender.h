@@ -1,0 +1,158 @@
+#pragma once
+
+#include "base/block_pool.h"
+#include "base/slab.h"
+#include "protocol/flow/eager_limits.h"
+#include "protocol/send/outbox.h"
+
+namespace mpisecure {
+
+struct SendOp : ListNode {
+    enum class Kind : std::uint8_t {
+        standard,
+        synchronous,
+        active,
+        control, // a frame of the protocol's own
+        record,  // a whole record, held until its link has room
+    };
+    enum class State : std::uint8_t {
+        queued,
+        awaiting_cts,
+        cleared,   // in the queue of streams
+        streaming, // its bulk records are going out
+        held,      // its last bytes are in a held record
+        finished,
+    };
+
+    std::uint32_t id = 0;
+    Kind kind = Kind::standard;
+    State state = State::queued;
+    bool cancel_asked = false;
+    bool cancelled = false;
+    bool stalled = false;   // for credit
+    bool overtaken = false; // by a long eager message
+    RecordKind record_kind = RecordKind::frames;
+    Outbox::Windowed windowed = Outbox::Windowed::yes;
+    Peer* peer = nullptr;
+    Envelope envelope{};
+    Payload payload;
+    Completion completion{};
+
+    // The frame that begins a stream, or the whole of a control or a record.
+    Block bytes;
+    std::size_t bytes_size = 0;
+
+    std::size_t length = 0; // less than the payload's size if the receiver has less room
+    std::size_t offset = 0;
+};
+
+// Queues what is to go to each peer, and turns it into records as flow control and the link allow.
+// A send is finished once its last record is committed. Only send_at_once(), send_notice() and
+// flush() touch a link, so the rest may be called while a record is being received.
+class Sender : NonCopyable {
+  public:
+    Sender(Outbox& outbox, Host& host, EagerLimits& limits, Counters& counters)
+        : outbox_(outbox), host_(host), limits_(limits), counters_(counters) {}
+
+    // Sends a small message at once if nothing is queued for that peer, and there is room.
+    bool send_at_once(Peer& peer, const Envelope& envelope, const Data& data);
+    SendOp& queue_message(Peer& peer, const Envelope& envelope, const Payload& payload,
+                          bool synchronous, Completion completion);
+    void queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
+                      Completion completion);
+
+    template <class Frame>
+    void queue_control(Peer& peer, const Frame& control) {
+        SendOp& op = create(peer, SendOp::Kind::control, {}, {});
+        set_frame(op, control, {});
+        enqueue(peer.send.controls_, op);
+    }
+
+    // For a frame that needs no window, and so goes ahead of the queues.
+    template <class Frame>
+    void send_notice(Peer& peer, const Frame& notice) {
+        static_assert(!frame::needs_window(Frame::kType));
+        std::array<Byte, frame::kMaxFixedSize> plaintext{};
+        Writer out(plaintext);
+        frame::write(out, notice);
+        post_or_hold(peer, RecordKind::frames, out.written(), Outbox::Windowed::no);
+    }
+
+    void cancel(SendOp& op);
+
+    void on_cts(Peer& peer, const frame::Cts& cts);
+    void on_cancelled(Peer& peer, const frame::Cancelled& cancelled);
+    // The peer's connection has ended. Fails if a message for it is still queued.
+    void abandon(Peer& peer);
+
+    // Something has changed that may let the peer be sent to.
+    void wake(Peer& peer) {
+        if (!peer.send.linked() && (peer.send.has_queued() || peer.receive_flow.update_due()))
+            ready_.push_back(peer.send);
+    }
+    // After a poll: wakes the peers whose links had no room.
+    void retry_blocked() {
+        while (!blocked_.empty())
+            ready_.push_back(blocked_.front());
+    }
+    [[nodiscard]] bool has_ready_peer() const { return !ready_.empty(); }
+    // Gives each woken peer one turn.
+    void flush();
+
+    [[nodiscard]] bool has_finished() const { return !finished_.empty(); }
+    void report_finished();
+
+    // Whether everything has reached its link, or waits for a CTS.
+    [[nodiscard]] bool idle() const { return queued_ == 0 && held_records_ == 0; }
+
+  private:
+    enum class Turn : std::uint8_t { done, unfinished, blocked };
+
+    template <class Frame>
+    void set_frame(SendOp& op, const Frame& head, ConstBytes tail) {
+        const std::size_t room = frame::kMaxFixedSize + tail.size();
+        op.bytes = frames_.take(room);
+        Writer out({op.bytes.get(), room});
+        frame::write(out, head);
+        out.put(tail);
+        op.bytes_size = out.size();
+    }
+
+    SendOp& create(Peer& peer, SendOp::Kind kind, const Payload& payload, Completion completion);
+    void enqueue(List<SendOp>& queue, SendOp& op);
+    void dequeue(SendOp& op);
+    void finish(SendOp& op);
+    void finish_cancelled(SendOp& op);
+    SendOp& answered(Peer& peer, std::uint32_t id);
+
+    // In sender_records.cpp.
+    class Draft;
+    Turn take_turn(Peer& peer);
+    void post_or_hold(Peer& peer, RecordKind kind, ConstBytes plaintext, Outbox::Windowed windowed);
+    void finish_after_held(SendOp& op);
+    bool post_held(Peer& peer);
+    void drop_held(SendOp& record);
+    bool post_frames(Peer& peer);
+    bool post_bulk(SendOp& op);
+    bool add_control(Draft& draft, SendOp& op);
+    bool add_message(Draft& draft, SendOp& op);
+    bool add_long_eager(Draft& draft, SendOp& op);
+    bool add_stream_start(Draft& draft, SendOp& op);
+    void add_payload(Draft& draft, Writer& out, SendOp& op);
+    std::size_t pack(SendOp& op, Bytes room, std::size_t wanted);
+
+    Outbox& outbox_;
+    Host& host_;
+    EagerLimits& limits_;
+    Counters& counters_;
+    BlockPool frames_{kCacheLine};
+    Block scratch_ = frames_.take(kMaxPlaintextSize + kMaxElementSize);
+    Slab<SendOp> ops_;
+    List<SendSide> ready_;
+    List<SendSide> blocked_;
+    List<SendOp> finished_;
+    std::size_t queued_ = 0;
+    std::size_t held_records_ = 0;
+};
+
+} // namespace mpisecure

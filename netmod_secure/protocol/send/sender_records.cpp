@@ -1,0 +1,273 @@
+// Fills records from a peer's queues.
+#include "protocol/send/sender.h"
+
+namespace mpisecure {
+namespace {
+
+// Few enough that a long message leaves time for receiving, and for other peers.
+constexpr int kRecordsPerTurn = 4;
+
+} // namespace
+
+// A record of frames in the making. Whatever is already waiting shares it, and its
+// first operation may pass the usual size.
+class Sender::Draft {
+  public:
+    Draft(Bytes scratch, std::size_t usual_size, ReceiveFlow& flow)
+        : out_(scratch), usual_size_(usual_size), flow_(flow) {}
+
+    // Null if the frame belongs in the next record.
+    Writer* room_for(std::size_t size) {
+        if (out_.size() != 0)
+            return out_.size() + size <= usual_size_ ? &out_ : nullptr;
+        if (flow_.update_ripe())
+            frame::write(out_, flow_.take_update());
+        return &out_;
+    }
+
+    [[nodiscard]] ConstBytes written() const { return out_.written(); }
+    // The sends whose last bytes it holds.
+    List<SendOp>& completes() { return completes_; }
+
+  private:
+    Writer out_;
+    std::size_t usual_size_;
+    ReceiveFlow& flow_;
+    List<SendOp> completes_;
+};
+
+bool Sender::send_at_once(Peer& peer, const Envelope& envelope, const Data& data) {
+    if (peer.send.has_queued() || data.layout != nullptr || data.size > limits_.small() ||
+        !peer.send_flow.has_credit(data.size) || !peer.send_flow.window_open())
+        return false;
+    const bool with_update = peer.receive_flow.update_ripe();
+    const Bytes room = outbox_.reserve(peer, (with_update ? frame::size_of<frame::Update>() : 0) +
+                                                 frame::size_of<frame::Eager>() + data.size);
+    if (room.empty())
+        return false;
+    Writer out({scratch_.get(), kMaxPlaintextSize});
+    if (with_update)
+        frame::write(out, peer.receive_flow.take_update());
+    peer.send_flow.spend_credit(data.size);
+    ++counters_.eager_sends;
+    frame::write(out, frame::Eager{envelope, static_cast<std::uint32_t>(data.size)});
+    out.put(bytes_at(data.address, data.size));
+    outbox_.post(peer, room, RecordKind::frames, out.written(), Outbox::Windowed::yes);
+    return true;
+}
+
+Sender::Turn Sender::take_turn(Peer& peer) {
+    SendSide& side = peer.send;
+    if (peer.connection.has_ended()) [[unlikely]] {
+        abandon(peer);
+        return Turn::done;
+    }
+    if (!post_held(peer))
+        return Turn::blocked;
+    int records = 0;
+    for (; records < kRecordsPerTurn && side.queued_ != 0 && peer.send_flow.window_open();
+         ++records) {
+        if (!post_frames(peer)) {
+            if (side.streams_.empty() || side.streams_.front().state != SendOp::State::streaming)
+                break;
+            if (!post_bulk(side.streams_.front()))
+                return Turn::blocked;
+        }
+        if (!side.held_.empty())
+            return Turn::blocked;
+    }
+    if (peer.receive_flow.update_due())
+        send_notice(peer, peer.receive_flow.take_update());
+    if (!side.held_.empty())
+        return Turn::blocked;
+    return records == kRecordsPerTurn && side.queued_ != 0 ? Turn::unfinished : Turn::done;
+}
+
+// A record's size is known only once it has been written, which cannot be undone. So if the link
+// has no room for it, its plaintext is held, and nothing but notices follow until it has gone.
+void Sender::post_or_hold(Peer& peer, RecordKind kind, ConstBytes plaintext,
+                          Outbox::Windowed windowed) {
+    if (peer.send.held_.empty() && outbox_.try_post(peer, kind, plaintext, windowed))
+        return;
+    SendOp& record = create(peer, SendOp::Kind::record, {}, {});
+    record.record_kind = kind;
+    record.windowed = windowed;
+    record.bytes = frames_.copy_of(plaintext);
+    record.bytes_size = plaintext.size();
+    peer.send.held_.push_back(record);
+    ++held_records_;
+    if (!peer.send.linked())
+        blocked_.push_back(peer.send);
+}
+
+void Sender::finish_after_held(SendOp& op) {
+    if (op.peer->send.held_.empty())
+        return finish(op);
+    op.state = SendOp::State::held;
+    op.peer->send.held_.push_back(op);
+}
+
+// True if nothing is held any more.
+bool Sender::post_held(Peer& peer) {
+    while (!peer.send.held_.empty()) {
+        SendOp& op = peer.send.held_.front();
+        if (op.kind != SendOp::Kind::record)
+            finish(op);
+        else if (outbox_.try_post(peer, op.record_kind, {op.bytes.get(), op.bytes_size},
+                                  op.windowed))
+            drop_held(op);
+        else
+            return false;
+    }
+    return true;
+}
+
+void Sender::drop_held(SendOp& record) {
+    record.unlink();
+    ops_.release(record);
+    --held_records_;
+}
+
+bool Sender::post_frames(Peer& peer) {
+    SendSide& side = peer.send;
+    Draft draft({scratch_.get(), kMaxPlaintextSize + kMaxElementSize}, outbox_.record_size(peer),
+                peer.receive_flow);
+    while (!side.controls_.empty() && add_control(draft, side.controls_.front())) {
+    }
+    while (side.controls_.empty() && !side.messages_.empty() &&
+           add_message(draft, side.messages_.front())) {
+    }
+    while (!side.streams_.empty() && add_stream_start(draft, side.streams_.front())) {
+    }
+    if (draft.written().empty())
+        return false;
+    post_or_hold(peer, RecordKind::frames, draft.written(), Outbox::Windowed::yes);
+    while (!draft.completes().empty())
+        finish_after_held(draft.completes().front());
+    return true;
+}
+
+bool Sender::add_control(Draft& draft, SendOp& op) {
+    Writer* out = draft.room_for(op.bytes_size);
+    if (out == nullptr)
+        return false;
+    out->put(ConstBytes(op.bytes.get(), op.bytes_size));
+    dequeue(op);
+    ops_.release(op);
+    return true;
+}
+
+bool Sender::add_message(Draft& draft, SendOp& op) {
+    SendFlow& flow = op.peer->send_flow;
+    const bool standard = op.kind == SendOp::Kind::standard;
+    if (standard && limits_.has_grant(*op.peer, op.length))
+        return add_long_eager(draft, op);
+    const bool small = standard && op.length <= limits_.small();
+    const bool eager = small && flow.has_credit(op.length);
+    if (small && !eager) {
+        counters_.credit_stalls += std::exchange(op.stalled, true) ? 0U : 1U;
+        if (!flow.receiver_congested())
+            return false; // credit is on its way back
+    }
+    Writer* out = draft.room_for(frame::kMaxFixedSize + (eager ? op.length : 0));
+    if (out == nullptr)
+        return false;
+    ++(eager ? counters_.eager_sends : counters_.rendezvous_sends);
+    if (eager) {
+        flow.spend_credit(op.length);
+        frame::write(*out, frame::Eager{op.envelope, static_cast<std::uint32_t>(op.length)});
+        add_payload(draft, *out, op);
+    } else {
+        frame::write(*out, frame::Rts{op.envelope, op.id, op.length});
+        dequeue(op);
+        op.state = SendOp::State::awaiting_cts;
+        op.peer->send.awaiting_cts_.push_back(op);
+        if (standard && limits_.needs_grant(op.length))
+            limits_.note_miss(*op.peer, op.length);
+    }
+    return true;
+}
+
+// Its frame keeps its place among the messages, so its stream goes ahead of those not yet begun.
+// Each of those is overtaken only once, or it would starve.
+bool Sender::add_long_eager(Draft& draft, SendOp& op) {
+    List<SendOp>& streams = op.peer->send.streams_;
+    SendOp* next = streams.empty() ? nullptr : &streams.front();
+    if (next != nullptr && (next->state == SendOp::State::streaming || next->overtaken))
+        return false;
+    Writer* out = draft.room_for(frame::kMaxFixedSize);
+    if (out == nullptr)
+        return false;
+    if (next != nullptr)
+        next->overtaken = true;
+    const auto size = static_cast<std::uint32_t>(op.length);
+    frame::write(*out, frame::LongEager{op.envelope, size});
+    EagerLimits::spend(*op.peer, size);
+    ++counters_.eager_sends;
+    op.state = SendOp::State::streaming;
+    streams.push_front(op);
+    return true;
+}
+
+bool Sender::add_stream_start(Draft& draft, SendOp& op) {
+    if (op.state == SendOp::State::streaming)
+        return false;
+    const bool whole = op.payload.block == nullptr && op.length <= frame::kMaxInlineSize;
+    Writer* out = draft.room_for(op.bytes_size + (whole ? op.length : 0));
+    if (out == nullptr)
+        return false;
+    out->put(ConstBytes(op.bytes.get(), op.bytes_size));
+    if (whole)
+        add_payload(draft, *out, op);
+    else
+        op.state = SendOp::State::streaming;
+    return true;
+}
+
+void Sender::add_payload(Draft& draft, Writer& out, SendOp& op) {
+    if (op.payload.layout == nullptr)
+        out.put(bytes_at(op.payload.address, op.length));
+    else
+        while (op.offset < op.length)
+            out.reserve(pack(op, out.spare(), op.length - op.offset));
+    dequeue(op);
+    draft.completes().push_back(op);
+}
+
+// False if the link has no room.
+bool Sender::post_bulk(SendOp& op) {
+    Peer& peer = *op.peer;
+    const std::size_t before = op.offset;
+    if (op.payload.block != nullptr) {
+        op.offset += outbox_.post_block(peer, *op.payload.block, op.offset);
+    } else if (op.payload.layout == nullptr) {
+        op.offset += outbox_.post_stream(
+            peer, bytes_at(op.payload.address, op.length).subspan(op.offset), op.length);
+    } else {
+        const std::size_t wanted =
+            std::min(op.length - op.offset, outbox_.piece_size(peer, op.length));
+        const std::size_t packed = pack(op, {scratch_.get(), wanted + kMaxElementSize}, wanted);
+        post_or_hold(peer, RecordKind::bulk, {scratch_.get(), packed}, Outbox::Windowed::yes);
+    }
+    if (op.offset == op.length) {
+        dequeue(op);
+        finish_after_held(op);
+    }
+    return op.offset != before;
+}
+
+// Packs at most `wanted` bytes. A truncated message may end inside an element, so
+// the last piece is packed past its end, into the rest of `room`, and cut back.
+std::size_t Sender::pack(SendOp& op, Bytes room, std::size_t wanted) {
+    const bool last = op.offset + wanted == op.length;
+    const std::size_t limit =
+        std::min({wanted + (last ? kMaxElementSize : 0), op.payload.size - op.offset, room.size()});
+    const std::size_t packed =
+        std::min(host_.pack(op.payload.layout, op.offset, room.first(limit)), wanted);
+    if (packed == 0)
+        fail("a datatype gave no data at offset ", op.offset, " of ", op.payload.size);
+    op.offset += packed;
+    return packed;
+}
+
+} // namespace mpisecure
