@@ -113,11 +113,13 @@ libglue_a_SOURCES = \
 	%D%/ch4/secure_datatype.c \
 	%D%/ch4/secure_epochs.c \
 	%D%/ch4/secure_error.c \
+	%D%/ch4/secure_external32.c \
 	%D%/ch4/secure_generic.c \
 	%D%/ch4/secure_hooks.c \
 	%D%/ch4/secure_init.c \
 	%D%/ch4/secure_pmi.c \
 	%D%/ch4/secure_pt2pt.c \
+	%D%/ch4/secure_signature.c %D%/ch4/secure_signature.h \
 	%D%/ch4/secure_table.c \
 	%D%/ch4/secure_threads.c \
 	%D%/ch4/secure_variables.c \
