@@ -2,6 +2,7 @@ noinst_LIBRARIES += liblauncher.a
 liblauncher_a_SOURCES = \
 	%D%/launcher/connections.cpp %D%/launcher/connections.h \
 	%D%/launcher/control_stream.cpp %D%/launcher/control_stream.h \
+	%D%/launcher/dial.cpp %D%/launcher/dial.h \
 	%D%/launcher/environment.cpp %D%/launcher/environment.h \
 	%D%/launcher/handshake.cpp %D%/launcher/handshake.h \
 	%D%/launcher/library_guard.cpp \

@@ -66,8 +66,11 @@ bool SilenceWatch::dead(int socket) {
     stalled_ = peer_window_closed && (stalled_ || was_away || has_unread_data(socket));
     if (stalled_ && info.tcpi_probes == 0)
         silent_since_ = now;
-    return now - silent_since_ > limit(timeout_) &&
-           (!stalled_ || info.tcpi_probes >= kProbesOfAStall);
+    if (now - silent_since_ <= limit(timeout_) || (stalled_ && info.tcpi_probes < kProbesOfAStall))
+        return false;
+    // Or else the kernel would go on retransmitting, long after the socket is closed.
+    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 1);
+    return true;
 }
 
 } // namespace mpisecure

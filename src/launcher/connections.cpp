@@ -1,11 +1,13 @@
 #include "launcher/connections.h"
 
 #include "base/io.h"
+#include "base/silence_watch.h"
 #include "launcher/launcher.h"
 #include "launcher/link_watch.h"
 
 #include <climits>
 #include <cstdio>
+#include <poll.h>
 #include <sys/stat.h>
 
 namespace mpisecure {
@@ -38,13 +40,15 @@ std::size_t read_sealed(int socket, Connection& connection, Bytes output) {
     ControlStream& stream = *connection.stream;
     while (stream.readable().empty()) {
         const Bytes wanted = stream.wanted();
-        // Hydra reads once a command has begun to arrive, and the rest has been sent.
-        if (read_up_to(socket, wanted, deadline_in(stream.timeout())).size() < wanted.size()) {
+        // Hydra reads once a command has begun to arrive, so only an outage delays the rest.
+        wait_for(socket, POLLIN, deadline_in(SilenceWatch::limit(stream.timeout())));
+        const ssize_t got = checked(TEMP_FAILURE_RETRY(read(socket, wanted.data(), wanted.size())));
+        if (got == 0) {
             if (connection.must_stay_open)
                 fail("it was killed, or its host has stopped answering");
             return 0;
         }
-        stream.count_arrived(wanted.size());
+        stream.count_arrived(static_cast<std::size_t>(got));
     }
     return stream.take(output);
 }
@@ -74,7 +78,7 @@ void seal_socket(int socket, std::unique_ptr<ControlStream> stream, std::string 
     checked(fstat(socket, &about));
     if (!S_ISSOCK(about.st_mode))
         fail("the control connection is not a socket");
-    watch_link(socket, about.st_ino, stream->timeout());
+    watch_link(socket, stream->timeout());
     connections()[socket] = {about.st_ino, std::move(stream), std::move(peer), must_stay_open};
 }
 
@@ -88,6 +92,13 @@ void complain(const std::string& message) {
 } // namespace mpisecure
 
 using namespace mpisecure;
+
+void mpisecure_launcher_report_lone_start(void) {
+    attempt([] {
+        fail("a rank waits in MPI_Init or MPI_Session_init for one that has already ended. "
+             "Starting MPI takes every rank of the job");
+    });
+}
 
 ssize_t mpisecure_launcher_read(int descriptor, void* buffer, size_t size) {
     Connection* connection = connection_on(descriptor);

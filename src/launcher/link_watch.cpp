@@ -1,34 +1,34 @@
 #include "launcher/link_watch.h"
 
-#include "base/descriptor.h"
-#include "base/sockets.h"
+#include "base/io.h"
+#include "base/silence_watch.h"
 #include "base/threads.h"
 
 #include <fcntl.h>
+#include <map>
 #include <mutex>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <thread>
-#include <vector>
 
 namespace mpisecure {
 namespace {
 
 struct WatchedLink {
-    int socket;
     ino_t inode;
-    std::chrono::seconds timeout;
+    SilenceWatch silence;
 };
 
 // False once there is no more to watch.
-bool check(const WatchedLink& link) {
+bool check(int number, WatchedLink& link) {
     // A copy, because Hydra may close the number and use it again meanwhile.
-    const Descriptor socket(fcntl(link.socket, F_DUPFD_CLOEXEC, 0));
+    const Descriptor socket(fcntl(number, F_DUPFD_CLOEXEC, 0));
     struct stat about {};
     if (!socket)
         return errno == EMFILE;
     if (fstat(socket.get(), &about) != 0 || about.st_ino != link.inode)
         return false;
-    if (is_silent(socket.get(), link.timeout))
+    if (link.silence.dead(socket.get()))
         shutdown(socket.get(), SHUT_RDWR);
     return true;
 }
@@ -36,34 +36,43 @@ bool check(const WatchedLink& link) {
 // A thread, because Hydra may be blocked in a write.
 class LinkWatch {
   public:
-    LinkWatch() {
-        start_thread([this] { run(); }).detach();
+    explicit LinkWatch(std::chrono::milliseconds interval) {
+        start_thread([this, interval] { run(interval); }).detach();
     }
 
-    void add(const WatchedLink& link) {
+    void add(int socket, const WatchedLink& link) {
         const std::scoped_lock lock(mutex_);
-        links_.push_back(link);
+        links_.insert_or_assign(socket, link);
     }
 
   private:
-    [[noreturn]] void run() {
-        for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
+    [[noreturn]] void run(std::chrono::milliseconds interval) {
+        for (;; std::this_thread::sleep_for(interval)) {
             const std::scoped_lock lock(mutex_);
-            std::erase_if(links_, [](const WatchedLink& link) { return !check(link); });
+            for (auto link = links_.begin(); link != links_.end();)
+                link = check(link->first, link->second) ? std::next(link) : links_.erase(link);
         }
     }
 
     std::mutex mutex_;
-    std::vector<WatchedLink> links_;
+    std::map<int, WatchedLink> links_;
 };
+
+bool is_local(int socket) {
+    int domain = 0;
+    socklen_t size = sizeof domain;
+    return getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX;
+}
 
 } // namespace
 
-void watch_link(int socket, ino_t inode, std::chrono::seconds timeout) {
-    if (!keep_alive(socket, timeout, 4))
+void watch_link(int socket, std::chrono::seconds timeout) {
+    if (is_local(socket))
         return;
-    static auto* watch = new LinkWatch;
-    watch->add({socket, inode, timeout});
+    struct stat about {};
+    checked(fstat(socket, &about));
+    static auto* watch = new LinkWatch(SilenceWatch::interval(timeout));
+    watch->add(socket, {about.st_ino, SilenceWatch(socket, timeout)});
 }
 
 } // namespace mpisecure

@@ -83,6 +83,10 @@ const char* mpisecure_mpiexec_secret_route(void) {
     return launch->route_description.c_str();
 }
 
+int mpisecure_mpiexec_timeout(void) {
+    return static_cast<int>(launch->settings.timeout.count());
+}
+
 bool mpisecure_mpiexec_sends_secret(void) {
     return !launch->route.key_file;
 }
@@ -109,9 +113,12 @@ void mpisecure_mpiexec_accept(int listener, int group) {
     });
 }
 
-bool mpisecure_mpiexec_expect(int local_proxy) {
-    return attempt(
-        [=] { launch->proxy_listener.add(Descriptor(local_proxy), 0, Deadline::max()); });
+bool mpisecure_mpiexec_expect(int local_proxy, int group) {
+    return attempt([=] {
+        checked(fcntl(local_proxy, F_SETFD, FD_CLOEXEC));
+        launch->proxy_listener.add(Descriptor(local_proxy), static_cast<std::uint32_t>(group),
+                                   Deadline::max());
+    });
 }
 
 int mpisecure_mpiexec_listener_events(void) {

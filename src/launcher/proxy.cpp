@@ -1,10 +1,15 @@
 // A proxy's side of launcher.h.
 #include "base/io.h"
+#include "base/silence_watch.h"
 #include "base/sockets.h"
 #include "keys/job_secret.h"
 #include "launcher/connections.h"
+#include "launcher/dial.h"
 #include "launcher/launcher.h"
+#include "launcher/link_watch.h"
+#include "launcher/proxy_listener.h"
 #include "launcher/secret_route.h"
+#include "settings/settings.h"
 
 #include <fcntl.h>
 
@@ -16,17 +21,40 @@ namespace {
 constexpr std::chrono::minutes kWaitForWelcome{15};
 
 const Secret* job_secret = nullptr;
+std::chrono::seconds timeout{60};
 
-Agreement shake_hands(int socket, ProxyId id) try {
-    const ProxyHandshake handshake(*job_secret, id);
-    send_all(socket, handshake.hello());
-    Welcome welcome{};
-    read_exactly(socket, welcome, deadline_in(kWaitForWelcome));
-    return handshake.finish(welcome);
-} catch (const Malformed& reason) {
-    fail("authentication failed for mpiexec's answer: ", reason.what());
-} catch (const Error& error) {
-    fail("mpiexec did not admit this proxy: ", error.what());
+// Nothing if mpiexec may have dropped the connection because an outage delayed the hello.
+std::optional<Agreement> shake_hands(int socket, ProxyId id, bool may_start_over) {
+    const Deadline began = std::chrono::steady_clock::now();
+    try {
+        const ProxyHandshake handshake(*job_secret, id);
+        send_all(socket, handshake.hello());
+        Welcome welcome{};
+        read_exactly(socket, welcome, deadline_in(kWaitForWelcome + SilenceWatch::limit(timeout)));
+        return handshake.finish(welcome);
+    } catch (const Malformed& reason) {
+        fail("authentication failed for mpiexec's answer: ", reason.what());
+    } catch (const Error& error) {
+        const auto waited = std::chrono::steady_clock::now() - began;
+        if (may_start_over && waited >= ProxyListener::kPatience / 2 &&
+            waited < SilenceWatch::limit(timeout))
+            return std::nullopt;
+        fail("mpiexec did not admit this proxy: ", error.what());
+    }
+}
+
+Agreement connect_to_mpiexec(Descriptor& socket, const mpisecure_mpiexec_address& mpiexec,
+                             ProxyId id) {
+    const bool handed_down = static_cast<bool>(socket);
+    for (;;) {
+        if (!handed_down)
+            socket = dial(mpiexec, timeout);
+        // Held by a rank, it would hide this proxy's death from mpiexec.
+        checked(fcntl(socket.get(), F_SETFD, FD_CLOEXEC));
+        watch_link(socket.get(), timeout);
+        if (auto agreement = shake_hands(socket.get(), id, !handed_down))
+            return std::move(*agreement);
+    }
 }
 
 } // namespace
@@ -35,16 +63,27 @@ bool mpisecure_proxy_get_secret(const char* route) {
     return attempt([=] { job_secret = new Secret(follow(SecretRoute::parse(route))); });
 }
 
-bool mpisecure_proxy_connect(int socket, int group, int proxy) {
+bool mpisecure_proxy_set_timeout(const char* seconds) {
+    return attempt([=] {
+        const SettingDefinition* wanted = find_setting("TIMEOUT");
+        timeout = read_settings([=](const SettingDefinition& definition) {
+                      return &definition == wanted ? seconds : nullptr;
+                  }).timeout;
+    });
+}
+
+bool mpisecure_proxy_connect(int* socket, const mpisecure_mpiexec_address* mpiexec, int group,
+                             int proxy) {
     return attempt([=] {
         if (job_secret == nullptr)
             fail("this proxy was not started by mpich-secure's mpiexec");
-        // Held by a rank, it would hide this proxy's death from mpiexec.
-        checked(fcntl(socket, F_SETFD, FD_CLOEXEC));
-        Agreement agreement = shake_hands(
-            socket, {static_cast<std::uint32_t>(group), static_cast<std::uint32_t>(proxy)});
-        seal_socket(socket, std::make_unique<ControlStream>(std::move(agreement)),
-                    "mpiexec on " + host_at_other_end(socket), false);
+        Descriptor connection(*socket);
+        Agreement agreement = connect_to_mpiexec(
+            connection, *mpiexec,
+            {static_cast<std::uint32_t>(group), static_cast<std::uint32_t>(proxy)});
+        *socket = connection.release();
+        seal_socket(*socket, std::make_unique<ControlStream>(std::move(agreement)),
+                    "mpiexec on " + host_at_other_end(*socket), false);
     });
 }
 

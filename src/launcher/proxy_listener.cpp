@@ -1,5 +1,7 @@
 #include "launcher/proxy_listener.h"
 
+#include "base/silence_watch.h"
+
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
@@ -108,8 +110,8 @@ void ProxyListener::answer(PendingConnection& pending) {
     pending.id = agreement.id;
     pending.stream = std::make_unique<ControlStream>(std::move(agreement));
     send_all(pending.socket.get(), welcome); // an empty socket has room for it
-    // mpiexec may have been busy launching, which is no fault of the proxy's.
-    pending.deadline = std::max(pending.deadline, deadline_in(kPatience));
+    // A proxy that has its welcome cannot start over, so the rest must outlast an outage.
+    pending.deadline = std::max(pending.deadline, deadline_in(SilenceWatch::limit(timeout_)));
 }
 
 } // namespace mpisecure

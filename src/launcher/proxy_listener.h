@@ -13,6 +13,7 @@ namespace mpisecure {
 class ProxyListener : NonCopyable {
   public:
     static constexpr std::size_t kMostWaiting = 256;
+    // For the hello. A proxy whose hello an outage delays for longer connects again.
     static constexpr std::chrono::seconds kPatience{10};
 
     struct Admitted {

@@ -81,14 +81,23 @@ static void spawn(void) {
     }
 }
 
-/* The child's script goes on until there is a file named "done". */
-static void spawn_and_leave(void) {
+/* Both worlds go on until there is a file named "done". */
+static void spawn_and_wait(void) {
     MPI_Comm children = MPI_COMM_NULL;
-    char* arguments[] = {"-c", "\"$0\" child; until [ -e done ]; do sleep 0.1; done; echo finished",
-                         program, NULL};
-    MPI_Comm_spawn("sh", arguments, size, MPI_INFO_NULL, 0, WORLD, &children, MPI_ERRCODES_IGNORE);
-    work_with(children, true);
+    char* arguments[] = {"child", NULL};
+    MPI_Comm_spawn(program, arguments, size, MPI_INFO_NULL, 0, WORLD, &children,
+                   MPI_ERRCODES_IGNORE);
     printf("ready: rank %d is process %d\n", rank, getpid());
+    while (access("done", F_OK) != 0)
+        usleep(100000);
+    work_with(children, true);
+}
+
+static void universe(void) {
+    int* processes = NULL;
+    int found = false;
+    MPI_Comm_get_attr(WORLD, MPI_UNIVERSE_SIZE, &processes, &found);
+    CHECK(found && *processes == size);
 }
 
 static MPI_Comm parent(void) {
@@ -115,10 +124,10 @@ static void bad_port(void) {
 
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {
-        {"threads", threads},  {"forks", forks},
-        {"spawn", spawn},      {"spawn-and-leave", spawn_and_leave},
-        {"child", child},      {"connected-child", connected_child},
-        {"bad-port", bad_port}};
+        {"threads", threads},   {"forks", forks},
+        {"spawn", spawn},       {"spawn-and-wait", spawn_and_wait},
+        {"child", child},       {"connected-child", connected_child},
+        {"bad-port", bad_port}, {"universe", universe}};
     program = argv[0];
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);
 }

@@ -13,11 +13,22 @@ cut() {
     cut_link=$1
 }
 
-teardown() {
-    [[ -z ${job-} ]] || kill "$job"
+mend() {
     for host in "$near" "$far"; do
         [[ -z ${cut_link-} ]] || ip -n "$host" neighbour flush dev "$cut_link" nud all
     done
+}
+
+teardown() {
+    [[ -z ${job-} ]] || kill "$job"
+    mend
+}
+
+# For a second less than the timeout.
+outage() {
+    cut "$1"
+    sleep $((MPIR_CVAR_CH4_SECURE_TIMEOUT - 1))
+    mend
 }
 
 # cut_during LINK CASE
@@ -59,9 +70,49 @@ cut_during() {
     failed "lost the connection to proxy 1"
 }
 
-@test "output that nobody reads for two timeouts is not lost" {
+# far_script SCRIPT MPIEXEC_OPTION...: starts it as one rank on the far host.
+far_script() {
+    cd "$BATS_TEST_TMPDIR" || return
+    hosts=$far_address how=start across mpiexec "${@:2}" -n 1 sh -c "$1"
+}
+
+@test "a shorter outage of the launcher's link ends nothing, whether that is idle or busy" {
+    far_script 'echo ready; until [ -e talk ]; do sleep 0.1; done
+        until [ -e done ]; do echo more; sleep 0.1; done; echo finished'
+    eventually grep -q ready "$log"
+    outage wire
+    touch talk
+    eventually grep -q more "$log"
+    outage wire
+    touch "done"
+    finish
+    succeeded finished
+}
+
+@test "nor does one while a proxy connects" {
+    # Stands for ssh, and starts the proxy once the link is out.
+    cat >"$BATS_TEST_TMPDIR/late" <<TEXT
+#!/bin/sh
+while [ "\${1#\\"}" = "\$1" ]; do shift; done
+echo launching
+until [ -e go ]; do sleep 0.1; done
+exec ip netns exec $far sh -c "exec \$*"
+TEXT
+    chmod +x "$BATS_TEST_TMPDIR/late"
+    far_script 'echo finished' -launcher-exec ./late
+    eventually grep -q launching "$log"
+    # Without a route, an attempt fails at once.
+    ip -n "$far" route add unreachable "$near_address"
+    touch go
+    sleep $((MPIR_CVAR_CH4_SECURE_TIMEOUT - 1))
+    ip -n "$far" route delete unreachable "$near_address"
+    finish
+    succeeded finished
+}
+
+@test "output that nobody reads for three timeouts is not lost" {
     [[ $(ip netns exec "$near" mpiexec -localhost "$near_address" -hosts "$far_address" -n 1 \
-        head -c 50M /dev/zero </dev/null | (sleep 8 && wc -c)) == 52428800 ]]
+        head -c 50M /dev/zero </dev/null | (sleep 12 && wc -c)) == 52428800 ]]
 }
 
 @test "a peer that computes for three timeouts is not given up" {

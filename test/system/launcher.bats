@@ -58,18 +58,6 @@ setup() {
     succeeded finished
 }
 
-@test "a stray at the port of a group that has ended leaves its spawned group running" {
-    build processes
-    HYDRA_LAUNCHER_AUTOFORK=1 start mpiexec -verbose -localhost 127.0.0.1 -n 1 "$programs/processes" spawn-and-leave
-    eventually gone "$(process_of 0)"
-    sleep 1 # for its proxy to go too
-    : <>"/dev/tcp/127.0.0.1/$(grep -oPm 1 'control port string of [^:]*:\K[0-9]+' "$log")" || true
-    sleep 1
-    touch "done"
-    finish
-    succeeded finished
-}
-
 @test "modes that cannot be protected are refused, with the alternative" {
     launch mpiexec -pmi-port -n 1 echo ran
     failed "-pmi-port is refused" "Leave it out"
