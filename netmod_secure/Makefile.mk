@@ -119,6 +119,7 @@ libglue_a_SOURCES = \
 	%D%/ch4/secure_init.c \
 	%D%/ch4/secure_pmi.c \
 	%D%/ch4/secure_pt2pt.c \
+	%D%/ch4/secure_sessions.c \
 	%D%/ch4/secure_signature.c %D%/ch4/secure_signature.h \
 	%D%/ch4/secure_table.c \
 	%D%/ch4/secure_threads.c \

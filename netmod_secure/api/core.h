@@ -51,6 +51,10 @@ struct mpisecure_placement {
 const char* mpisecure_start(const struct mpisecure_placement* placement);
 /* After the barrier that ends start-up. */
 void mpisecure_check_agreement(void);
+/* Call between rounds of progress. True once every rank has, and no record is under way. A rank
+ * may go back to its work before that, but only if a rank that waits for it has sent it a message.
+ */
+bool mpisecure_try_stop(void);
 /* Waits for the whole job, then wipes the keys. */
 void mpisecure_stop(void);
 bool mpisecure_in_forked_child(void);

@@ -1,18 +1,48 @@
 #include "api/credentials.h"
 
 #include "api/host.h"
+#include "crypto/traces.h"
 #include "keys/job_secret.h"
 #include "keys/key_file.h"
 #include "keys/scheduler.h"
 
 namespace mpisecure {
 
+namespace {
+
+struct TakenOffer {
+    Descriptor socket;
+    Secret secret;
+};
+
+// A proxy offers the secret once, and every start of MPI in this process needs it.
+const TakenOffer* taken_offer() {
+    static const TakenOffer* const taken = []() -> TakenOffer* {
+        Descriptor offer = find_offered_secret();
+        if (!offer)
+            return nullptr;
+        checked(fcntl(offer.get(), F_SETFD, FD_CLOEXEC));
+        Secret secret = read_job_secret(offer.get(), {});
+        return new TakenOffer{std::move(offer), std::move(secret)};
+    }();
+    return taken;
+}
+
+Secret copy_of(const Secret& secret) {
+    Secret copy;
+    copy_bytes(secret.view(), copy.writable().data());
+    wipe_traces(kCipherStack);
+    return copy;
+}
+
+} // namespace
+
 Credentials claim_credentials(const Placement& placement, const std::string& key_file_setting,
                               std::optional<ParentWatch>& parent_watch) {
     auto read_user_key = [=] { return read_key_file(key_file_path(key_file_setting)); };
-    if (Descriptor offer = find_offered_secret()) {
-        Secret secret = read_job_secret(offer.get(), {});
-        parent_watch.emplace(std::move(offer));
+    if (const TakenOffer* offer = taken_offer()) {
+        Secret secret = copy_of(offer->secret);
+        parent_watch.emplace(Descriptor(checked(fcntl(offer->socket.get(), F_DUPFD_CLOEXEC, 0))));
         return {std::move(secret), read_user_key};
     }
     // Under mpiexec, Slurm's variables describe the proxies.

@@ -120,6 +120,13 @@ void mpisecure_check_agreement(void) {
     or_fail([](Engine& /*engine*/) { runtime->check_agreement(); });
 }
 
+bool mpisecure_try_stop(void) {
+    return or_fail([](Engine& engine) {
+        runtime->ports().close();
+        return engine.try_shutdown();
+    });
+}
+
 void mpisecure_stop(void) {
     or_fail([](Engine& /*engine*/) { runtime->stop(); });
     last_counters = runtime->engine().counters();

@@ -8,6 +8,10 @@
 #define MPIDI_SECURE_OPERATION(request) ((request)->dev.ch4.netmod.secure.operation)
 #define MPIDI_SECURE_MAX_REQUESTS (REQUEST_NUM_BLOCKS * REQUEST_NUM_INDICES)
 
+/* Contexts that no communicator has. */
+#define MPIDI_SECURE_CONNECT_CONTEXT UINT32_MAX
+#define MPIDI_SECURE_ANNOUNCEMENT_CONTEXT (UINT32_MAX - 1)
+
 /* Called from MPIR_T_env_init. */
 void MPIDI_SECURE_register_variables(void);
 /* Brings MPI_T's secure_protection up to date. */
@@ -16,6 +20,19 @@ void MPIDI_SECURE_refresh_protection(void);
 void MPIDI_SECURE_append_protection(char* version);
 /* Called from MPID_Open_port, which frees both results. */
 int MPIDI_SECURE_get_port_address(int** size, char** address);
+
+/* Called where MPI starts and ends, and where a communicator is made from groups. */
+void MPIDI_SECURE_note_start_by_session(void);
+void MPIDI_SECURE_announce_world_init(void);
+void MPIDI_SECURE_announce_group(const MPIR_Group* group);
+void MPIDI_SECURE_announce_to_leader(int world_rank);
+/* False if MPI must go on running, because another rank waits for this one's next session. */
+bool MPIDI_SECURE_wait_for_end(bool world_was_initialized);
+
+/* Gives the job's name for a new start of MPI, whose keys in PMI are its own. */
+const char* MPIDI_SECURE_name_next_start(void);
+/* Before a start: counters go on from where the last one left them. */
+void MPIDI_SECURE_carry_counters(void);
 
 int MPIDI_SECURE_error(int error_class, const char* message);
 /* For an error where no caller could recover: ends the job. */

@@ -4,11 +4,11 @@
 
 #include <secure_noinline.h>
 
-/* Everything starts here, because a session may never make MPI_COMM_WORLD. */
 int MPIDI_SECURE_init_local(int* tag_bits) {
-    const struct mpisecure_placement placement = {MPIR_pmi_job_id(), (uint32_t)MPIR_Process.rank,
-                                                  (uint32_t)MPIR_Process.size,
-                                                  (uint32_t)MPIR_Process.local_size};
+    const struct mpisecure_placement placement = {
+        MPIDI_SECURE_name_next_start(), (uint32_t)MPIR_Process.rank, (uint32_t)MPIR_Process.size,
+        (uint32_t)MPIR_Process.local_size};
+    MPIDI_SECURE_carry_counters();
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);
     MPIDI_SECURE_refresh_protection();

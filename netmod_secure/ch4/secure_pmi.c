@@ -2,12 +2,32 @@
 #include "api/host.h"
 #include "secure_impl.h"
 
+enum { NAME_SIZE = 320 };
+
+static unsigned long starts;
+
+/* PMI never forgets a key, so each start after the first adds its number. */
+static const char* numbered(const char* name, char text[NAME_SIZE]) {
+    if (starts == 1)
+        return name;
+    (void)snprintf(text, NAME_SIZE, "%s.%lu", name, starts);
+    return text;
+}
+
+const char* MPIDI_SECURE_name_next_start(void) {
+    static char name[NAME_SIZE];
+    starts++;
+    return numbered(MPIR_pmi_job_id(), name);
+}
+
 bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capacity) {
-    return MPIR_pmi_kvs_get((int)rank, key, value, (int)capacity) == MPI_SUCCESS;
+    char text[NAME_SIZE];
+    return MPIR_pmi_kvs_get((int)rank, numbered(key, text), value, (int)capacity) == MPI_SUCCESS;
 }
 
 bool mpisecure_host_put(const char* key, const char* value) {
-    return MPIR_pmi_kvs_put(key, value) == MPI_SUCCESS;
+    char text[NAME_SIZE];
+    return MPIR_pmi_kvs_put(numbered(key, text), value) == MPI_SUCCESS;
 }
 
 bool mpisecure_host_barrier(void) {

@@ -2,12 +2,27 @@
 #include "api/host.h"
 #include "secure_impl.h"
 
+/* What earlier starts of MPI counted. */
+static uint64_t* carried;
+
 static void read_counter(void* index, void* object, int count, void* value) {
-    *(unsigned long long*)value = mpisecure_read_counter((uintptr_t)index);
+    *(unsigned long long*)value =
+        carried[(uintptr_t)index] + mpisecure_read_counter((uintptr_t)index);
+}
+
+void MPIDI_SECURE_carry_counters(void) {
+    struct mpisecure_counter counter;
+    for (size_t index = 0; mpisecure_counter_at(index, &counter); index++)
+        if (!counter.is_level)
+            carried[index] += mpisecure_read_counter(index);
 }
 
 static void register_counters(void) {
     struct mpisecure_counter counter;
+    size_t bytes = sizeof *carried;
+    for (size_t index = 1; mpisecure_counter_at(index, &counter); index++)
+        bytes += sizeof *carried;
+    carried = memset(MPIDI_SECURE_allocate(bytes), 0, bytes);
     for (uintptr_t index = 0; mpisecure_counter_at(index, &counter); index++)
         MPIR_T_PVAR_REGISTER_impl(
             counter.is_level ? MPI_T_PVAR_CLASS_LEVEL : MPI_T_PVAR_CLASS_COUNTER,

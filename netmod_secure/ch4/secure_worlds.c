@@ -9,7 +9,7 @@
 enum { MOST_OF_AN_ERROR = 200 };
 
 /* The first messages between two worlds precede any communicator. */
-static const uint32_t no_communicator = UINT32_MAX;
+static const uint32_t no_communicator = MPIDI_SECURE_CONNECT_CONTEXT;
 
 static struct mpisecure_peer* peer_at(int table, int index) {
     return table == 0 ? mpisecure_peer_of_rank((uint32_t)index) : FOREIGN_PEER(table, index);

@@ -118,6 +118,15 @@ setup() {
     [[ $(comm -12 first.keys second.keys) == "$(awk -F: '{ print $3 }' "$key")" ]]
 }
 
+@test "sessions follow each other in a step" {
+    build sessions
+    for case in around-the-world one-stays-open leave-abruptly; do
+        launch "${srun[@]}" --mpi=pmi2 -n 3 "$programs/sessions" $case
+        succeeded passed
+        lacks error
+    done
+}
+
 @test "a step whose process manager disagrees with Slurm is refused" {
     launch "${srun[@]}" --mpi=pmi2 -n 2 env SLURM_PROCID=0 "$programs/traffic" all
     failed "but Slurm says task 0 of 2"

@@ -62,6 +62,14 @@ struct test_case {
     void (*run)(void);
 };
 
+static inline const struct test_case* find_case(const char* name, const struct test_case* cases,
+                                                size_t count) {
+    while (count > 0 && strcmp(cases[count - 1].name, name) != 0)
+        count--;
+    CHECK(count > 0);
+    return &cases[count - 1];
+}
+
 static inline int run_case(int argc, char** argv, const struct test_case* cases, size_t count,
                            int thread_level) {
     int provided = 0;
@@ -69,10 +77,7 @@ static inline int run_case(int argc, char** argv, const struct test_case* cases,
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     CHECK(argc == 2 && provided >= thread_level);
-    while (count > 0 && strcmp(cases[count - 1].name, argv[1]) != 0)
-        count--;
-    CHECK(count > 0);
-    cases[count - 1].run();
+    find_case(argv[1], cases, count)->run();
     MPI_Finalize();
     if (rank == 0)
         puts("passed");
