@@ -38,7 +38,7 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
     if (settings.verbose)
         for (const std::string& problem : transports_.problems())
             mpisecure_host_note(problem.c_str());
-    if (!on_one_host_)
+    if (!on_one_host_ && !transports_.tcp_is_in_reserve())
         transports_.listen(false);
     if (!settings.match_profile.empty())
         profile_.emplace(with_home_expanded(settings.match_profile), engine_.card().id());

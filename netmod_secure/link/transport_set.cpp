@@ -70,15 +70,21 @@ TransportSet::TransportSet(const Settings& settings, const Placement& placement,
     if (steering.allows_shared_memory())
         try_to_make(shm, "shared memory",
                     [&] { return make_shm_transport(settings.scope == Scope::network); });
+    const std::string rdma_ports = allowed_rdma_ports(steering.devices());
+    const UcxOptions::Limits rdma{steering.rdma_transports(),
+                                  steering.devices().names().empty() ? "" : rdma_ports};
+    const bool has_rdma = !rdma.transports.empty() && !rdma_ports.empty();
     if (steering.allows_tcp()) {
         TcpOptions options = tcp_options(settings);
         options.end_job = std::move(end_job);
         try_to_make(tcp, "TCP", [&] { return make_tcp_transport(options); });
+        // Sites often name only an adapter. A job on one host should not start UCX for that.
+        tcp_in_reserve_ = !has(tcp) && has_rdma && settings.tcp_interfaces.empty();
+        options.interfaces.clear();
+        if (tcp_in_reserve_)
+            try_to_make(tcp, "TCP", [&] { return make_tcp_transport(options); });
     }
 
-    const UcxOptions::Limits rdma{steering.rdma_transports(),
-                                  allowed_rdma_ports(steering.devices())};
-    const bool has_rdma = !rdma.transports.empty() && !rdma.devices.empty();
     const bool demanded = settings.rdma_mode == RdmaMode::datagram;
     if (demanded && !has_rdma)
         refuse_datagrams();
@@ -90,6 +96,8 @@ TransportSet::TransportSet(const Settings& settings, const Placement& placement,
         members_[ucx] = make_ucx_transport(ucx_options);
     else
         try_to_make(ucx, "RDMA", [&] { return make_ucx_transport(ucx_options); });
+    if (tcp_in_reserve_ && !has(ucx))
+        members_[tcp].reset();
 }
 
 TransportSet::Kind TransportSet::kind_for(ConstBytes address) const {

@@ -11,9 +11,7 @@ namespace mpisecure {
 class TransportSet final : public Transport {
   public:
     enum Kind : std::uint8_t { shm, ucx, tcp, kKinds };
-    using Members = std::array<std::unique_ptr<Transport>, kKinds>;
 
-    explicit TransportSet(Members members) : members_(std::move(members)) {}
     // Those that the settings, UCX_TLS, UCX_NET_DEVICES and this host allow, and that a job so
     // placed can use.
     TransportSet(const Settings& settings, const Placement& placement, TcpOptions::EndJob end_job);
@@ -21,6 +19,8 @@ class TransportSet final : public Transport {
     // kKinds if there is none. Throws Malformed if it is no address of ours.
     [[nodiscard]] Kind kind_for(ConstBytes address) const;
     [[nodiscard]] bool has(Kind kind) const { return members_.at(kind) != nullptr; }
+    // UCX_NET_DEVICES names only adapters, so TCP is just for other jobs that have not started UCX.
+    [[nodiscard]] bool tcp_is_in_reserve() const { return tcp_in_reserve_; }
     // Why a transport that was allowed could not start, if one could not.
     [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
@@ -41,8 +41,9 @@ class TransportSet final : public Transport {
     template <class Make>
     void try_to_make(Kind kind, const char* name, Make make);
 
-    Members members_;
+    std::array<std::unique_ptr<Transport>, kKinds> members_;
     std::vector<std::string> problems_;
+    bool tcp_in_reserve_ = false;
     unsigned polls_ = 0;
 };
 

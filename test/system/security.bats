@@ -63,7 +63,7 @@ flipped() {
     build faults
     launch mpiexec -n 3 "$programs/faults" outside-mpi : \
         -n 1 -env MPIR_CVAR_CH4_SECURE_CIPHER aes256gcm "$programs/faults" outside-mpi
-    failed "its cipher is ChaCha20-Poly1305, and ours is AES-256-GCM"
+    failed "its cipher is AES-256-GCM, and ours is ChaCha20-Poly1305"
 }
 
 # dump_core VARIABLE=VALUE...: rank 0 crashes, and $output says how many of its keys are in the dump.

@@ -191,7 +191,8 @@ TEST_F(Shm, WorksUnderALowLimitOnFileSizesOrSaysWhyNot) {
     EXPECT_EQ(from.transport->make_shared_block(1), nullptr);
 }
 
-// The child only holds a copy of a segment, and stands for its process.
+// The child only holds a copy of a segment, and stands for its process. The survivor has more of
+// its records to read than one poll takes.
 TEST_F(Shm, ReportsAProcessThatHasEndedAfterItsLastRecords) {
     LinkEnd& survivor = add();
     LinkEnd& other = add();

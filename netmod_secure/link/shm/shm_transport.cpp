@@ -14,8 +14,9 @@ constexpr int kRecordsPerPoll = 32;
 // Shared memory reports no errors, so neighbours' processes are checked: one at a time, which
 // keeps a poll's cost the same for any number of them.
 constexpr unsigned kPollsPerProcessCheck = 1 << 12;
-// A process that was killed while it wrote a cell blocks the queue for good.
-constexpr std::chrono::seconds kWaitForLastRecords(2);
+// A process that was killed while it wrote a cell blocks the queue for good. One that is only
+// descheduled does so briefly.
+constexpr std::chrono::seconds kWaitForUnfinishedCell(30);
 
 struct ShmAddress {
     // Throws Malformed.
@@ -193,13 +194,18 @@ void ShmTransport::check_next_process() {
 }
 
 void ShmTransport::note_loss(Neighbour& neighbour) {
-    losses_.push_back({neighbour.segment.token, queue_.tail(), deadline_in(kWaitForLastRecords)});
+    losses_.push_back(
+        {neighbour.segment.token, queue_.tail(), deadline_in(kWaitForUnfinishedCell)});
 }
 
 void ShmTransport::report_losses(LinkListener& listener) {
     const Loss loss = losses_.front();
-    if (queue_.head() < loss.tail && std::chrono::steady_clock::now() < loss.deadline)
+    if (queue_.head() < loss.tail) {
+        if (std::chrono::steady_clock::now() > loss.deadline && queue_.peek().empty())
+            throw Unreachable(concat("process ", neighbours_[loss.token].segment.process,
+                                     " has ended in the middle of sending to this rank"));
         return;
+    }
     losses_.erase(losses_.begin());
     Neighbour& neighbour = neighbours_[loss.token];
     if (!neighbour.link || neighbour.link->closed()) {
