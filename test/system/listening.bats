@@ -4,8 +4,6 @@
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
-export UCX_TLS=sm,self
-
 setup() {
     needs ss ip
     unshare --net true 2>/dev/null || skip "it needs root, for a network namespace"
