@@ -1,0 +1,162 @@
+// Collectives that combine their ranks' data.
+#include "buffer.h"
+#include "collective.h"
+#include "counts.h"
+#include "operation.h"
+#include "sizes.h"
+
+#include <numeric>
+
+namespace model {
+namespace {
+
+Op draw_op(Random& plan, const Element& element) {
+    const Op op = draw_predefined_op(plan, element);
+    return op == Op::replace || plan.one_in(3)
+               ? plan.pick({Op::add_bytes, Op::compose, Op::compose})
+               : op;
+}
+
+// Predefined operations take no derived types.
+Block draw_operand(Random& plan, const Element& element, Op op, bool scatters, int ranks) {
+    const int length = draw_length(plan, element, ranks);
+    if (op < Op::add_bytes)
+        return {element_type(plan, element), length};
+    if (!scatters)
+        return draw_block(plan, element, length);
+    const TypePointer type = draw_type(plan, element, 12, length);
+    return {type, (length + type->elements - 1) / type->elements};
+}
+
+class Reduction final : public Collective {
+  public:
+    Reduction(Step& step, const Communicator& comm, Reducing reducing, int root)
+        : comm_(comm), reducing_(reducing), root_(root), element_(draw_element(step.plan)),
+          op_(draw_op(step.plan, element_)), seed_(step.plan.split()),
+          input_(draw_operand(step.plan, element_, op_, scatters(), length_of(comm.members()))),
+          operation_(op_, *input_.type, step.own.one_in(3)) {
+        const bool is_root = reducing != Reducing::reduce || root == comm.self();
+        in_place_ = step.plan.one_in(3) && !comm.inter() && is_root;
+        output_count_ = input_.count;
+        if (scatters())
+            share_out(step.plan);
+        const bool sends = reducing != Reducing::reduce || !comm.inter() || !comm.is_local(root);
+        if (sends && !in_place_)
+            send_ = std::make_unique<Buffer>(step.own, std::vector{input_});
+        receives_ = is_root && (reducing != Reducing::exscan || comm.rank() > 0);
+        // In place, the receive buffer's second block is the input.
+        std::vector<Block> blocks = {{input_.type, output_count_}};
+        if (in_place_)
+            blocks.push_back(input_);
+        if (is_root || step.own.one_in(2))
+            receive_ = std::make_unique<Buffer>(step.own, blocks);
+    }
+
+    void prepare(int round) override {
+        if (in_place_)
+            receive_->store(input_of(comm_.self(), round), 1);
+        else if (send_)
+            send_->store(input_of(comm_.self(), round));
+        if (!receives_)
+            return;
+        const int last = reducing_ == Reducing::scan     ? comm_.rank()
+                         : reducing_ == Reducing::exscan ? comm_.rank() - 1
+                                                         : length_of(comm_.peers()) - 1;
+        Bytes all = input_of(comm_.peers()[0], round);
+        for (int rank = 1; rank <= last; rank++)
+            all = combined(element_, op_, all, input_of(comm_.peers()[rank], round));
+        const long size = static_cast<long>(input_.type->elements) * element_.size;
+        const auto start = all.begin() + output_start_ * size;
+        result_.assign(start, start + output_count_ * size);
+    }
+
+    void issue(Form form, bool large, MPI_Request* request) override {
+        const void* from = in_place_ ? MPI_IN_PLACE : send_ ? send_->base() : nullptr;
+        void* to = receive_ ? receive_->base() : nullptr;
+#define OPERANDS(count) from, to, count, *input_.type, operation_
+        switch (reducing_) {
+        case Reducing::reduce:
+            return ISSUE(MPI_Reduce, MPI_Ireduce, OPERANDS(output_count_),
+                         root_argument(comm_, root_), comm_);
+        case Reducing::allreduce:
+            return ISSUE(MPI_Allreduce, MPI_Iallreduce, OPERANDS(output_count_), comm_);
+        case Reducing::reduce_scatter_block:
+            return ISSUE(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block,
+                         OPERANDS(output_count_), comm_);
+        case Reducing::reduce_scatter:
+            return ISSUE(MPI_Reduce_scatter, MPI_Ireduce_scatter, OPERANDS(shares_), comm_);
+        case Reducing::scan:
+            return ISSUE(MPI_Scan, MPI_Iscan, OPERANDS(output_count_), comm_);
+        case Reducing::exscan:
+            return ISSUE(MPI_Exscan, MPI_Iexscan, OPERANDS(output_count_), comm_);
+        }
+#undef OPERANDS
+    }
+
+    void free_handles() override {
+        input_.type->free_handle();
+        operation_.free_handle();
+    }
+
+    void check(const std::string& call) override {
+        if (send_)
+            send_->check("the send buffer", call);
+        if (!receive_)
+            return;
+        // Undefined: the input beyond a rank's share, and rank 0's result of an exclusive scan.
+        if (in_place_ && scatters())
+            receive_->accept(1);
+        if (receives_)
+            receive_->expect(result_);
+        else if (reducing_ == Reducing::exscan && !in_place_)
+            receive_->accept();
+        receive_->check("the receive buffer", call);
+    }
+
+  private:
+    bool scatters() const {
+        return reducing_ == Reducing::reduce_scatter || reducing_ == Reducing::reduce_scatter_block;
+    }
+
+    // Both groups of an intercommunicator share out the same total.
+    void share_out(Random& plan) {
+        Random random = plan.split().at(comm_.local()[0]);
+        const bool equal = plan.one_in(3) || reducing_ == Reducing::reduce_scatter_block;
+        const int unit = equal ? std::lcm(comm_.size(), length_of(comm_.peers())) : 1;
+        input_.count = (input_.count + plan.below(unit)) / unit * unit;
+        const std::vector<int> shares = equal
+                                            ? std::vector(comm_.size(), input_.count / comm_.size())
+                                            : random.partition(input_.count, comm_.size());
+        shares_ = shares;
+        output_start_ = std::accumulate(shares.begin(), shares.begin() + comm_.rank(), 0);
+        output_count_ = shares[comm_.rank()];
+    }
+
+    Bytes input_of(int member, int round) const {
+        return contents(seed_.at(member).at(round), element_, input_.count * input_.type->elements,
+                        op_);
+    }
+
+    const Communicator& comm_;
+    Reducing reducing_;
+    int root_;
+    const Element& element_;
+    Op op_;
+    Random seed_;
+    Block input_;
+    Operation operation_;
+    bool in_place_, receives_;
+    int output_start_ = 0, output_count_;
+    Counts shares_;
+    std::unique_ptr<Buffer> send_, receive_;
+    Bytes result_;
+};
+
+} // namespace
+
+std::unique_ptr<Collective> draw_reduction(Step& step, const Communicator& comm, Reducing reducing,
+                                           int root) {
+    return std::make_unique<Reduction>(step, comm, reducing, root);
+}
+
+} // namespace model
