@@ -16,35 +16,39 @@ std::optional<std::uint32_t> PoolView::slot_at(const Byte* start) const {
 std::optional<std::uint32_t> Pool::take_for_record(std::uint64_t receiver) {
     if (records_held_for(receiver) >= kMostForOneReceiver)
         return std::nullopt;
-    const auto slot = take(0, records_used_, kRecordSlots);
+    const auto slot = take(records_);
     if (slot)
         receivers_.at(*slot) = receiver;
     return slot;
 }
 
 std::optional<std::uint32_t> Pool::take_for_block() {
-    return take(kRecordSlots, blocks_used_, kBlockSlots);
+    return take(blocks_);
 }
 
 std::uint32_t Pool::records_held_for(std::uint64_t receiver) const {
     std::uint32_t held = 0;
-    for (std::uint32_t slot = 0; slot < records_used_; ++slot)
+    for (std::uint32_t slot = 0; slot < records_.used; ++slot)
         held += receivers_.at(slot) == receiver && !is_free(slot) ? 1U : 0U;
     return held;
 }
 
-std::optional<std::uint32_t> Pool::take(std::uint32_t first, std::uint32_t& used,
-                                        std::uint32_t most) {
-    std::uint32_t slot = first;
-    while (slot < first + used && !is_free(slot))
-        ++slot;
-    if (slot == first + used) {
-        if (used == most || !has(slot) || !allocate_(bytes_of(slot)))
-            return std::nullopt;
-        ++used;
+std::optional<std::uint32_t> Pool::take(Range& range) {
+    if (const std::uint32_t fresh = range.first + range.used; range.used < range.count) {
+        if (has(fresh) && allocate_(bytes_of(fresh)))
+            range.next = range.used++;
+        else
+            range.count = range.used;
     }
-    hold(slot);
-    return slot;
+    for (std::uint32_t tried = 0; tried < range.used; ++tried) {
+        const std::uint32_t slot = range.first + range.next % range.used;
+        range.next = slot - range.first + 1;
+        if (is_free(slot)) {
+            hold(slot);
+            return slot;
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace mpisecure

@@ -52,7 +52,8 @@ class PoolView {
     Bytes memory_;
 };
 
-// The owner's side. It takes the lowest free slot, so only as much memory is used as is needed.
+// The owner's side. It takes slots in turn: one that was just read is still in the reader's cache,
+// and is slow to write.
 class Pool : public PoolView {
   public:
     // So that a receiver that is not polling cannot take every slot.
@@ -69,11 +70,19 @@ class Pool : public PoolView {
     [[nodiscard]] std::uint32_t records_held_for(std::uint64_t receiver) const;
 
   private:
-    std::optional<std::uint32_t> take(std::uint32_t first, std::uint32_t& used, std::uint32_t most);
+    // The slots of one size.
+    struct Range {
+        std::uint32_t first;
+        std::uint32_t count;
+        std::uint32_t used = 0; // those that have memory
+        std::uint32_t next = 0;
+    };
+
+    std::optional<std::uint32_t> take(Range& range);
 
     std::function<bool(Bytes)> allocate_;
-    std::uint32_t records_used_ = 0;
-    std::uint32_t blocks_used_ = 0;
+    Range records_{0, kRecordSlots};
+    Range blocks_{kRecordSlots, kBlockSlots};
     std::array<std::uint64_t, kRecordSlots> receivers_{};
 };
 
