@@ -48,6 +48,7 @@ core_test_SOURCES = \
 	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \
 	%D%/unit/support.h \
 	%D%/unit/tampering_test.cpp \
+	%D%/unit/tcp_support.h %D%/unit/tcp_tampering_test.cpp %D%/unit/tcp_test.cpp \
 	%D%/unit/threads_test.cpp \
 	%D%/unit/watchdog_test.cpp \
 	src/tool/adapter_warnings.cpp

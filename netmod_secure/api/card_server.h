@@ -2,36 +2,37 @@
 // is no secret, and whoever fetches one checks it.
 #pragma once
 
-#include "base/io.h"
 #include "base/non_copyable.h"
+#include "link/tcp/listening_sockets.h"
 
-#include <netinet/in.h>
+#include <atomic>
 #include <thread>
-#include <vector>
 
 namespace mpisecure {
 
 // Gives the cross-job card to whoever connects, and reads nothing.
 class CardServer : NonCopyable {
   public:
-    explicit CardServer(std::vector<Byte> cross_job_card);
+    // It listens as the TCP link would, on a port of its own.
+    CardServer(std::vector<Byte> cross_job_card, const tcp::Interfaces& interfaces,
+               const TcpOptions& options);
     ~CardServer();
 
-    [[nodiscard]] std::uint16_t tcp_port() const { return tcp_port_; }
+    [[nodiscard]] const tcp::TcpAddress& address() const { return listeners_.address(); }
 
   private:
     void serve() const;
 
     std::vector<Byte> cross_job_card_;
-    Descriptor listener_;
-    std::uint16_t tcp_port_ = 0;
+    tcp::ListeningSockets listeners_;
+    std::atomic<bool> stopping_ = false;
     std::thread server_;
 };
 
-// Those of the devices among UCX's transports, else all; the loopback device last.
-std::vector<in_addr> own_addresses(const std::vector<std::string>& transports);
-
-// Fails with the cause, within a few seconds.
-std::vector<Byte> fetch_cross_job_card(in_addr host, std::uint16_t tcp_port);
+// Asks the server's addresses in turn, until `take` accepts what one has sent. `take` refuses by
+// throwing Malformed. An address that the network does not lead to is tried again until the
+// timeout. Throws Malformed, with the cause for each address, if none gives the card.
+void fetch_cross_job_card(const tcp::TcpAddress& server, std::chrono::seconds timeout,
+                          const std::function<void(ConstBytes)>& take);
 
 } // namespace mpisecure

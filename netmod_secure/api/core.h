@@ -71,9 +71,11 @@ size_t mpisecure_export_card(struct mpisecure_peer* peer, void* output);
 struct mpisecure_peer* mpisecure_peer_of_cross_job_card(struct mpisecure_bytes cross_job_card);
 
 /* A cross-job card is always longer, which is how the two are told apart. */
-enum { MPISECURE_MAX_PORT_ADDRESS = 46 };
+enum { MPISECURE_MAX_PORT_ADDRESS = 110 };
 /* Gives the address's size. */
-size_t mpisecure_open_port(void* address);
+size_t mpisecure_open_port(void* address, bool for_spawn);
+/* While waiting for a process to connect to a port. */
+void mpisecure_tend_port(void);
 /* Null, with the reason, if the address leads nowhere. */
 struct mpisecure_peer* mpisecure_peer_of_port(struct mpisecure_bytes address, const char** failure);
 

@@ -161,10 +161,15 @@ mpisecure_peer* mpisecure_peer_of_cross_job_card(mpisecure_bytes cross_job_card)
     });
 }
 
-size_t mpisecure_open_port(void* address) {
+size_t mpisecure_open_port(void* address, bool for_spawn) {
     return or_fail([=](Engine& /*engine*/) {
-        return runtime->ports().open({static_cast<Byte*>(address), Ports::kMaxAddressSize});
+        const Bytes room(static_cast<Byte*>(address), Ports::kMaxAddressSize);
+        return for_spawn ? runtime->ports().open_for_spawn(room) : runtime->ports().open(room);
     });
+}
+
+void mpisecure_tend_port(void) {
+    or_fail([](Engine& /*engine*/) { runtime->ports().listen_if_asked(); });
 }
 
 mpisecure_peer* mpisecure_peer_of_port(mpisecure_bytes address, const char** failure) {

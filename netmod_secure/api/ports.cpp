@@ -3,42 +3,81 @@
 #include "api/host.h"
 #include "keys/card_store.h"
 
-#include <arpa/inet.h>
-
 namespace mpisecure {
 namespace {
+
+constexpr std::chrono::milliseconds kPauseBetweenLooks(20);
 
 std::string name_of(ProcessId id) {
     return concat(id.world, "-", id.rank);
 }
 
+// In the name service. Anyone who forges it gains only a listener that admits the job alone.
+std::string request_to_listen(ProcessId id) {
+    return "secure-listen-" + name_of(id);
+}
+
 } // namespace
 
 std::size_t Ports::open(Bytes address) {
-    const Card& card = engine_.card();
+    // Without a name service the port still serves this world, and others are told why not.
+    publish_card();
+    const bool other_jobs = identity_.user_key() != nullptr;
+    transports_.listen(other_jobs);
+    if (other_jobs && !card_server_)
+        start_card_server();
+    return write_address(address, true);
+}
+
+std::size_t Ports::open_for_spawn(Bytes address) {
+    if (!publish_card())
+        return open(address);
+    next_look_for_request_ = deadline_in({});
+    return write_address(address, false);
+}
+
+void Ports::listen_if_asked() {
+    if (std::chrono::steady_clock::now() < next_look_for_request_)
+        return;
+    next_look_for_request_ = deadline_in(kPauseBetweenLooks);
+    StoredValue unused{};
+    if (mpisecure_host_look_up(request_to_listen(engine_.card().id()).c_str(), unused.data(),
+                               unused.size())) {
+        transports_.listen(false);
+        next_look_for_request_ = Deadline::max();
+    }
+}
+
+bool Ports::publish_card() {
     auto publish = [this](const std::string& key, const std::string& value) {
         if (!mpisecure_host_publish(key.c_str(), value.c_str()))
             return false;
         published_.push_back(key);
         return true;
     };
-    // Without a name service the port still serves this world, and others are told why not.
-    if (published_.empty())
-        (void)store_card(publish, name_of(card.id()), identity_.export_card(card));
+    const Card& card = engine_.card();
+    return !published_.empty() ||
+           store_card(publish, name_of(card.id()), identity_.export_card(card));
+}
 
-    transports_.listen(identity_.user_key() != nullptr);
+void Ports::start_card_server() {
+    TcpOptions options = tcp_options(settings_);
+    // UCX_NET_DEVICES may name RDMA devices alone.
+    if (settings_.tcp_interfaces.empty() && tcp::Interfaces(options.interfaces).chosen().empty())
+        options.interfaces.clear();
+    const tcp::Interfaces interfaces(options.interfaces);
+    if (interfaces.chosen().empty())
+        fail("cannot open a port: no interface of MPIR_CVAR_CH4_SECURE_TCP_INTERFACES has an "
+             "address");
+    card_server_.emplace(identity_.export_card(engine_.card()), interfaces, options);
+}
 
+std::size_t Ports::write_address(Bytes address, bool with_card_server) const {
     Writer out(address);
-    out.put(card.id().world);
-    out.put(card.id().rank);
-    if (identity_.user_key() == nullptr)
-        return out.size();
-    if (!card_server_)
-        card_server_.emplace(identity_.export_card(card));
-    out.put(card_server_->tcp_port());
-    for (const in_addr& host : own_addresses(transports_.devices()))
-        if (out.spare().size() >= sizeof host)
-            out.put(bytes_at(&host, sizeof host));
+    out.put(engine_.card().id().world);
+    out.put(engine_.card().id().rank);
+    if (with_card_server && card_server_)
+        out.put(card_server_->address().encode(out.spare().size()));
     return out.size();
 }
 
@@ -69,7 +108,11 @@ Card Ports::look_up(ProcessId id, Reader server) {
     } catch (const Malformed&) {
         return ask_card_server(id, server);
     }
-    return verify(id, cross_job_card);
+    Card card = verify(id, cross_job_card);
+    // This fails only if another process has asked before.
+    if (transports_.kind_for(card.address()) == TransportSet::tcp)
+        mpisecure_host_publish(request_to_listen(id).c_str(), "yes");
+    return card;
 }
 
 Card Ports::ask_card_server(ProcessId id, Reader server) {
@@ -77,18 +120,11 @@ Card Ports::ask_card_server(ProcessId id, Reader server) {
                                     "key file (see mpisecure info)");
     if (identity_.user_key() == nullptr)
         throw Malformed("it is of another job, and we " + identity_.why_no_user_key());
-    const auto tcp_port = server.get<std::uint16_t>();
-    std::string attempts = "no address gave its card";
-    while (server.remaining() != 0) {
-        in_addr host{};
-        copy_bytes(server.take(sizeof host), reinterpret_cast<Byte*>(&host));
-        try {
-            return verify(id, fetch_cross_job_card(host, tcp_port));
-        } catch (const Error& error) {
-            attempts += concat("; ", inet_ntoa(host), ":", tcp_port, ": ", error.what());
-        }
-    }
-    throw Malformed(attempts);
+    std::optional<Card> card;
+    fetch_cross_job_card(tcp::TcpAddress::decode(server.take(server.remaining())),
+                         settings_.timeout,
+                         [&](ConstBytes fetched) { card = verify(id, fetched); });
+    return std::move(card).value();
 }
 
 Card Ports::verify(ProcessId id, ConstBytes cross_job_card) {

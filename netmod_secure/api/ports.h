@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/card_server.h"
+#include "base/io.h"
 #include "link/transport_set.h"
 #include "protocol/engine.h"
 
@@ -11,15 +12,18 @@ namespace mpisecure {
 // Neither is trusted.
 class Ports : NonCopyable {
   public:
-    static constexpr std::size_t kMostHosts = 8;
-    // world 8, rank 4, and for a process with a key file: TCP port 2, IPv4 addresses
-    static constexpr std::size_t kMaxAddressSize = 14 + kMostHosts * sizeof(in_addr);
+    // world 8, rank 4, and for a process with a card server, as much of its address as fits
+    static constexpr std::size_t kMaxAddressSize = 110;
 
-    Ports(Engine& engine, Identity& identity, TransportSet& transports)
-        : engine_(engine), identity_(identity), transports_(transports) {}
+    Ports(const Settings& settings, Engine& engine, Identity& identity, TransportSet& transports)
+        : settings_(settings), engine_(engine), identity_(identity), transports_(transports) {}
 
-    // Gives the address's size.
+    // Both give the address's size. The port for a spawn listens on no network address, since the
+    // children may well share memory with us. If they do not, they ask us to listen.
     std::size_t open(Bytes address);
+    std::size_t open_for_spawn(Bytes address);
+    // While waiting for a process to connect.
+    void listen_if_asked();
     // So that a late attempt to connect is refused, and not left waiting.
     void close();
 
@@ -27,15 +31,20 @@ class Ports : NonCopyable {
     Peer& find(ConstBytes address);
 
   private:
+    bool publish_card();
+    void start_card_server();
+    std::size_t write_address(Bytes address, bool with_card_server) const;
     Card look_up(ProcessId id, Reader server);
     Card ask_card_server(ProcessId id, Reader server);
     Card verify(ProcessId id, ConstBytes cross_job_card);
 
+    const Settings& settings_;
     Engine& engine_;
     Identity& identity_;
     TransportSet& transports_;
     std::vector<std::string> published_;
     std::optional<CardServer> card_server_;
+    Deadline next_look_for_request_ = Deadline::max();
 };
 
 } // namespace mpisecure

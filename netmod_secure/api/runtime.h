@@ -71,7 +71,7 @@ class Runtime final : NonCopyable, Host {
     std::optional<Identity> identity_; // made after the transports, and outlives them
     TransportSet transports_;
     Engine engine_;
-    Ports ports_{engine_, *identity_, transports_};
+    Ports ports_{settings_, engine_, *identity_, transports_};
     SizeCheck size_check_{engine_.card().id().rank};
     WaitPolicy wait_policy_;
     std::optional<ProfileFile> profile_;

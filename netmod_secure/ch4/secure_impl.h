@@ -19,7 +19,7 @@ void MPIDI_SECURE_refresh_protection(void);
 /* Called from MPI_Get_library_version. */
 void MPIDI_SECURE_append_protection(char* version);
 /* Called from MPID_Open_port, which frees both results. */
-int MPIDI_SECURE_get_port_address(int** size, char** address);
+int MPIDI_SECURE_get_port_address(bool for_spawn, int** size, char** address);
 
 /* Called where MPI starts and ends, and where a communicator is made from groups. */
 void MPIDI_SECURE_note_start_by_session(void);

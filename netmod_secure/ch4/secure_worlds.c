@@ -37,10 +37,10 @@ int MPIDI_SECURE_get_local_upids(MPIR_Comm* comm, int** local_upid_size, char** 
     return MPI_SUCCESS;
 }
 
-int MPIDI_SECURE_get_port_address(int** size, char** address) {
+int MPIDI_SECURE_get_port_address(bool for_spawn, int** size, char** address) {
     *size = MPIDI_SECURE_allocate(sizeof **size);
     *address = MPIDI_SECURE_allocate(MPISECURE_MAX_PORT_ADDRESS);
-    **size = (int)mpisecure_open_port(*address);
+    **size = (int)mpisecure_open_port(*address, for_spawn);
     return MPI_SUCCESS;
 }
 
@@ -98,6 +98,7 @@ static bool completes_in_time(MPIR_Request* request, int seconds) {
     while (!MPIR_Request_is_complete(request)) {
         if (seconds != 0 && time(NULL) - start > seconds)
             return false;
+        mpisecure_tend_port();
         MPIDI_SECURE_wait_a_round();
     }
     return true;

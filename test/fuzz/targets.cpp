@@ -7,6 +7,9 @@
 #include "launcher/control_stream.h"
 #include "launcher/secret_route.h"
 #include "link/shm/shm_transport.h"
+#include "link/tcp/frame_reader.h"
+#include "link/tcp/handshake.h"
+#include "link/tcp/tcp_address.h"
 #include "settings/policy.h"
 
 #include <filesystem>
@@ -111,6 +114,97 @@ void launcher(ConstBytes input) {
     }
 }
 
+// No fuzzer finds a MAC.
+void tcp_handshake(ConstBytes input) {
+    static const Secret key = secret_of(1);
+    tcp::Handshake::HelloMessage hello{};
+    tcp::Handshake::Challenge challenge{};
+    copy_bytes(input.first(std::min(input.size(), hello.size())), hello.data());
+    copy_bytes(input.first(std::min(input.size(), challenge.size())), challenge.data());
+    require(!tcp::Handshake::answer(hello, &key, nullptr) &&
+            !tcp::Handshake::answer(hello, nullptr, &key));
+
+    // The input also says how to alter a real hello.
+    tcp::Handshake real(key, {});
+    require(!real.take_challenge(challenge));
+    const bool unaltered = hello == tcp::Handshake::HelloMessage{};
+    std::ranges::transform(hello, real.hello_message(), hello.begin(), std::bit_xor<Byte>());
+    require(tcp::Handshake::answer(hello, &key, &key).has_value() == unaltered);
+}
+
+// The input is a script. Each step adds an authentic frame or stray bytes to a stream, or has a
+// part of the stream read. Up to the first stray byte, exactly the records sent must arrive.
+void tcp_framing(ConstBytes input) {
+    struct Collector final : LinkListener {
+        void record_arrived(const IncomingRecord& record) override {
+            records.push_back(copy_of(record.bytes));
+            if (record.lender != nullptr && records.size() % 2 == 0)
+                loan = record.lender->lend();
+        }
+        void link_failed(ProcessId /*peer*/, const std::string& /*cause*/) override {}
+        void framing_damaged(ProcessId /*peer*/, const char* /*reason*/) override {}
+
+        std::vector<Buffer> records;
+        std::unique_ptr<Loan> loan;
+    };
+    static tcp::ReceiveBuffers buffers;
+    Collector arrived;
+    tcp::Framing writer(secret_of(1));
+    tcp::FrameReader reader(buffers, {}, secret_of(1));
+    Buffer stream;
+    std::size_t position = 0;
+    std::vector<Buffer> sent;
+    bool intact = true;
+    bool refused = false;
+
+    auto read = [&](std::size_t most) {
+        const auto rooms = reader.rooms();
+        const std::size_t start = position;
+        for (const Bytes room : {rooms.rest_of_record, rooms.staging}) {
+            const std::size_t size =
+                std::min({room.size(), stream.size() - position, most - (position - start)});
+            copy_bytes(ConstBytes(stream).subspan(position, size), room.data());
+            position += size;
+        }
+        refused = reader.consume(position - start, arrived) != nullptr;
+    };
+    for (Reader in(input); in.remaining() >= 3 && !refused && stream.size() < kMiB;) {
+        const auto step = in.get<std::uint8_t>();
+        const std::uint32_t size = in.get<std::uint16_t>() * (step >= 0xf0 ? 5U : 1U);
+        if (step % 4 == 0) {
+            read(size);
+        } else if (step % 4 == 1) {
+            std::ranges::copy(in.take(std::min<std::size_t>(size, in.remaining())),
+                              std::back_inserter(stream));
+            intact = false;
+        } else {
+            const bool padding = step % 4 == 2;
+            stream.resize(stream.size() + tcp::FrameHeader::kSize);
+            writer.write_next({size, padding}, Bytes(stream).last<tcp::FrameHeader::kSize>());
+            Buffer body(size, padding ? 0 : step);
+            if (!padding && size != 0)
+                body.back() = static_cast<Byte>(size);
+            stream.insert(stream.end(), body.begin(), body.end());
+            intact = intact && size <= kMaxRecordSize;
+            if (intact && !padding)
+                sent.push_back(std::move(body));
+        }
+    }
+    while (!refused && position != stream.size())
+        read(SIZE_MAX);
+    require(intact ? !refused && arrived.records == sent
+                   : arrived.records.size() >= sent.size() &&
+                         std::equal(sent.begin(), sent.end(), arrived.records.begin()));
+}
+
+void tcp_address(ConstBytes input) {
+    static const tcp::Interfaces own({});
+    const tcp::TcpAddress address = tcp::TcpAddress::decode(input);
+    require(tcp::TcpAddress::decode(address.encode()).hosts == address.hosts);
+    for (const tcp::IpAddress& host : address.hosts_to_try(own))
+        require(tcp::IpAddress::from(host.with_port(address.port).get()) == host);
+}
+
 void key_file(ConstBytes input) {
     const Secret key = parse_key(text_of(input));
     require(lower_case(text_of(input)).find(hex_of(key.view()) + ":" + fingerprint_of(key)) !=
@@ -189,6 +283,11 @@ std::vector<Target> targets() {
         {"launcher",
          launcher,
          {"2:stdin", "2:" + zeros + ":ab:2f61", bytes("29000000" + zeros + zeros)}},
+        {"tcp-handshake", tcp_handshake, {std::string(72, '\0'), bytes("0200" + zeros + zeros)}},
+        {"tcp-framing", tcp_framing, {bytes("032800020500000900f3005000ffff010200aabb")}},
+        {"tcp-address",
+         tcp_address,
+         {bytes("0100000000000000a00f047f00000110" + zeros.substr(32))}},
         {"key-file",
          key_file,
          {concat("mpich-secure-key:1:", hex_of(secret_of(9).view()), ":",

@@ -8,30 +8,46 @@ setup() {
     build show_secret
 }
 
-# flipped RECORD SIZE BYTE: rank 2 of 3 sends that record with one bit changed.
+# flipped LINK RECORD SIZE BYTE: rank 2 of 3 sends that record with one bit changed.
 flipped() {
+    local -A links=([tcp]=auto [ucx]=ucx)
     build bad_network -shared -fPIC -ldl
-    MPIR_CVAR_CH4_SECURE_LINK=ucx FLIP_RECORD=$1 FLIP_SIZE=$2 FLIP_BYTE=$3 launch mpiexec -n 2 "$programs/traffic" ignoring-errors : \
+    UCX_TLS=tcp,self MPIR_CVAR_CH4_SECURE_LINK=${links[$1]} FLIP_RECORD=$2 FLIP_SIZE=$3 FLIP_BYTE=$4 \
+        launch mpiexec -n 2 "$programs/traffic" ignoring-errors : \
         -n 1 -env LD_PRELOAD "$programs/bad_network" "$programs/traffic" ignoring-errors
 }
 
 @test "control: the job passes when no bit is changed" {
-    flipped 0 0 0
-    succeeded passed
+    for link in tcp ucx; do
+        flipped "$link" 0 0 0
+        succeeded passed
+    done
 }
 
 @test "one changed bit in the text, tag, job, epoch or sequence number ends the job" {
-    for byte in 0 -25 -24 -10 -8; do
-        UCX_TLS=sm,self flipped 1 0 "$byte"
+    for link in tcp ucx; do
+        for byte in 0 -25 -24 -10 -8; do
+            flipped "$link" 1 0 "$byte"
+            failed authentication "from rank 2 to rank 0"
+            lacks passed
+        done
+    done
+}
+
+@test "one changed bit in bulk data ends the job" {
+    for link in tcp ucx; do
+        flipped "$link" 1 8000 4321
         failed authentication "from rank 2 to rank 0"
         lacks passed
     done
 }
 
-@test "one changed bit in bulk data ends the job" {
-    UCX_TLS=tcp,self flipped 1 8000 4321
-    failed authentication "from rank 2 to rank 0"
-    lacks passed
+@test "one changed bit in a TCP frame's length or check ends the job" {
+    for byte in 1 6; do
+        FLIP_FRAME=1 flipped tcp 1 0 "$byte"
+        failed authentication "from rank 2 to rank 0" "its length was altered"
+        lacks passed
+    done
 }
 
 @test "each job has a fresh secret, the same for all its ranks" {

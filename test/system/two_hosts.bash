@@ -76,6 +76,21 @@ across() {
         -hosts "${hosts:-$near_address,$far_address}" "${@:2}"
 }
 
+# cut_link LINK: packets vanish in both directions, for want of a taker, and no device goes down.
+cut_link() {
+    local -A networks=([wire]=192.0.2 [fabric]=198.51.100)
+    ip -n "$near" neighbour replace "${networks[$1]}.2" dev "$1" lladdr 02:00:00:00:00:99
+    ip -n "$far" neighbour replace "${networks[$1]}.1" dev "$1" lladdr 02:00:00:00:00:99
+}
+
+mend() {
+    local host link
+    [[ -e $work/daemons ]] || return 0
+    for host in "$near" "$far"; do
+        for link in wire fabric; do ip -n "$host" neighbour flush dev "$link" nud permanent; done
+    done
+}
+
 start_capture() {
     ip netns exec "$near" tcpdump -i wire -n -Z root -B 131072 --immediate-mode -U -w "$capture" \
         2>"$capture.log" 3>&- &

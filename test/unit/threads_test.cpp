@@ -41,14 +41,18 @@ TEST(Threads, ShareAnEngineUnderOneLock) {
 }
 
 TEST(Threads, FetchACardFromItsServerUntilItCloses) {
-    const in_addr loopback{htonl(INADDR_LOOPBACK)};
-    auto server = std::make_unique<CardServer>(noise(kMaxCrossJobCardSize, 1));
-    const std::uint16_t port = server->tcp_port();
-    in_threads([&](Byte /*number*/) {
-        EXPECT_EQ(fetch_cross_job_card(loopback, port), noise(kMaxCrossJobCardSize, 1));
-    });
+    TcpOptions options;
+    options.interfaces = {"lo"};
+    auto server = std::make_unique<CardServer>(noise(kMaxCrossJobCardSize, 1),
+                                               tcp::Interfaces(options.interfaces), options);
+    auto fetch = [address = server->address(), timeout = options.timeout] {
+        Buffer card;
+        fetch_cross_job_card(address, timeout, [&](ConstBytes bytes) { card = copy_of(bytes); });
+        return card;
+    };
+    in_threads([&](Byte /*number*/) { EXPECT_EQ(fetch(), noise(kMaxCrossJobCardSize, 1)); });
     server.reset();
-    EXPECT_TRUE(fails_with({"refused"}, [&] { fetch_cross_job_card(loopback, port); }));
+    EXPECT_TRUE(fails_with({"refused"}, fetch));
 }
 
 } // namespace
