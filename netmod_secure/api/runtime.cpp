@@ -20,6 +20,10 @@ void end_job(ProcessId peer, const std::string& cause) {
     _exit(EXIT_FAILURE);
 }
 
+void warn(const std::string& text) {
+    mpisecure_host_note(concat("warning: ", text).c_str());
+}
+
 } // namespace
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
@@ -27,14 +31,14 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
       provider_(choose_provider(settings.provider, settings.cipher)),
       on_one_host_(placement.ranks_on_host == placement.size),
-      transports_(settings, placement, end_job),
+      transports_(settings, placement, {end_job, warn}),
       engine_(settings, *provider_,
               identity_.emplace(claim_credentials(placement, settings.key_file, parent_watch_),
                                 placement, provider_->cipher(), transports_.address()),
               transports_, placement.ranks_on_host, *this),
       wait_policy_(placement.ranks_on_host) {
     if (settings.only_ucx && placement.rank == 0)
-        mpisecure_host_note(concat("warning: ", kOnlyUcxWarning).c_str());
+        warn(std::string(kOnlyUcxWarning));
     if (settings.verbose)
         for (const std::string& problem : transports_.problems())
             mpisecure_host_note(problem.c_str());

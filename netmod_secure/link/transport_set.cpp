@@ -60,7 +60,7 @@ void TransportSet::try_to_make(Kind kind, const char* name, Make make) try {
 }
 
 TransportSet::TransportSet(const Settings& settings, const Placement& placement,
-                           TcpOptions::EndJob end_job) {
+                           TcpReports reports) {
     UcxOptions ucx_options{.job_size = placement.size, .mode = settings.rdma_mode};
     if (settings.only_ucx) {
         members_[ucx] = make_ucx_transport(ucx_options);
@@ -76,7 +76,7 @@ TransportSet::TransportSet(const Settings& settings, const Placement& placement,
     const bool has_rdma = !rdma.transports.empty() && !rdma_ports.empty();
     if (steering.allows_tcp()) {
         TcpOptions options = tcp_options(settings);
-        options.end_job = std::move(end_job);
+        options.reports = std::move(reports);
         try_to_make(tcp, "TCP", [&] { return make_tcp_transport(options); });
         // Sites often name only an adapter. A job on one host should not start UCX for that.
         tcp_in_reserve_ = !has(tcp) && has_rdma && settings.tcp_interfaces.empty();

@@ -14,7 +14,7 @@ class TransportSet final : public Transport {
 
     // Those that the settings, UCX_TLS, UCX_NET_DEVICES and this host allow, and that a job so
     // placed can use.
-    TransportSet(const Settings& settings, const Placement& placement, TcpOptions::EndJob end_job);
+    TransportSet(const Settings& settings, const Placement& placement, TcpReports reports);
 
     // kKinds if there is none. Throws Malformed if it is no address of ours.
     [[nodiscard]] Kind kind_for(ConstBytes address) const;

@@ -121,6 +121,19 @@ TEST(TcpListening, GivesEachProcessAPortOfTheRangeAndNamesARangeThatIsFull) {
     EXPECT_PRED_FORMAT2(IsSubstring, range, failure_of(first));
 }
 
+TEST(TcpListening, KeepsItsPortFromOtherProgramsBeforeItListens) {
+    const TcpOptions options = with_two_ports();
+    auto another_program_binds = [&] {
+        const Descriptor socket = open_tcp_socket(loopback());
+        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+        const SocketAddress address = loopback().with_port(options.lowest_port);
+        return bind(socket.get(), address.get(), address.size) == 0;
+    };
+    EXPECT_TRUE(another_program_binds());
+    const Endpoint owner(0, options);
+    EXPECT_FALSE(another_program_binds());
+}
+
 TEST(TcpListening, ReusesAPortWhoseConnectionsAreInTimeWait) {
     const TcpOptions options = with_two_ports();
     for (int job = 0; job < 4; ++job) {
@@ -179,7 +192,7 @@ TEST(TcpConnecting, FindsTheAddressThatWorks) {
 TEST(TcpConnecting, GivesUpWithTheCauseForEachAddressAndEndsAJobThatDoesNotPoll) {
     TcpOptions options = on_loopback(1);
     std::atomic<bool> ended = false;
-    options.end_job = [&](ProcessId peer, const std::string&) { ended = peer.rank == 1; };
+    options.reports.end_job = [&](ProcessId peer, const std::string&) { ended = peer.rank == 1; };
     Endpoint sender(0, options);
     Endpoint receiver(1);
     DeadEnds dead(receiver.address());
@@ -434,8 +447,13 @@ TEST(TcpStrangers, InAFloodCostLittleAndDoNotKeepAPeerOut) {
 }
 
 TEST(TcpStrangers, EndNothingWhenDescriptorsRunOut) {
+    std::atomic<int> warnings = 0;
+    TcpOptions options = on_loopback();
+    options.reports.warn = [&](const std::string& text) {
+        warnings += text.find("ulimit -n") != std::string::npos ? 1 : 0;
+    };
     Endpoint sender(0);
-    Endpoint receiver(1);
+    Endpoint receiver(1, options);
     receiver.transport->listen(false);
     sender.transport->listen(false);
     const FewDescriptors few(20);
@@ -445,10 +463,12 @@ TEST(TcpStrangers, EndNothingWhenDescriptorsRunOut) {
     for (const Descriptor& stranger : few.strangers)
         call_and_say(stranger, receiver.address(), noise(5, 1));
     sender.connect(receiver);
+    ASSERT_TRUE(comes_true([&] { return warnings != 0; }));
 
     // The strangers take these first.
     the_programs.resize(the_programs.size() - 3);
     EXPECT_TRUE(greets(sender, receiver));
+    EXPECT_EQ(warnings, 1);
 }
 
 } // namespace

@@ -71,6 +71,7 @@ void Acceptor::accept_some(const Descriptor& listener, Clock::time_point now) {
         } else if ((errno == EMFILE || errno == ENFILE) && !strangers_.empty()) {
             drop_oldest_stranger();
         } else if (errno != ECONNABORTED) {
+            owner_.cannot_accept(errno);
             paused_until_ = now + kPauseWithoutDescriptors;
             return;
         }

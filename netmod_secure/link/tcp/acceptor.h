@@ -21,6 +21,8 @@ class Acceptor : NonCopyable {
         // Whether a connection from that peer would be taken now.
         virtual bool admits(ProcessId peer) = 0;
         virtual void accepted(ProcessId peer, Connection connection) = 0;
+        // It will be tried again. The caller may be a stranger, so this must end nothing.
+        virtual void cannot_accept(int error) = 0;
 
       protected:
         ~Owner() = default;

@@ -6,8 +6,9 @@
 
 namespace mpisecure::tcp {
 
-ConnectionThread::ConnectionThread(LinkTable& links, ProcessId self, std::chrono::seconds timeout)
-    : links_(links), self_(self), timeout_(timeout), acceptor_(*this, self, timeout),
+ConnectionThread::ConnectionThread(LinkTable& links, ProcessId self, const TcpOptions& options)
+    : links_(links), self_(self), timeout_(options.timeout), warn_(options.reports.warn),
+      acceptor_(*this, self, timeout_),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!wakeup_)
         fail("cannot start the TCP link: ", std::strerror(errno));
@@ -123,6 +124,13 @@ bool ConnectionThread::admits(ProcessId peer) {
 
 void ConnectionThread::accepted(ProcessId peer, Connection connection) {
     links_.attach(peer, std::move(connection));
+}
+
+void ConnectionThread::cannot_accept(int error) {
+    if ((error == EMFILE || error == ENFILE) && warn_)
+        std::exchange(warn_, {})(
+            concat("cannot accept a TCP connection: ", std::strerror(error),
+                   ". A rank that calls waits until this one closes a file. Raise ulimit -n"));
 }
 
 } // namespace mpisecure::tcp

@@ -12,7 +12,7 @@ namespace mpisecure::tcp {
 // on no single socket. The acceptor and the connectors belong to this thread alone.
 class ConnectionThread final : Acceptor::Owner, NonCopyable {
   public:
-    ConnectionThread(LinkTable& links, ProcessId self, std::chrono::seconds timeout);
+    ConnectionThread(LinkTable& links, ProcessId self, const TcpOptions& options);
     ~ConnectionThread();
 
     // These three return at once, and leave the work to the thread.
@@ -44,10 +44,12 @@ class ConnectionThread final : Acceptor::Owner, NonCopyable {
 
     bool admits(ProcessId peer) override;
     void accepted(ProcessId peer, Connection connection) override;
+    void cannot_accept(int error) override;
 
     LinkTable& links_;
     ProcessId self_;
     std::chrono::seconds timeout_;
+    decltype(TcpReports::warn) warn_; // empty once it has been called
     Acceptor acceptor_;
     std::map<ProcessId, Connector> connectors_;
 

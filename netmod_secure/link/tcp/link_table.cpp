@@ -91,8 +91,8 @@ void LinkTable::check_links(std::uint64_t own_world) {
         const std::optional<std::string> unreported = link.check();
         // A map's entries stay where they are, so the lock can be let go between links.
         lock.unlock();
-        if (unreported && peer.world == own_world && options_.end_job)
-            options_.end_job(peer, *unreported);
+        if (unreported && peer.world == own_world && options_.reports.end_job)
+            options_.reports.end_job(peer, *unreported);
         lock.lock();
     }
 }

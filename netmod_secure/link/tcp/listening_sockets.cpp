@@ -27,7 +27,7 @@ ListeningSockets::ListeningSockets(const Interfaces& interfaces, const TcpOption
     int error = EADDRINUSE;
     if (options.lowest_port == 0) {
         for (int tries = 0; error == EADDRINUSE && tries < kTriesOfAnyPort; ++tries)
-            error = bind_all(hosts, 0);
+            error = bind_all(hosts, 0, Reuse::no);
         if (error != 0)
             why_no_port_ = concat("cannot get a TCP port: ", std::strerror(error));
         return;
@@ -52,20 +52,22 @@ int ListeningSockets::bind_in_range(const std::vector<IpAddress>& hosts, std::ui
     Descriptor lock(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (!lock || bind(lock.get(), reinterpret_cast<const sockaddr*>(&name), size) != 0)
         return errno;
-    const int error = bind_all(hosts, port);
+    // Without it, no other program can bind the port either.
+    int error = bind_all(hosts, port, Reuse::no);
+    if (error == EADDRINUSE)
+        error = bind_all(hosts, port, Reuse::yes);
     if (error == 0)
         port_lock_ = std::move(lock);
     return error;
 }
 
-int ListeningSockets::bind_all(const std::vector<IpAddress>& hosts, std::uint16_t port) {
-    const bool port_is_given = port != 0;
+int ListeningSockets::bind_all(const std::vector<IpAddress>& hosts, std::uint16_t port, Reuse reuse) {
     std::vector<Descriptor> bound;
     for (const IpAddress& host : hosts) {
         Descriptor socket = open_tcp_socket(host);
         if (!socket)
             return errno;
-        if (port_is_given)
+        if (reuse == Reuse::yes)
             set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
         if (!host.is_v4()) {
             set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
@@ -85,9 +87,12 @@ int ListeningSockets::bind_all(const std::vector<IpAddress>& hosts, std::uint16_
 void ListeningSockets::listen() const {
     if (sockets_.empty())
         fail(why_no_port_);
-    for (const Descriptor& socket : sockets_)
+    for (const Descriptor& socket : sockets_) {
+        // Its connections inherit this, and then do not keep the port from the next job.
+        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
         if (::listen(socket.get(), SOMAXCONN) != 0)
             fail("cannot listen on TCP port ", address_.port, ": ", std::strerror(errno));
+    }
 }
 
 } // namespace mpisecure::tcp

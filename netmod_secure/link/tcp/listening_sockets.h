@@ -20,9 +20,11 @@ class ListeningSockets {
     void listen() const;
 
   private:
+    enum class Reuse : bool { no, yes };
+
     // Each gives 0, or an error number.
     int bind_in_range(const std::vector<IpAddress>& hosts, std::uint16_t port);
-    int bind_all(const std::vector<IpAddress>& hosts, std::uint16_t port);
+    int bind_all(const std::vector<IpAddress>& hosts, std::uint16_t port, Reuse reuse);
 
     TcpAddress address_;
     std::vector<Descriptor> sockets_;

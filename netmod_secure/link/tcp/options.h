@@ -9,6 +9,14 @@
 
 namespace mpisecure {
 
+// What the link's own thread has to tell. Either may be empty.
+struct TcpReports {
+    // A link within our own world is dead and nobody is polling. It ends the process. If empty,
+    // the failure waits for the next poll.
+    std::function<void(ProcessId peer, const std::string& cause)> end_job;
+    std::function<void(const std::string& text)> warn;
+};
+
 struct TcpOptions {
     // Interface names, such as "eth0". With a first entry of "^", all but those. Empty for all.
     std::vector<std::string> interfaces;
@@ -17,10 +25,7 @@ struct TcpOptions {
     std::uint16_t highest_port = 0;
     // For which a link may be dead.
     std::chrono::seconds timeout{60};
-    // Called from another thread if a link within our own world is dead and nobody is polling.
-    // It ends the process. If empty, the failure waits for the next poll.
-    using EndJob = std::function<void(ProcessId peer, const std::string& cause)>;
-    EndJob end_job;
+    TcpReports reports;
 };
 
 } // namespace mpisecure

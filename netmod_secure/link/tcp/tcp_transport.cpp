@@ -72,7 +72,7 @@ class TcpTransport final : public Transport {
     // What a process that never uses TCP does without.
     struct Running {
         Running(const Interfaces& interfaces, const TcpOptions& options, ProcessId self)
-            : links(interfaces, options), thread(links, self, options.timeout) {}
+            : links(interfaces, options), thread(links, self, options) {}
 
         LinkTable links;
         ConnectionThread thread;
