@@ -9,6 +9,7 @@ AM_CFLAGS = -std=gnu11 -fPIC $(warnings) -Wmissing-prototypes -fstack-protector-
 AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden $(warnings) -Wpedantic -Wold-style-cast \
 	-Wnon-virtual-dtor -fstack-protector-strong \
 	$(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(UCX_CFLAGS) $(IBVERBS_CFLAGS)
+AM_LDFLAGS = $(NO_LTO_FLAGS)
 ARFLAGS = cr
 
 noinst_LIBRARIES =

@@ -32,6 +32,22 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM([@%:@include <span>], [std::span<char> s; ret
   [AC_MSG_RESULT([no])
    AC_MSG_ERROR([a C++20 compiler is needed: install the package g++ (11 or later), or set CXX])])
 
+# GCC's objects can hold machine code too, so that only libmpi's link takes longer.
+AC_ARG_ENABLE([lto], [AS_HELP_STRING([--disable-lto], [leave out link-time optimisation])],
+  [], [enable_lto=yes])
+AS_IF([test "$enable_lto" != no], [
+  AC_MSG_CHECKING([for link-time optimisation across C and C++])
+  secure_lto="-flto=auto -ffat-lto-objects"
+  echo 'extern "C" int one() { return 1; }' >conftest.cpp
+  echo 'int one(void); int main(void) { return one() - 1; }' >conftest.c
+  AS_IF([{ $CXX $secure_lto -Werror -c conftest.cpp && $AR cr conftest.a conftest.$OBJEXT &&
+           $CC $secure_lto -Werror conftest.c conftest.a -o conftest; } >&AS_MESSAGE_LOG_FD 2>&1],
+    [LTO_FLAGS=$secure_lto NO_LTO_FLAGS=-fno-lto], [enable_lto=no])
+  rm -f conftest conftest.*
+  AC_MSG_RESULT([$enable_lto])])
+AC_SUBST([LTO_FLAGS])
+AC_SUBST([NO_LTO_FLAGS])
+
 AC_ARG_ENABLE([fortran], [AS_HELP_STRING([--disable-fortran], [leave out the Fortran bindings])],
   [], [enable_fortran=yes])
 AC_PROG_FC

@@ -22,6 +22,7 @@ libcore_a_SOURCES = \
 	%D%/coll/grouping.cpp \
 	%D%/coll/relay.cpp \
 	%D%/coll/size_check.cpp \
+	%D%/crypto/cipher.cpp \
 	%D%/crypto/cipher_thread_pool.cpp \
 	%D%/crypto/guarded.cpp \
 	%D%/crypto/keystream.cpp \
@@ -33,6 +34,7 @@ libcore_a_SOURCES = \
 	%D%/crypto/traces.cpp \
 	%D%/keys/card.cpp \
 	%D%/keys/card_store.cpp \
+	%D%/keys/cipher_vote.cpp \
 	%D%/keys/job_secret.cpp \
 	%D%/keys/key_file.cpp \
 	%D%/keys/key_schedule.cpp \
@@ -75,9 +77,11 @@ libcore_a_SOURCES = \
 	%D%/protocol/receive/receiver.cpp \
 	%D%/protocol/receive/sink.cpp \
 	%D%/protocol/receive/unexpected_messages.cpp \
+	%D%/protocol/send/bursts.cpp \
 	%D%/protocol/send/outbox.cpp \
 	%D%/protocol/send/sender.cpp \
 	%D%/protocol/send/sender_records.cpp \
+	%D%/protocol/send/stream_queue.cpp \
 	%D%/settings/policy.cpp \
 	%D%/settings/setting_value.cpp \
 	%D%/settings/settings.cpp
@@ -98,7 +102,9 @@ libtransports_a_SOURCES = \
 	%D%/link/ucx/worker.cpp
 
 libapi_a_SOURCES = \
+	%D%/api/burst_timer.cpp \
 	%D%/api/card_server.cpp \
+	%D%/api/cipher_choice.cpp \
 	%D%/api/collectives.cpp \
 	%D%/api/credentials.cpp \
 	%D%/api/entry.cpp \
@@ -129,3 +135,10 @@ libglue_a_CPPFLAGS = @mpich/glue.flags $(AM_CPPFLAGS) -I$(srcdir)/%D%/ch4
 # ch4 fixes the signatures, whatever a netmod needs of them.
 libglue_a_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -Wno-unused-parameter
 $(libglue_a_OBJECTS): mpich/glue.flags
+
+# Link-time optimisation is for the way that a message takes. Code that handles keys stays out,
+# because wipe_traces() reaches only the frames of functions that have returned.
+lto_folders = api/% channel/% link/% match/% protocol/% base/%
+$(filter $(addprefix %D%/,$(lto_folders)),$(libcore_a_OBJECTS) $(libtransports_a_OBJECTS) \
+	$(libapi_a_OBJECTS)): AM_CXXFLAGS += $(LTO_FLAGS)
+$(libglue_a_OBJECTS): AM_CFLAGS += $(LTO_FLAGS)

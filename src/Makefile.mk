@@ -30,7 +30,7 @@ tool_paths = -DMPISECURE_BINDIR='"$(bindir)"' -DMPISECURE_LIBDIR='"$(libdir)"' \
 	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
 mpisecure_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) -ldl
-mpisecure_LDFLAGS = -pthread
+mpisecure_LDFLAGS = $(AM_LDFLAGS) -pthread
 # That file changes with the prefix.
 $(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o): mpich/options
 
@@ -41,12 +41,12 @@ mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)' 
 
 pkglibexec_PROGRAMS = mpisecure-measure
 measure_sources = \
-	%D%/tool/measure/collectives.c \
+	%D%/tool/measure/collectives.c %D%/tool/measure/interference.c \
 	%D%/tool/measure/main.c %D%/tool/measure/matching.c %D%/tool/measure/measure.h \
 	%D%/tool/measure/overlap.c %D%/tool/measure/pairs.c %D%/tool/measure/results.c
 mpisecure_measure_SOURCES = $(measure_sources)
 mpisecure_measure_CPPFLAGS = $(mpi_cppflags)
-mpisecure_measure_LDFLAGS = $(mpi_ldflags)
+mpisecure_measure_LDFLAGS = $(mpi_ldflags) -pthread
 mpisecure_measure_LDADD = -lmpi
 mpisecure_measure_DEPENDENCIES = mpich/built.stamp
 $(mpisecure_measure_OBJECTS): mpich/configured.stamp

@@ -30,6 +30,7 @@ core_test_SOURCES = \
 	%D%/unit/adapters_test.cpp \
 	%D%/unit/adaptive_test.cpp \
 	%D%/unit/attack_test.cpp \
+	%D%/unit/bursts_test.cpp \
 	%D%/unit/channel_test.cpp \
 	%D%/unit/collectives_test.cpp \
 	%D%/unit/crypto_test.cpp \
@@ -46,6 +47,7 @@ core_test_SOURCES = \
 	%D%/unit/simulated_link.cpp %D%/unit/simulated_link.h \
 	%D%/unit/shm_test.cpp \
 	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \
+	%D%/unit/streams_test.cpp \
 	%D%/unit/support.h \
 	%D%/unit/tampering_test.cpp \
 	%D%/unit/tcp_support.h %D%/unit/tcp_tampering_test.cpp %D%/unit/tcp_test.cpp \

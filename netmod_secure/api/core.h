@@ -45,6 +45,7 @@ struct mpisecure_placement {
     uint32_t rank;
     uint32_t size;
     uint32_t ranks_on_host;
+    bool spawned;
 };
 
 /* Null, or why the core could not start. */
@@ -79,9 +80,11 @@ void mpisecure_tend_port(void);
 /* Null, with the reason, if the address leads nowhere. */
 struct mpisecure_peer* mpisecure_peer_of_port(struct mpisecure_bytes address, const char** failure);
 
-/* Sends a small standard message at once if it can, with no operation to wait for. */
-bool mpisecure_try_send(struct mpisecure_peer* to, const struct mpisecure_envelope* envelope,
-                        const struct mpisecure_data* data);
+/* Sends a small standard message if it can, with no operation to wait for. One that is gathered
+ * leaves at the next progress, or after about a millisecond. */
+enum mpisecure_sent mpisecure_try_send(struct mpisecure_peer* to,
+                                       const struct mpisecure_envelope* envelope,
+                                       const struct mpisecure_data* data);
 /* A send's or a receive's result is for cancelling it. It lasts until the completion, which may
  * come before the call returns. */
 struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,

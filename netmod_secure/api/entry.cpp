@@ -105,9 +105,9 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
                 mpisecure_host_note(
                     concat("ignoring ", name, ", which is no setting (see mpisecure info)")
                         .c_str());
-        runtime = new Runtime(
-            read_settings(Policy::installed().over(setting_text)),
-            {placement->job_name, placement->rank, placement->size, placement->ranks_on_host});
+        runtime = new Runtime(read_settings(Policy::installed().over(setting_text)),
+                              {placement->job_name, placement->rank, placement->size,
+                               placement->ranks_on_host, placement->spawned});
         const std::lock_guard lock(protection_mutex);
         protection = describe_protection(runtime->settings(), &runtime->provider());
         return nullptr;
@@ -183,8 +183,10 @@ mpisecure_peer* mpisecure_peer_of_port(mpisecure_bytes address, const char** fai
     });
 }
 
-bool mpisecure_try_send(mpisecure_peer* to, const Envelope* envelope, const Data* data) {
-    return or_fail([=](Engine& engine) { return engine.try_send(peer_of(to), *envelope, *data); });
+Sent mpisecure_try_send(mpisecure_peer* to, const Envelope* envelope, const Data* data) {
+    return or_fail([=](Engine& engine) {
+        return engine.try_send(peer_of(to), *envelope, *data, Gather::yes);
+    });
 }
 
 mpisecure_send_op* mpisecure_send(mpisecure_peer* to, const Envelope* envelope, const Data* data,

@@ -13,7 +13,16 @@ extern Runtime* runtime;
 template <class Call>
 auto or_fail(Call call) noexcept {
     try {
-        return call(runtime->engine());
+        BurstTimer& timer = runtime->burst_timer();
+        timer.enter();
+        if constexpr (std::is_void_v<decltype(call(runtime->engine()))>) {
+            call(runtime->engine());
+            timer.leave();
+        } else {
+            const auto result = call(runtime->engine());
+            timer.leave();
+            return result;
+        }
     } catch (const Unreachable& error) {
         runtime->wait_for_launcher();
         mpisecure_host_fail(error.what());

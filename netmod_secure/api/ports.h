@@ -15,8 +15,10 @@ class Ports : NonCopyable {
     // world 8, rank 4, and for a process with a card server, as much of its address as fits
     static constexpr std::size_t kMaxAddressSize = 110;
 
-    Ports(const Settings& settings, Engine& engine, Identity& identity, TransportSet& transports)
-        : settings_(settings), engine_(engine), identity_(identity), transports_(transports) {}
+    Ports(const Settings& settings, Engine& engine, Identity& identity, TransportSet& transports,
+          std::string name_for_children)
+        : settings_(settings), engine_(engine), identity_(identity), transports_(transports),
+          name_for_children_(std::move(name_for_children)) {}
 
     // Both give the address's size. The port for a spawn listens on no network address, since the
     // children may well share memory with us. If they do not, they ask us to listen.
@@ -31,6 +33,7 @@ class Ports : NonCopyable {
     Peer& find(ConstBytes address);
 
   private:
+    bool publish(const std::string& key, const std::string& value);
     bool publish_card();
     void start_card_server();
     std::size_t write_address(Bytes address, bool with_card_server) const;
@@ -42,7 +45,9 @@ class Ports : NonCopyable {
     Engine& engine_;
     Identity& identity_;
     TransportSet& transports_;
+    std::string name_for_children_; // see CipherChoice
     std::vector<std::string> published_;
+    bool card_is_published_ = false;
     std::optional<CardServer> card_server_;
     Deadline next_look_for_request_ = Deadline::max();
 };

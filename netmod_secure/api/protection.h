@@ -6,10 +6,13 @@
 
 namespace mpisecure {
 
-// As doc/checking.md gives it. Until MPI has started there is no provider.
+// As doc/checking.md gives it. Until MPI has started there is no provider, and no vote
+// on the cipher.
 inline std::string describe_protection(const Settings& settings, const Provider* provider) {
-    return concat("cipher=", name_of(settings.cipher),
-                  " scope=", settings.scope == Scope::all ? "all" : "network",
+    const std::string_view cipher = provider != nullptr       ? name_of(provider->cipher())
+                                    : settings.cipher_is_auto ? "auto"
+                                                              : name_of(settings.cipher);
+    return concat("cipher=", cipher, " scope=", settings.scope == Scope::all ? "all" : "network",
                   provider != nullptr ? concat(" provider=", provider->name()) : "");
 }
 

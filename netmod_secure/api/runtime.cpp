@@ -29,12 +29,14 @@ void warn(const std::string& text) {
 Runtime::Runtime(const Settings& settings, const Placement& placement)
     : settings_(settings),
       check_interval_(std::chrono::milliseconds(settings.timeout) / Watchdog::kRoundsPerTimeout),
-      provider_(choose_provider(settings.provider, settings.cipher)),
+      credentials_(claim_credentials(placement, settings.key_file, parent_watch_)),
+      cipher_(choose_cipher(settings, credentials_.job_secret, placement)),
+      provider_(choose_provider(settings.provider, cipher_.cipher)),
       on_one_host_(placement.ranks_on_host == placement.size),
       transports_(settings, placement, {end_job, warn}),
       engine_(settings, *provider_,
-              identity_.emplace(claim_credentials(placement, settings.key_file, parent_watch_),
-                                placement, provider_->cipher(), transports_.address()),
+              identity_.emplace(std::move(credentials_), placement, provider_->cipher(),
+                                transports_.address()),
               transports_, placement.ranks_on_host, *this),
       wait_policy_(placement.ranks_on_host) {
     if (settings.only_ucx && placement.rank == 0)

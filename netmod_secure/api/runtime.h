@@ -1,5 +1,7 @@
 #pragma once
 
+#include "api/burst_timer.h"
+#include "api/cipher_choice.h"
 #include "api/core.h"
 #include "api/host.h"
 #include "api/parent_watch.h"
@@ -18,6 +20,7 @@ class Runtime final : NonCopyable, Host {
     Engine& engine() { return engine_; }
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] const Provider& provider() const { return *provider_; }
+    BurstTimer& burst_timer() { return burst_timer_; }
     Ports& ports() { return ports_; }
     SizeCheck& size_check() { return size_check_; }
 
@@ -66,12 +69,15 @@ class Runtime final : NonCopyable, Host {
     unsigned polls_ = 0;
     std::uint64_t records_ = 0;
     std::optional<ParentWatch> parent_watch_;
+    Credentials credentials_; // until the identity has them
+    CipherChoice cipher_;
     std::unique_ptr<Provider> provider_;
     bool on_one_host_;
     std::optional<Identity> identity_; // made after the transports, and outlives them
     TransportSet transports_;
     Engine engine_;
-    Ports ports_{settings_, engine_, *identity_, transports_};
+    BurstTimer burst_timer_{engine_};
+    Ports ports_{settings_, engine_, *identity_, transports_, cipher_.name_for_children};
     SizeCheck size_check_{engine_.card().id().rank};
     WaitPolicy wait_policy_;
     std::optional<ProfileFile> profile_;

@@ -25,6 +25,14 @@ constexpr auto kLongestSleep = 500us;
 // With more than this between its polls, a program is computing and must not be held up.
 constexpr auto kBusyWaiting = 20us;
 
+// A yield that takes this long has lost a time slice.
+constexpr auto kLongYield = 1ms;
+// Long enough for two ranks, each on its core half of the time, to meet.
+constexpr auto kSpin = 16ms;
+// A peer that needs our core answers only once in a time slice, which is far less often.
+constexpr auto kLongestMeanWait = 250us;
+constexpr auto kMostBetweenTrials = 1s;
+
 long context_switches() {
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
@@ -40,6 +48,8 @@ WaitPolicy::WaitPolicy(std::size_t ranks_on_host)
 void WaitPolicy::rest() {
     idle_polls_ = 0;
     const auto start = Clock::now();
+    if (beside_computation_ && should_spin(start))
+        return;
     if (slow_yields_ >= slow_yields_before_sleep_ && start - rested_at_ < kBusyWaiting) {
         const auto sleep =
             std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait, kLongestSleep);
@@ -49,10 +59,32 @@ void WaitPolicy::rest() {
         rested_at_ = Clock::now();
         return;
     }
+    yield(start);
+    polls_before_rest_ = beside_computation_ ? kPollsBesideComputation
+                         : contention_ > 0   ? kPollsWhenShared
+                                             : kPollsWhenAlone;
+}
+
+bool WaitPolicy::should_spin(Clock::time_point now) {
+    if (now < spin_until_)
+        return true;
+    const bool pays = std::exchange(waits_, 0) > (now - counted_from_) / kLongestMeanWait;
+    counted_from_ = now;
+    if (!pays && now < next_trial_)
+        return false;
+    between_trials_ = std::clamp<Clock::duration>(pays ? 0ms : 4 * between_trials_, 4 * kSpin,
+                                                  kMostBetweenTrials);
+    next_trial_ = now + between_trials_;
+    spin_until_ = now + kSpin;
+    return true;
+}
+
+void WaitPolicy::yield(Clock::time_point start) {
     // The first yield in a long while may be slow only because its code is cold.
     const long switches = contention_ == 0 ? context_switches() : 0;
     mpisecure_host_rest(0);
     rested_at_ = Clock::now();
+    beside_computation_ = !crowded_ && rested_at_ - start > kLongYield;
     if (crowded_ ||
         (rested_at_ - start > kQuickYield && (contention_ > 0 || context_switches() != switches))) {
         contention_ = kQuickYieldsToForget;

@@ -12,32 +12,48 @@ namespace mpisecure {
 // one that has waited long on a shared core sleeps instead. The scheduler also lets a yield
 // return at once while a busy rank is over its share, so on a host with more ranks than
 // cores, the length of a yield is not trusted.
+//
+// A yield to a thread that computes costs a whole time slice. Beside such a thread, a rank spins
+// for as long as its waits are short and many. If they are not, it tries again later.
 class WaitPolicy {
   public:
     explicit WaitPolicy(std::size_t ranks_on_host);
 
     void after_poll(bool anything_happened) {
-        if (anything_happened)
+        if (anything_happened) {
+            waits_ += idle_polls_ != 0 ? 1 : 0;
             idle_polls_ = slow_yields_ = 0;
-        else if (++idle_polls_ >= (contention_ > 0 ? kPollsWhenShared : kPollsWhenAlone))
+        } else if (++idle_polls_ >= polls_before_rest_) {
             rest();
+        }
     }
 
   private:
     using Clock = std::chrono::steady_clock;
 
     static constexpr int kPollsWhenShared = 4;
+    static constexpr int kPollsBesideComputation = 128;
     static constexpr int kPollsWhenAlone = 1000;
 
     void rest();
+    void yield(Clock::time_point start);
+    bool should_spin(Clock::time_point now);
 
     bool crowded_;
     int slow_yields_before_sleep_;
+    int polls_before_rest_ = kPollsWhenAlone;
     int idle_polls_ = 0;
     int contention_ = 0;
     int slow_yields_ = 0; // since anything happened
     Clock::time_point waiting_since_;
     Clock::time_point rested_at_;
+
+    bool beside_computation_ = false;
+    long waits_ = 0; // that have ended since counted_from_
+    Clock::time_point counted_from_;
+    Clock::time_point spin_until_;
+    Clock::time_point next_trial_;
+    Clock::duration between_trials_{};
 };
 
 } // namespace mpisecure

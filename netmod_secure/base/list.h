@@ -46,6 +46,15 @@ class List {
         item.move_before(*head_.next());
     }
 
+    // The first item that `matches`, or null.
+    template <class Matches>
+    [[nodiscard]] T* find(Matches matches) const {
+        for (ListNode* node = head_.next(); node != &head_; node = node->next())
+            if (matches(static_cast<T&>(*node)))
+                return static_cast<T*>(node);
+        return nullptr;
+    }
+
     T& pop_front() {
         T& item = front();
         item.unlink();

@@ -12,7 +12,7 @@
 #include <secure_noinline.h>
 
 static inline int MPIDI_NM_progress(int vci, int blocking) {
-    mpisecure_progress();
+    MPIDI_SECURE_progress();
     return MPI_SUCCESS;
 }
 

@@ -40,6 +40,7 @@ void MPIDI_SECURE_check(int mpi_errno);
 /* Ends the job if there is no memory. */
 void* MPIDI_SECURE_allocate(size_t size);
 
+void MPIDI_SECURE_progress(void);
 /* Makes progress once, and lets other threads have the global lock. */
 void MPIDI_SECURE_wait_a_round(void);
 

@@ -7,7 +7,7 @@
 int MPIDI_SECURE_init_local(int* tag_bits) {
     const struct mpisecure_placement placement = {
         MPIDI_SECURE_name_next_start(), (uint32_t)MPIR_Process.rank, (uint32_t)MPIR_Process.size,
-        (uint32_t)MPIR_Process.local_size};
+        (uint32_t)MPIR_Process.local_size, MPIR_Process.has_parent != 0};
     MPIDI_SECURE_carry_counters();
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);
@@ -27,6 +27,7 @@ int MPIDI_SECURE_init_world(void) {
 }
 
 int MPIDI_SECURE_mpi_finalize_hook(void) {
+    MPIDI_SECURE_progress(); /* the program may have freed a gathered send's request */
     mpisecure_stop();
     return MPI_SUCCESS;
 }

@@ -52,12 +52,39 @@ static void on_received(void* context, const struct mpisecure_status* status) {
     MPID_Request_complete(request);
 }
 
+/* A gathered message has been copied, so its send could be complete. It is not until the next
+ * progress, so that waiting for it sends the burst. All share one request, as sends that are
+ * complete at once share MPICH's. */
+static MPIR_Request* gathered;
+
+static MPIR_Request* share_gathered_request(void) {
+    if (gathered != NULL) {
+        MPIR_Request_add_ref(gathered);
+    } else {
+        gathered = new_request(MPIR_REQUEST_KIND__SEND, NULL);
+        MPIDI_SECURE_OPERATION(gathered) = NULL;
+    }
+    return gathered;
+}
+
+void MPIDI_SECURE_progress(void) {
+    MPIR_Request* sent = gathered;
+    gathered = NULL;
+    mpisecure_progress();
+    if (sent != NULL)
+        MPID_Request_complete(sent);
+}
+
 MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,
                                       const struct mpisecure_envelope* envelope,
                                       const struct mpisecure_data* data, bool synchronous,
                                       MPIR_Comm* comm) {
-    if (!synchronous && mpisecure_try_send(to, envelope, data))
+    const enum mpisecure_sent sent =
+        synchronous ? MPISECURE_NOT_SENT : mpisecure_try_send(to, envelope, data);
+    if (sent == MPISECURE_SENT)
         return MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
+    if (sent == MPISECURE_GATHERED)
+        return share_gathered_request();
     MPIR_Request* request = new_request(MPIR_REQUEST_KIND__SEND, comm);
     MPIDI_SECURE_OPERATION(request) = mpisecure_send(
         to, envelope, data, synchronous, (struct mpisecure_completion){on_sent, request});
@@ -76,7 +103,7 @@ int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int
 }
 
 int MPIDI_SECURE_cancel_send(MPIR_Request* request) {
-    if (!MPIR_Request_is_complete(request))
+    if (!MPIR_Request_is_complete(request) && MPIDI_SECURE_OPERATION(request) != NULL)
         mpisecure_cancel_send(MPIDI_SECURE_OPERATION(request));
     return MPI_SUCCESS;
 }

@@ -18,8 +18,14 @@ class Opener : NonCopyable {
 
     [[nodiscard]] KeyView key() const { return key_.view(); }
 
-    void prepare_next(std::size_t size) {
-        key_.provider().prepare(key_.view(), nonce_of(sequence_), size);
+    void prepare(std::uint64_t sequence, std::size_t size) {
+        key_.provider().prepare(key_.view(), nonce_of(sequence), size);
+    }
+
+    // Fills in a compact header's sequence and epoch. `before` records are being opened aside.
+    void number(RecordHeader& header, std::size_t before) const {
+        header.sequence = sequence_ + before;
+        header.epoch = static_cast<std::uint16_t>(epoch_ + ((header.epoch ^ epoch_) & 1));
     }
 
     // Opens the next record into `output`, which holds zeros if it is refused. Gives the

@@ -21,9 +21,9 @@ Sealer::Unwritten Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plai
         fail("internal error: a record of ", plaintext.size(), " bytes");
     spend(plaintext.size());
     return {*this,
-            {sender_, kind, epoch_, sequence_++, card},
+            {sender_, kind, epoch_, sequence_++, card, 0, form_},
             plaintext,
-            record_size(card.size(), plaintext.size())};
+            record_size(card.size(), plaintext.size(), Protection::sealed, form_)};
 }
 
 SealedRecord Sealer::forward(const ForwardedBlock& block, std::size_t offset, Bytes room) {
@@ -55,7 +55,7 @@ ClearRecord Sealer::leave_clear(RecordKind kind, ConstBytes card, ConstBytes pla
                                 Bytes room) {
     Writer out(room);
     out.put(plaintext);
-    write_header(out, {sender_, kind, epoch_, sequence_++, card});
+    write_header(out, {sender_, kind, epoch_, sequence_++, card, 0, form_});
     return ClearRecord(out.written());
 }
 

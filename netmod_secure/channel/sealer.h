@@ -40,14 +40,20 @@ class Sealer : NonCopyable {
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
+    // For a receiver of our own world, on a link that keeps order.
+    void use_compact_headers() {
+        form_ = sender_.rank <= kMaxCompactRank ? HeaderForm::compact : HeaderForm::full;
+    }
+    [[nodiscard]] HeaderForm header_form() const { return form_; }
+
     [[nodiscard]] KeyView key() const { return key_.view(); }
     // The next seal replaces the key.
     [[nodiscard]] bool rekey_due() const {
         return used_.bytes >= limits_.bytes || used_.records >= limits_.records;
     }
 
-    void prepare_next(std::size_t size) {
-        key_.provider().prepare(key_.view(), nonce_of(sequence_), size);
+    void prepare(std::uint64_t sequence, std::size_t size) {
+        key_.provider().prepare(key_.view(), nonce_of(sequence), size);
     }
 
     // Each of these spends the next nonce.
@@ -68,6 +74,7 @@ class Sealer : NonCopyable {
     RekeyLimits used_{};
     std::uint64_t sequence_ = 0; // the nonce; it does not restart with a new key
     std::uint16_t epoch_ = 0;
+    HeaderForm form_ = HeaderForm::full;
 };
 
 } // namespace mpisecure

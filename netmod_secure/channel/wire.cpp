@@ -1,8 +1,9 @@
 #include "channel/wire.h"
 
 namespace mpisecure {
+namespace {
 
-void write_header(Writer& out, const RecordHeader& header) {
+void write_full_header(Writer& out, const RecordHeader& header) {
     if (!header.card.empty()) {
         out.put(header.card);
         out.put(static_cast<std::uint16_t>(header.card.size()));
@@ -20,11 +21,10 @@ void write_header(Writer& out, const RecordHeader& header) {
     fixed.put(header.sequence);
 }
 
-void parse_record(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment) {
-    Reader rest(bytes);
+// Takes it from the end of `rest`, and a forwarding record's piece from the start.
+void parse_full_header(Reader& rest, Record& record) {
     Reader in(rest.take_last(kHeaderSize));
     RecordHeader& header = record.header;
-    header.piece_size = 0;
     header.sender = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     const auto flags = in.get<std::uint16_t>();
     expect((flags & ~(kBulkFlag | kCardFlag)) == 0 || flags == kForwardingFlag,
@@ -34,26 +34,51 @@ void parse_record(ConstBytes bytes, Record& record, Protection protection, Const
     header.sequence = in.get<std::uint64_t>();
     if ((flags & kCardFlag) != 0)
         header.card = rest.take_last(Reader(rest.take_last(2)).get<std::uint16_t>());
+    if (flags != kForwardingFlag)
+        return;
+    header.kind = RecordKind::forwarding;
+    header.piece_size = Reader(rest.take_last(4)).get<std::uint32_t>();
+    if (!record.piece_is_attached)
+        record.piece = rest.take(header.piece_size);
+    expect(header.piece_size != 0 && header.piece_size <= kMaxPlaintextSize &&
+               record.piece.size() == header.piece_size && rest.remaining() == kKeySize + kTagSize,
+           "its forwarded block's size is wrong");
+    record.protection = Protection::sealed; // it holds a key, so it is never in clear
+}
+
+} // namespace
+
+void write_header(Writer& out, const RecordHeader& header) {
+    if (header.form == HeaderForm::full)
+        return write_full_header(out, header);
+    out.put(kCompactFlag | (header.kind == RecordKind::bulk ? kCompactBulkFlag : 0) |
+            (header.epoch % 2 != 0 ? kCompactOddEpochFlag : 0) | header.sender.rank);
+}
+
+void parse_record(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment) {
     record.piece = attachment;
     record.piece_is_attached = !attachment.empty();
-    if (flags == kForwardingFlag) {
-        header.kind = RecordKind::forwarding;
-        header.piece_size = Reader(rest.take_last(4)).get<std::uint32_t>();
-        if (attachment.empty())
-            record.piece = rest.take(header.piece_size);
-        expect(header.piece_size != 0 && header.piece_size <= kMaxPlaintextSize &&
-                   record.piece.size() == header.piece_size &&
-                   rest.remaining() == kKeySize + kTagSize,
-               "its forwarded block's size is wrong");
-        protection = Protection::sealed; // it holds a key, so it is never in clear
-    }
-    expect(record.piece.size() == header.piece_size, "it has an attachment that it should not");
-    const ConstBytes text = rest.take(rest.remaining());
-    const std::size_t tag_size = protection == Protection::sealed ? kTagSize : 0;
-    expect(text.size() > tag_size, "it is cut short");
-    expect(text.size() - tag_size <= kMaxPlaintextSize, "it is too long");
     record.protection = protection;
     record.whole = bytes;
+    Reader rest(bytes);
+    const auto last = Reader(Reader(bytes).take_last(kCompactHeaderSize)).get<std::uint32_t>();
+    if ((last & kCompactFlag) != 0) {
+        rest.take_last(kCompactHeaderSize);
+        record.header = {.sender = {0, last & kMaxCompactRank},
+                         .kind =
+                             (last & kCompactBulkFlag) != 0 ? RecordKind::bulk : RecordKind::frames,
+                         .epoch = (last & kCompactOddEpochFlag) != 0,
+                         .form = HeaderForm::compact};
+    } else {
+        record.header = {};
+        parse_full_header(rest, record);
+    }
+    expect(record.piece.size() == record.header.piece_size,
+           "it has an attachment that it should not");
+    const ConstBytes text = rest.take(rest.remaining());
+    const std::size_t tag_size = record.protection == Protection::sealed ? kTagSize : 0;
+    expect(text.size() > tag_size, "it is cut short");
+    expect(text.size() - tag_size <= kMaxPlaintextSize, "it is too long");
     record.associated = {text.end(), bytes.end()};
     record.ciphertext = text.first(text.size() - tag_size);
 }

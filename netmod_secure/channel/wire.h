@@ -20,6 +20,17 @@ constexpr std::uint16_t kBulkFlag = 1;
 constexpr std::uint16_t kCardFlag = 2;
 constexpr std::uint16_t kForwardingFlag = 4;
 
+// Within a world, on a link that keeps order, the receiver knows the world and the sequence. There
+// the header is 4 bytes: the sender's rank and these flags. Its top bit is set, and that of a
+// full header's sequence never is.
+constexpr std::size_t kCompactHeaderSize = 4;
+constexpr std::uint32_t kCompactFlag = 1U << 31;
+constexpr std::uint32_t kCompactBulkFlag = 1U << 30;
+constexpr std::uint32_t kCompactOddEpochFlag = 1U << 29;
+constexpr std::uint32_t kMaxCompactRank = kCompactOddEpochFlag - 1;
+
+enum class HeaderForm : bool { full, compact };
+
 enum class RecordKind : std::uint8_t {
     frames,     // protocol frames, opened in scratch space
     bulk,       // the next bytes of the stream that an earlier frame began
@@ -47,8 +58,10 @@ struct RecordHeader {
     RecordKind kind = RecordKind::frames;
     std::uint16_t epoch = 0; // how often the key has been replaced, modulo 65536
     std::uint64_t sequence = 0;
-    ConstBytes card; // the sender's cross-job card, for a receiver that may not have it
+    ConstBytes card{}; // the sender's cross-job card, for a receiver that may not have it
     std::uint32_t piece_size = 0;
+    // A parsed compact header lacks the world, the sequence, and all but the epoch's lowest bit.
+    HeaderForm form = HeaderForm::full;
 };
 
 // The parts of some bytes from a link. Nothing in it is authentic yet.
@@ -71,8 +84,10 @@ struct Record {
 };
 
 constexpr std::size_t record_size(std::size_t card_size, std::size_t plaintext_size,
-                                  Protection protection = Protection::sealed) {
-    return kHeaderSize + (card_size != 0 ? 2 + card_size : 0) + plaintext_size +
+                                  Protection protection = Protection::sealed,
+                                  HeaderForm form = HeaderForm::full) {
+    return (form == HeaderForm::full ? kHeaderSize : kCompactHeaderSize) +
+           (card_size != 0 ? 2 + card_size : 0) + plaintext_size +
            (protection == Protection::sealed ? kTagSize : 0);
 }
 
@@ -90,7 +105,7 @@ void parse_record(ConstBytes bytes, Record& record, Protection protection = Prot
 
 inline Nonce nonce_of(std::uint64_t sequence) {
     Nonce nonce{};
-    Writer(Bytes(nonce).last(sizeof sequence)).put(sequence);
+    Writer(Bytes(nonce).subspan(kNonceCounterAt)).put(sequence);
     return nonce;
 }
 

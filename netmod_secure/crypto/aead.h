@@ -6,6 +6,8 @@ namespace mpisecure {
 
 constexpr std::size_t kTagSize = 16;
 using Nonce = std::array<Byte, 12>;
+// A nonce ends in a little-endian counter.
+constexpr std::size_t kNonceCounterAt = 4;
 
 struct AeadInput {
     KeyView key;

@@ -18,4 +18,7 @@ constexpr std::string_view name_of(Cipher cipher) {
     return "an unknown cipher";
 }
 
+// For both halves of AES-256-GCM: the rounds, and carry-less multiplication.
+bool has_aes_instructions();
+
 } // namespace mpisecure

@@ -45,7 +45,7 @@ class KeystreamAhead::Transcript {
 void KeystreamAhead::prepare(KeyView key, const Nonce& nonce, std::size_t text_size) {
     if (!entries_)
         entries_ = make_guarded<Entries>();
-    Entry& entry = entry_of(key);
+    Entry& entry = entry_of(key, nonce);
     if (entry.key == key.data() && entry.nonce == nonce)
         return;
     if (entry.key != nullptr)
@@ -60,8 +60,11 @@ void KeystreamAhead::prepare(KeyView key, const Nonce& nonce, std::size_t text_s
 }
 
 void KeystreamAhead::forget(KeyView key) {
-    if (entries_ && entry_of(key).key == key.data())
-        drop(entry_of(key));
+    if (!entries_)
+        return;
+    for (Entry& entry : pair_of(key))
+        if (entry.key == key.data())
+            drop(entry);
 }
 
 void KeystreamAhead::apply(const Entry& entry, ConstBytes input, Byte* output) {
@@ -86,7 +89,7 @@ void KeystreamAhead::apply(const Entry& entry, ConstBytes input, Byte* output) {
 }
 
 void KeystreamAhead::seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) {
-    Entry& entry = entry_of(input.key);
+    Entry& entry = entry_of(input.key, input.nonce);
     Transcript transcript(input);
     apply(entry, input.text, transcript.ciphertext());
     copy_bytes({transcript.ciphertext(), input.text.size()}, ciphertext);
@@ -96,7 +99,7 @@ void KeystreamAhead::seal(const AeadInput& input, Byte* ciphertext, std::span<By
 
 bool KeystreamAhead::open(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                           Byte* plaintext) {
-    Entry& entry = entry_of(input.key);
+    Entry& entry = entry_of(input.key, input.nonce);
     Transcript transcript(input);
     copy_bytes(input.text, transcript.ciphertext());
     std::array<Byte, kTagSize> computed{};

@@ -30,7 +30,8 @@ class KeystreamAhead {
 
     explicit KeystreamAhead(CipherHalves& halves) : halves_(&halves) {}
 
-    // One is kept for each of a few keys, which are known by their addresses.
+    // Two are kept, for consecutive nonces, for each of a few keys. Those are known by their
+    // addresses.
     void prepare(KeyView key, const Nonce& nonce, std::size_t text_size);
     void forget(KeyView key);
 
@@ -39,7 +40,7 @@ class KeystreamAhead {
     [[nodiscard]] bool serves(const AeadInput& input) {
         if (!entries_)
             return false;
-        Entry& entry = entry_of(input.key);
+        Entry& entry = entry_of(input.key, input.nonce);
         if (entry.key != input.key.data() ||
             std::memcmp(entry.nonce.data(), input.nonce.data(), sizeof(Nonce)) != 0)
             return false;
@@ -59,10 +60,15 @@ class KeystreamAhead {
         Nonce nonce;
         std::size_t size; // of the longest text that it serves
     };
-    using Entries = std::array<Entry, 32>;
+    using Entries = std::array<std::array<Entry, 2>, 16>;
     class Transcript;
 
-    Entry& entry_of(KeyView key) { return (*entries_)[place_of(key) % entries_->size()]; }
+    std::array<Entry, 2>& pair_of(KeyView key) {
+        return (*entries_)[place_of(key) % entries_->size()];
+    }
+    Entry& entry_of(KeyView key, const Nonce& nonce) {
+        return pair_of(key)[nonce[kNonceCounterAt] % 2];
+    }
     static void apply(const Entry& entry, ConstBytes input, Byte* output);
     static void drop(Entry& entry) {
         wipe({entry.blocks.data(), kBlock + entry.size});

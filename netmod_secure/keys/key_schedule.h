@@ -15,6 +15,7 @@ struct Placement {
     std::uint32_t rank = 0;
     std::uint32_t size = 1;
     std::uint32_t ranks_on_host = 1;
+    bool spawned = false;
 };
 
 struct Credentials {

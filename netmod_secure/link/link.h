@@ -26,6 +26,7 @@ class Unreachable : public Error {
 struct RecordSizes {
     std::size_t usual = 0;
     std::size_t short_stream = usual; // so that opening overlaps sealing in a short message too
+    std::size_t burst = short_stream; // of small messages that are sent one after the other
 };
 
 class Link : NonCopyable {
@@ -39,6 +40,9 @@ class Link : NonCopyable {
     // The record was sealed in the oldest reserved room. It now belongs to the link, and reaches
     // the peer even if this process makes no further call. A failure is reported by poll().
     virtual void commit(SealedRecord record) = 0;
+
+    // While it is corked, a short record may wait to leave together with the next long one.
+    virtual void cork(bool /*corked*/) {}
 
     // Call when nothing more will be committed, until it is true. Then the peer gets every
     // record even if this process ends.

@@ -88,16 +88,26 @@ const Card& Engine::card_of(Peer& peer) {
     return *found;
 }
 
-bool Engine::try_send(Peer& to, const Envelope& envelope, const Data& data) {
+Sent Engine::try_send(Peer& to, const Envelope& envelope, const Data& data, Gather gather) {
     if (busy_)
-        return false;
+        return MPISECURE_NOT_SENT;
     // A program that only ever starts sends would otherwise queue them all.
-    if (to.send.has_queued()) [[unlikely]]
+    if (to.send.has_backlog()) [[unlikely]]
         advance();
-    bool sent = false;
-    guarded([&] { sent = sender_.send_at_once(to, envelope, data); });
+    Sent sent = MPISECURE_NOT_SENT;
+    guarded([&] { sent = sender_.send_small(to, envelope, data, gather); });
     limits_.note_leaving();
     return sent;
+}
+
+bool Engine::send_gathered() noexcept {
+    try {
+        if (!failure_)
+            sender_.end_round();
+    } catch (...) {
+        failure_ = std::current_exception();
+    }
+    return !failure_ && has_gathered();
 }
 
 SendOp* Engine::start_send(Peer& to, const Envelope& envelope, const Payload& payload,
@@ -108,7 +118,7 @@ SendOp* Engine::start_send(Peer& to, const Envelope& envelope, const Payload& pa
     guarded([&] {
         if (long_eager && !limits_.has_grant(to, payload.size))
             poll(); // for a renewal
-        const bool first_in_line = !to.send.has_queued();
+        const bool first_in_line = !to.send.has_backlog();
         op = &sender_.queue_message(to, envelope, payload, synchronous, completion);
         if (long_eager && first_in_line)
             send_while_link_takes(*op);
@@ -137,7 +147,7 @@ void Engine::send(Peer& to, const Envelope& envelope, const Payload& payload, bo
                   Completion completion) {
     // A block is received straight into its place, so it always waits for its receive.
     synchronous = synchronous || payload.block != nullptr;
-    if (!synchronous && try_send(to, envelope, payload))
+    if (!synchronous && try_send(to, envelope, payload, Gather::no) != MPISECURE_NOT_SENT)
         report(completion, {});
     else
         start_send(to, envelope, payload, synchronous, completion);
@@ -245,6 +255,7 @@ bool Engine::advance() {
     const std::uint64_t committed = outbox_.committed();
     bool arrived = false;
     guarded([&] {
+        sender_.end_round();
         arrived = poll();
         if (!arrived && !sender_.has_ready_peer())
             prefetch_.step();

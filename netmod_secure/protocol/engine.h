@@ -39,7 +39,13 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     const Card& card_of(Peer& peer);
 
     // Sends a small standard message at once if it can, with no operation to wait for.
-    bool try_send(Peer& to, const Envelope& envelope, const Data& data);
+    // A message that was gathered leaves at the next progress() or send_gathered().
+    Sent try_send(Peer& to, const Envelope& envelope, const Data& data, Gather gather);
+    [[nodiscard]] bool has_gathered() const { return sender_.has_gathered(); }
+    // Reports no completion. True if it is to be called again, because a link had no room. A
+    // failure is kept for the next call.
+    bool send_gathered() noexcept;
+
     // Both results are for cancel(), and last until the completion, which may come first.
     SendOp* start_send(Peer& to, const Envelope& envelope, const Payload& payload, bool synchronous,
                        Completion completion);

@@ -25,11 +25,17 @@ enum class Type : std::uint8_t {
     grant,
     recall,
     release,
+    short_eager,
 };
 
 // The payload of a data or active frame follows in the same record up to this
 // size, and in bulk records above it.
 constexpr std::size_t kMaxInlineSize = 8 * kKiB;
+
+// A stream may begin inside another that has far more left. That one goes on when it has ended.
+constexpr bool may_interrupt(std::size_t length, std::size_t left_of_other) {
+    return length <= left_of_other / 4;
+}
 
 // No frame is longer, without its payload and an active message's header.
 constexpr std::size_t kMaxFixedSize = 32;
@@ -48,6 +54,26 @@ struct Eager {
     mpisecure_envelope envelope;
     std::uint32_t size;
     auto fields() { return std::tie(envelope, size); }
+};
+
+// The same in 11 bytes, for the usual envelope.
+struct ShortEager {
+    static constexpr Type kType = Type::short_eager;
+    std::uint16_t context;
+    std::uint16_t source;
+    std::uint32_t tag;
+    std::uint16_t size;
+    auto fields() { return std::tie(context, source, tag, size); }
+
+    static bool can_hold(const Eager& eager) {
+        const auto source = static_cast<std::uint32_t>(eager.envelope.source);
+        return (eager.envelope.context | source | eager.size) <= UINT16_MAX &&
+               eager.envelope.marks == 0;
+    }
+    [[nodiscard]] Eager widened() const {
+        expect(tag <= INT32_MAX, "a message has a negative source or tag");
+        return {{context, source, static_cast<std::int32_t>(tag), 0}, size};
+    }
 };
 
 struct Rts {
@@ -186,6 +212,20 @@ template <class Frame>
     Writer fixed(out.reserve(size_of<Frame>())); // one bounds check
     fixed.put(static_cast<std::uint8_t>(Frame::kType));
     std::apply([&](const auto&... field) { (write_field(fixed, field), ...); }, frame.fields());
+}
+
+// An eager frame in the shortest form that holds it. These two leave out the payload.
+inline std::size_t shortest_size_of(const Eager& eager) {
+    return ShortEager::can_hold(eager) ? size_of<ShortEager>() : size_of<Eager>();
+}
+
+inline void write_shortest(Writer& out, const Eager& eager) {
+    if (!ShortEager::can_hold(eager)) [[unlikely]]
+        return write(out, eager);
+    write(out, ShortEager{static_cast<std::uint16_t>(eager.envelope.context),
+                          static_cast<std::uint16_t>(eager.envelope.source),
+                          static_cast<std::uint32_t>(eager.envelope.tag),
+                          static_cast<std::uint16_t>(eager.size)});
 }
 
 // Reads what follows the type.

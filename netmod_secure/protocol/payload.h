@@ -7,6 +7,7 @@ namespace mpisecure {
 
 using Envelope = mpisecure_envelope;
 using Data = mpisecure_data;
+using Sent = mpisecure_sent;
 using Status = mpisecure_status;
 using Completion = mpisecure_completion;
 

@@ -17,6 +17,8 @@ class PeerTable : NonCopyable {
         : identity_(identity), provider_(provider), limits_(limits), host_(host),
           counters_(counters), ranks_(identity.card().world_size()) {}
 
+    [[nodiscard]] ProcessId own_id() const { return identity_.card().id(); }
+
     [[nodiscard]] Peer* find(std::uint32_t rank) const {
         return rank < ranks_.size() ? ranks_[rank].get() : nullptr;
     }

@@ -21,6 +21,13 @@ struct mpisecure_data {
     void* layout;
 };
 
+/* What became of a small message. */
+enum mpisecure_sent {
+    MPISECURE_NOT_SENT,
+    MPISECURE_SENT,
+    MPISECURE_GATHERED, /* copied, to share a record with those that follow */
+};
+
 enum mpisecure_outcome {
     MPISECURE_DONE,
     MPISECURE_CANCELLED,

@@ -20,9 +20,12 @@ Algorithm algorithm_named(std::string_view name) {
 
 constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_CIPHER", "chacha20poly1305",
-     "The cipher for messages, the same on every rank: chacha20poly1305 or aes256gcm.",
+     "The cipher for messages, the same on every rank: chacha20poly1305, aes256gcm, or auto for "
+     "AES where every rank's CPU has it.",
      [](SettingValue& value, Settings& settings) {
-         settings.cipher = value.choice({"chacha20poly1305", "aes256gcm"}) == "aes256gcm"
+         const std::string choice = value.choice({"chacha20poly1305", "aes256gcm", "auto"});
+         settings.cipher_is_auto = choice == "auto";
+         settings.cipher = choice == "aes256gcm" || (choice == "auto" && has_aes_instructions())
                                ? Cipher::aes256gcm
                                : Cipher::chacha20poly1305;
      }},

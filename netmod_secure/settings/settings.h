@@ -29,6 +29,7 @@ struct CollectiveSettings {
 
 struct Settings {
     Cipher cipher = Cipher::chacha20poly1305;
+    bool cipher_is_auto = false; // then `cipher` is only what this host would take
     Scope scope = Scope::all;
     std::string provider;
     std::optional<std::size_t> helper_threads; // none follows the spare cores

@@ -3,7 +3,7 @@
 mpich_patches = $(sort $(wildcard $(srcdir)/src/patches/*.patch))
 mpich_tarball = $(or $(MPICH_TARBALL),mpich/mpich-$(MPICH_VERSION).tarball)
 mpich_hydra = mpich/build/src/pm/hydra
-EXTRA_DIST += src/patches src/mpich/hydra.mk src/mpich/libmpi.mk
+EXTRA_DIST += src/patches src/mpich/hydra.mk src/mpich/libmpi.mk src/mpich/libmpi.map
 
 # A linker with a sysroot, such as conda-forge's, does not follow libmpi's own run path when it
 # links a program. So mpicc is told those folders.
@@ -63,12 +63,13 @@ mpich/glue.flags: mpich/configured.stamp $(srcdir)/src/mpich/libmpi.mk
 mpich/libmpi.flags: Makefile
 	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
+	  $(LTO_FLAGS) -Wl,--version-script,$(abs_srcdir)/src/mpich/libmpi.map \
 	  $(ucx_libs) $(cipher_libs) -lstdc++ -pthread | $(update_target)
 
 # libtool puts these ahead of the Hydra archives that call them.
 mpich/hydra.flags: Makefile
 	@echo -Wl,--whole-archive $(abs_builddir)/liblauncher.a -Wl,--no-whole-archive \
-	  $(abs_builddir)/libcore.a $(SODIUM_LIBS) -lstdc++ -pthread | $(update_target)
+	  $(abs_builddir)/libcore.a $(NO_LTO_FLAGS) $(SODIUM_LIBS) -lstdc++ -pthread | $(update_target)
 
 mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmod_archives) liblauncher.a
 	@echo "Building MPICH; the log is mpich/make.log"

@@ -48,7 +48,7 @@ std::vector<std::string> command_for(const BenchOptions& options) {
             skewed ? concat(test, ":", options.skew, ":", options.skew_us) : test;
         for (const std::string& size : options.sizes) {
             const std::size_t bytes = SettingValue("a size in --sizes", size).number(0, kGiB);
-            if (bytes != 0 || test == "latency" || test == "rate")
+            if (bytes != 0 || test.ends_with("latency") || test.ends_with("rate"))
                 command.insert(command.end(), {name, std::to_string(bytes)});
         }
     }

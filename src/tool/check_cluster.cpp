@@ -1,6 +1,7 @@
 #include "tool/check_cluster.h"
 
 #include "base/text.h"
+#include "crypto/cipher.h"
 #include "tool/host_list.h"
 #include "tool/json.h"
 #include "tool/subprocess.h"
@@ -15,6 +16,7 @@ namespace {
 
 // Below what sshd lets connect at once, should one machine stand in front of the others.
 constexpr std::size_t kHostsAtOnce = 8;
+constexpr const char* kCipherSetting = "MPIR_CVAR_CH4_SECURE_CIPHER";
 
 struct Remedy {
     const char* symptom;
@@ -37,6 +39,7 @@ constexpr auto kLaunchRemedies = std::to_array<Remedy>({
 constexpr auto kLinkRemedies = std::to_array<Remedy>({
     {"differ in a setting", "Give every host the same policy file and settings."},
     {"its cipher is", "Give every host the same policy file and settings."},
+    {"no vote on the cipher", "Give every host the same policy file and settings."},
     {"authentication failed", "Something alters traffic between these hosts. Examine the network."},
     {"", "Let the hosts reach each other through their firewalls, and choose a device that joins "
          "them with UCX_NET_DEVICES. `mpisecure info` lists the devices."},
@@ -165,7 +168,11 @@ class Inspection {
     void compare_versions() {
         auto release = [](Json& info) { return concat("mpich-secure ", shown(info["version"])); };
         auto ucx = [](Json& info) { return concat("UCX ", shown(info["ucx_version"])); };
-        auto cipher = [](Json& info) { return shown(info["cipher"]); };
+        // With auto, hosts that would take different ciphers by themselves agree on one.
+        auto cipher = [](Json& info) {
+            const Json& setting = info["settings"][kCipherSetting]["value"];
+            return shown(setting == "auto" ? setting : info["cipher"]);
+        };
         const bool one_release =
             compare("versions", release, "failed", "Install one release on every host.");
         if (compare("versions", ucx, "warning", "Install one release of UCX on every host.") &&
@@ -189,30 +196,67 @@ class Inspection {
                               : ""));
     }
 
-    void measure_link(const std::string& from, const std::string& to) {
-        const std::string pair = concat(from, ",", to);
-        const Outcome outcome =
-            job(pair, 2,
-                {"-env", "MPIR_CVAR_CH4_SECURE_VERBOSE", "yes", MPISECURE_MEASURE, "0.1", "latency",
-                 "8", "bandwidth", "4194304"});
+    // Empty figures if it failed.
+    [[nodiscard]] std::pair<Outcome, Json> measure(const std::string& pair, const char* setting,
+                                                   const char* value) const {
+        const Outcome outcome = job(pair, 2,
+                                    {"-env", setting, value, MPISECURE_MEASURE, "0.1", "latency",
+                                     "8", "bandwidth", "4194304"});
         Json figures = Json::object();
         for (std::string_view rest = outcome.output; !rest.empty();)
             if (const Json line = Json::parse(take_until(rest, '\n'), nullptr, false);
                 line.contains("test"))
                 figures.update(line);
+        if (!outcome.succeeded || !figures.contains("gb_per_s"))
+            return {outcome, Json::object()};
+        return {outcome, {{"p50_us", figures["p50_us"]}, {"gb_per_s", figures["gb_per_s"]}}};
+    }
+
+    void measure_link(const std::string& from, const std::string& to) {
+        const std::string pair = concat(from, ",", to);
+        const auto [outcome, figures] = measure(pair, "MPIR_CVAR_CH4_SECURE_VERBOSE", "yes");
         constexpr std::string_view kBefore = "sending to rank 1 ";
         const auto start = outcome.errors.find(kBefore);
-        if (!outcome.succeeded || !figures.contains("gb_per_s") || start == std::string::npos) {
+        if (figures.empty() || start == std::string::npos) {
             record("link", pair, "failed", cause_of(outcome), remedy_in(kLinkRemedies, outcome));
             return;
         }
         std::string_view rest = std::string_view(outcome.errors).substr(start + kBefore.size());
+        const std::string_view way = take_until(rest, '\n');
         std::ostringstream detail;
-        detail << std::fixed << std::setprecision(2) << take_until(rest, '\n') << ", "
+        detail << std::fixed << std::setprecision(2) << way << ", "
                << figures["p50_us"].get<double>() << " us at 8 B, "
                << figures["gb_per_s"].get<double>() << " GB/s at 4 MiB";
-        record("link", pair, "ok", detail.str())
-            .update({{"p50_us", figures["p50_us"]}, {"gb_per_s", figures["gb_per_s"]}});
+        Json& check = record("link", pair, "ok", detail.str());
+        check.update(figures);
+        if (way.starts_with("with "))
+            check["other_cipher"] = try_other_cipher(pair, way, figures);
+    }
+
+    Json try_other_cipher(const std::string& pair, std::string_view way, const Json& own) {
+        const bool uses_aes = way.find(name_of(Cipher::aes256gcm)) != std::string_view::npos;
+        const char* value = uses_aes ? "chacha20poly1305" : "aes256gcm";
+        const std::string_view name =
+            name_of(uses_aes ? Cipher::chacha20poly1305 : Cipher::aes256gcm);
+        auto [outcome, other] = measure(pair, kCipherSetting, value);
+        std::ostringstream text;
+        text << std::fixed << std::setprecision(2) << name;
+        if (other.empty()) {
+            text << " cannot run here: " << cause_of(outcome);
+        } else {
+            auto ratio = [&own](const Json& figures, const char* figure) {
+                return figures[figure].get<double>() / own[figure].get<double>();
+            };
+            other["latency_ratio"] = ratio(other, "p50_us");
+            other["bandwidth_ratio"] = ratio(other, "gb_per_s");
+            text << " would give " << ratio(other, "gb_per_s") << " times the bandwidth and "
+                 << ratio(other, "p50_us") << " times the latency (" << kCipherSetting << '='
+                 << value << ')';
+        }
+        if (progress_ != nullptr)
+            *progress_ << std::setw(19) << "" << text.str() << std::endl;
+        other.update({{"cipher", name}, {"detail", text.str()}});
+        return other;
     }
 
     const ClusterOptions& options_;

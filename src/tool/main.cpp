@@ -20,9 +20,10 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
     command.add_option("--tests", options.tests, "What to measure")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate", "delivery",
-                               "send-overlap", "receive-overlap", "halo", "matching", "alltoall",
-                               "allgather", "bcast", "allreduce"}))
+        ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate", "burst-rate", "delivery",
+                               "burst-delivery", "busy-latency", "behind-send", "behind-ssend",
+                               "behind-put", "send-overlap", "receive-overlap", "halo", "matching",
+                               "alltoall", "allgather", "bcast", "allreduce"}))
         ->capture_default_str();
     command.add_option("--sizes", options.sizes, "Message sizes, with K, M or G, up to 1G")
         ->delimiter(',')

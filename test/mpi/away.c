@@ -34,6 +34,37 @@ static void small_sends(void) {
     }
 }
 
+/* The sender leaves before its wait in some rounds, after it in others, and never waits in the
+ * rest. The rounds between, in which it stays, keep gathering from pausing. */
+static void bursts(void) {
+    enum { MESSAGES = 16, ROUNDS = 3000, LEAVE_EVERY = 100 };
+    for (int round = 1; round <= ROUNDS; round++) {
+        const int way = round % LEAVE_EVERY == 0 ? round / LEAVE_EVERY % 3 : -1;
+        int values[MESSAGES];
+        MPI_Request requests[MESSAGES];
+        MPI_Status statuses[MESSAGES];
+        for (int i = 0; i < MESSAGES; i++) {
+            values[i] = rank == 1 ? round + i : 0;
+            if (rank == 0)
+                MPI_Irecv(&values[i], 1, MPI_INT, 1, MPI_ANY_TAG, WORLD, &requests[i]);
+            else
+                MPI_Isend(&values[i], 1, MPI_INT, 0, i, WORLD, &requests[i]);
+            if (rank == 1 && way == 2)
+                MPI_Request_free(&requests[i]);
+        }
+        if (rank == 1 && way == 0)
+            stay_away_until("received");
+        MPI_Waitall(MESSAGES, requests, statuses);
+        if (rank == 1 && way > 0)
+            stay_away_until("received");
+        if (rank == 0 && way >= 0)
+            make_file("received");
+        for (int i = 0; i < MESSAGES; i++)
+            CHECK(values[i] == round + i && (rank == 1 || statuses[i].MPI_TAG == i));
+        MPI_Barrier(WORLD);
+    }
+}
+
 /* More than a socket holds, so the link still has some of it when the send returns. */
 static void large_sends(void) {
     enum { BYTES = 3 << 20 };
@@ -130,6 +161,7 @@ static void child_finalizes(void) {
 
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {{"small-sends", small_sends},
+                                             {"bursts", bursts},
                                              {"large-sends", large_sends},
                                              {"post", post},
                                              {"complete", complete},

@@ -13,9 +13,10 @@ check() {
     printf '\xEF\xBB\xBF# hosts\r\n%s:2\r\n\r\n %s # far\r\n%s' "$near_address" "$far_address"{,} >"$BATS_TEST_TMPDIR/hosts"
     check --hostfile "$BATS_TEST_TMPDIR/hosts"
     succeeded "launch    $far_address" "ok       versions" "each host has a key file" \
-        "$near_address,$far_address: with ChaCha20-Poly1305" "over tcp/wire" GB/s "is ready"
+        "$near_address,$far_address: with ChaCha20-Poly1305" "over tcp/wire" GB/s \
+        "AES-256-GCM would give" "is ready"
     check --json --hosts "$far_address"
-    jq -e '.format == 1 and .passed and (.checks[-1] | .check == "link" and .gb_per_s > 0)' <<<"$output"
+    jq -e '.format == 1 and .passed and (.checks[-1] | .check == "link" and .gb_per_s > 0 and .other_cipher.bandwidth_ratio > 0)' <<<"$output"
 }
 
 @test "a host that cannot be reached, or logged in to, is named with the remedy" {

@@ -1,4 +1,5 @@
 // Seeded attacks on records and cards. The counts add up to over 100,000 cases.
+#include "keys/cipher_vote.h"
 #include "simulated_job.h"
 
 #include <set>
@@ -125,6 +126,27 @@ TEST_F(Attacks, OnCardsAndCrossJobCardsAreRefused) {
         alter(static_cast<Attack>(each % 3), cross_job_card);
         ASSERT_THROW((void)ours[0].verify(card), Malformed) << each;
         ASSERT_THROW(ours[0].verify_cross_job_card(cross_job_card), Malformed) << each;
+    }
+}
+
+TEST_F(Attacks, OnTheVoteForACipherAreRefused) {
+    const Secret secret = secret_of(1);
+    const Secret other_secret = secret_of(2);
+    const Placement voter{"job", 1, 3};
+    const Placement later_session{"job.2", 1, 3};
+    const CipherVote real(secret, voter);
+    for (const Cipher cipher : {kChaCha, Cipher::aes256gcm}) {
+        const std::string vote = real.vote(cipher);
+        EXPECT_EQ(real.read_vote(1, vote), cipher);
+        EXPECT_EQ(real.read_result(real.result(cipher)), cipher);
+        EXPECT_THROW((void)real.read_vote(2, vote), Malformed);
+        EXPECT_THROW((void)real.read_vote(1, vote.substr(1)), Malformed);
+        EXPECT_THROW((void)real.read_result(vote), Malformed);
+        for (const CipherVote& other :
+             {CipherVote(other_secret, voter), CipherVote(secret, later_session)}) {
+            EXPECT_THROW((void)real.read_vote(1, other.vote(cipher)), Malformed);
+            EXPECT_THROW((void)real.read_result(other.result(cipher)), Malformed);
+        }
     }
 }
 

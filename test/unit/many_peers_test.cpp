@@ -38,8 +38,9 @@ TEST_P(ManyPeers, CostAPointerEachAndUnderAKibibyteOnceContacted) {
 
     constexpr std::uint32_t kContacted = 16383;
     for (std::uint32_t index = 1; index <= kContacted; ++index)
-        ASSERT_TRUE(process.engine.try_send(
-            process.engine.peer(index * (GetParam() / (kContacted + 1))), {}, {}));
+        ASSERT_TRUE(
+            process.engine.try_send(process.engine.peer(index * (GetParam() / (kContacted + 1))),
+                                    {}, {}, Gather::yes) == MPISECURE_SENT);
     // Keys are not on the heap.
     const std::size_t contacted = (heap_in_use() - started) / kContacted + 2 * sizeof(Secret::Slot);
     std::cout << "bytes for a peer among " << GetParam() << ": " << untouched

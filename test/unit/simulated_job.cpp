@@ -84,7 +84,8 @@ Transfer& Process::send(Peer& to, std::int32_t tag, Buffer bytes, std::size_t el
     Transfer& transfer = make(std::move(bytes), element);
     const Envelope envelope = {1, static_cast<std::int32_t>(engine.card().id().rank), tag, 2};
     const Data data = transfer.data();
-    transfer.done = !synchronous && engine.try_send(to, envelope, data);
+    transfer.done =
+        !synchronous && engine.try_send(to, envelope, data, gather) != MPISECURE_NOT_SENT;
     if (!transfer.done)
         transfer.send = engine.start_send(to, envelope, data, synchronous, transfer.completion());
     return transfer;

@@ -72,6 +72,7 @@ class Process final : Host {
     std::unique_ptr<Transport> transport;
     Engine engine;
     SizeCheck size_check{engine.card().id().rank};
+    Gather gather = Gather::yes;
     bool disconnected = false;              // from every other world
     std::vector<Transfer*> active_messages; // in order of arrival
     std::function<void(Transfer&)> on_active;

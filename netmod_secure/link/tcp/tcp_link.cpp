@@ -15,6 +15,8 @@ namespace {
 // With its overhead, each fills a block.
 constexpr RecordSizes kRecordSizes{128 * kKiB - kRecordOverhead, 32 * kKiB - kRecordOverhead};
 
+constexpr std::size_t kLongestCorked = kKiB;
+
 // So that one peer's stream does not hold up the others, or our own sending.
 constexpr int kReadsInOnePoll = 4;
 // About a sixth of the timeout.
@@ -54,10 +56,17 @@ void TcpLink::commit(SealedRecord record) {
     queue_.commit(record.bytes());
     largest_unpadded_ = std::max(largest_unpadded_, record.bytes().size());
     quiet_checks_ = 0;
-    if (state_ == State::connected) [[likely]]
-        flush();
-    else if (state_ != State::connecting)
+    if (state_ != State::connected && state_ != State::connecting) [[unlikely]]
         queue_.drop_backlog();
+    else if (!corked_ || record.bytes().size() > kLongestCorked)
+        flush();
+}
+
+void TcpLink::cork(bool corked) {
+    const std::scoped_lock lock(context_.mutex);
+    corked_ = corked;
+    if (!corked && !stalled_ && queue_.has_backlog())
+        flush();
 }
 
 bool TcpLink::flush() {

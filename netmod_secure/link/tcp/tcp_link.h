@@ -35,6 +35,7 @@ class TcpLink final : public Link {
 
     Bytes reserve(std::size_t size) override;
     void commit(SealedRecord record) override;
+    void cork(bool corked) override;
     [[nodiscard]] bool drain() override;
     void close() override;
     [[nodiscard]] std::string name() const override;
@@ -73,6 +74,7 @@ class TcpLink final : public Link {
     std::optional<FrameReader> reader_;
     SendQueue queue_;
     bool stalled_ = false;
+    bool corked_ = false;
     std::size_t largest_unpadded_ = 0; // of the records since the last padding
     unsigned quiet_checks_ = 0;        // since the last record
     std::optional<LinkFailure> failure_;

@@ -15,9 +15,14 @@ Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
     Record record;
     try {
         parse_record(incoming.bytes, record, incoming.protection, incoming.attachment);
+        const bool compact = record.header.form == HeaderForm::compact;
+        if (compact)
+            record.header.sender.world = peers_.own_id().world;
         expect(!incoming.sender || *incoming.sender == record.header.sender,
                "it names another sender");
         Peer& peer = peers_.sender_of(record.header);
+        if (compact)
+            peer.opener.number(record.header, parallel_open_.records_from(peer));
         const bool bulk = record.header.kind == RecordKind::bulk;
         const bool sealed = record.protection == Protection::sealed;
         if (bulk && sealed && arriving && parallel_open_.start(peer, record, incoming.lender))
@@ -39,9 +44,9 @@ Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
             prefetch_.expect_from(peer, record.ciphertext.size());
         return peer;
     } catch (const Malformed& reason) {
-        refuse(incoming.sender || incoming.bytes.size() < kHeaderSize ? incoming.sender
-                                                                      : record.header.sender,
-               reason.what());
+        const bool named =
+            record.header.form == HeaderForm::compact || incoming.bytes.size() >= kHeaderSize;
+        refuse(incoming.sender || !named ? incoming.sender : record.header.sender, reason.what());
     }
 }
 
@@ -97,7 +102,9 @@ void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
     case frame::Type::update:
         return peer.send_flow.apply(frame::read<frame::Update>(in));
     case frame::Type::eager:
-        return to_.receiver.on_eager(peer, in);
+        return to_.receiver.on_eager(peer, frame::read<frame::Eager>(in), in);
+    case frame::Type::short_eager:
+        return to_.receiver.on_eager(peer, frame::read<frame::ShortEager>(in).widened(), in);
     case frame::Type::rts:
         return to_.receiver.on_rts(peer, in);
     case frame::Type::cts:

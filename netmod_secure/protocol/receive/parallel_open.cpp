@@ -29,6 +29,7 @@ bool ParallelOpen::start(Peer& peer, const Record& record, Lender* lender) {
     } else {
         task.copy = copies_.copy_of(record.whole);
         parse_record({task.copy.get(), record.whole.size()}, task.record);
+        task.record.header = record.header; // with what a compact one lacks
     }
     bytes_ += size;
     thread_pool_.start(task);

@@ -15,6 +15,11 @@ class ParallelOpen : NonCopyable {
     bool start(Peer& peer, const Record& record, Lender* lender);
 
     [[nodiscard]] bool empty() const { return tasks_.empty(); }
+    [[nodiscard]] std::size_t records_from(const Peer& peer) const {
+        return empty()
+                   ? 0
+                   : static_cast<std::size_t>(std::ranges::count(tasks_, &peer, &OpenTask::peer));
+    }
     // Whether it pays to poll for more before settling.
     [[nodiscard]] bool wants_more() const { return !empty() && !full() && bytes_ < enough_; }
 

@@ -16,6 +16,7 @@ class ReceiveSide {
     friend class Receiver;
     ReceiveOp* stream_ = nullptr; // where bulk records go
     std::uint32_t cleared_ = 0;   // sends that have our CTS, and have not begun
+    bool in_active_message_ = false;
 };
 
 } // namespace mpisecure

@@ -1,5 +1,7 @@
 #include "protocol/receive/receiver.h"
 
+#include <utility>
+
 namespace mpisecure {
 namespace {
 
@@ -58,7 +60,13 @@ void Receiver::take_over(ReceiveOp& op, UnexpectedMessage& message) {
     op.status.envelope = message.envelope;
     op.status.sent = message.size;
     op.sink.write(host_, {message.payload.get(), message.filler->sink.stored()});
-    stream_into(op, *message.peer, message.filler->remaining);
+    op.state = ReceiveOp::State::streaming;
+    op.remaining = message.filler->remaining;
+    op.interrupted = message.filler->interrupted;
+    ReceiveOp** place = &message.peer->receive.stream_;
+    while (*place != message.filler)
+        place = &(*place)->interrupted;
+    *place = &op;
     dispose(*message.filler);
 }
 
@@ -71,8 +79,7 @@ void Receiver::cancel(ReceiveOp& op) {
     finish(op);
 }
 
-void Receiver::on_eager(Peer& peer, Reader& in) {
-    const auto eager = frame::read<frame::Eager>(in);
+void Receiver::on_eager(Peer& peer, const frame::Eager& eager, Reader& in) {
     expect(eager.size <= kMaxEagerSize, "an eager message is too long");
     const ConstBytes payload = in.take(eager.size);
     peer.receive_flow.count_eager(payload.size());
@@ -83,7 +90,6 @@ void Receiver::on_eager(Peer& peer, Reader& in) {
 }
 
 void Receiver::on_long_eager(Peer& peer, Reader& in) {
-    expect(peer.receive.stream_ == nullptr, "a stream begins inside another");
     const auto eager = frame::read<frame::LongEager>(in);
     expect(eager.size != 0 && eager.size <= kMaxLongEagerSize,
            "a long eager message's size is wrong");
@@ -102,9 +108,14 @@ void Receiver::on_long_eager(Peer& peer, Reader& in) {
 }
 
 void Receiver::stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining) {
+    ReceiveSide& side = peer.receive;
+    // This also bounds how deep they nest.
+    expect(side.stream_ == nullptr || frame::may_interrupt(remaining, side.stream_->remaining),
+           "a stream begins inside one that is not much longer");
     op.state = ReceiveOp::State::streaming;
     op.remaining = remaining;
-    peer.receive.stream_ = &op;
+    op.interrupted = std::exchange(side.stream_, &op);
+    side.in_active_message_ = side.in_active_message_ || op.active;
 }
 
 void Receiver::deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload) {
@@ -140,7 +151,6 @@ void Receiver::on_cancel(Peer& peer, Reader& in) {
 }
 
 void Receiver::on_data(Peer& peer, Reader& in) {
-    expect(peer.receive.stream_ == nullptr, "a stream begins inside another");
     ReceiveOp* op = ops_.find(frame::read<frame::Data>(in).receive_id);
     expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::cleared,
            "it sends data without a CTS");
@@ -149,7 +159,7 @@ void Receiver::on_data(Peer& peer, Reader& in) {
 }
 
 void Receiver::on_active(Peer& peer, Reader& in) {
-    expect(peer.receive.stream_ == nullptr, "a stream begins inside another");
+    expect(!peer.receive.in_active_message_, "an active message begins inside another");
     const auto active = frame::read<frame::Active>(in);
     expect(active.header_size <= active_header_.size(), "an active message's header is too long");
     copy_bytes(in.take(active.header_size), active_header_.data());
@@ -204,7 +214,8 @@ void Receiver::advance_stream(Peer& peer, std::size_t size) {
     ReceiveOp& op = *peer.receive.stream_;
     op.remaining -= size;
     if (op.remaining == 0) {
-        peer.receive.stream_ = nullptr;
+        peer.receive.stream_ = op.interrupted;
+        peer.receive.in_active_message_ = peer.receive.in_active_message_ && !op.active;
         finish(op);
     }
 }

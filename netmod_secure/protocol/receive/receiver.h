@@ -14,6 +14,7 @@ struct ReceiveOp : PostedQueue::Entry {
     bool active = false;
     const Peer* peer = nullptr;
     UnexpectedMessage* filling = nullptr; // if it only stores an unexpected message
+    ReceiveOp* interrupted = nullptr;     // the stream that goes on after this one
     Completion completion{};
     ForwardedBlock* block = nullptr; // in place of the sink
     Sink sink;
@@ -34,8 +35,9 @@ class Receiver : NonCopyable {
     ReceiveOp& receive(UnexpectedMessage& matched, const Payload& payload, Completion completion);
     void cancel(ReceiveOp& op);
 
+    // Reads the frame's payload.
+    void on_eager(Peer& peer, const frame::Eager& eager, Reader& in);
     // Each reads one frame, with its payload.
-    void on_eager(Peer& peer, Reader& in);
     void on_long_eager(Peer& peer, Reader& in);
     void on_rts(Peer& peer, Reader& in);
     void on_data(Peer& peer, Reader& in);

@@ -20,7 +20,11 @@ std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
     if (record_size_ != 0)
         return record_size_;
     const RecordSizes& sizes = link_to(peer).record_sizes();
-    return std::clamp(stream_size / kPieces, sizes.short_stream, sizes.usual);
+    const std::size_t most = std::clamp(stream_size / kPieces, sizes.short_stream, sizes.usual);
+    // All alike, since a short last piece would cost as much in the link as any other.
+    const std::size_t pieces = (stream_size + most - 1) / most;
+    const std::size_t lines = (stream_size + pieces * kCacheLine - 1) / (pieces * kCacheLine);
+    return std::min(most, lines * kCacheLine);
 }
 
 Link& Outbox::connect(Peer& peer) {
@@ -38,6 +42,8 @@ Link& Outbox::connect(Peer& peer) {
     PeerTable::drop_card(peer);
     peer.link.link_ = link;
     peer.link.unsealed_ = link->unsealed();
+    if (!peer.foreign && !link->may_reorder())
+        peer.sealer.use_compact_headers();
     if (link != &links_.to_self && !report_link(peer))
         connecting_.push_back(&peer);
     return *link;

@@ -13,8 +13,6 @@ class Outbox : NonCopyable {
         Transport& to_others;
         Link& to_self;
     };
-    // Whether a record counts against the window, and towards the job's end.
-    enum class Windowed : bool { no, yes };
 
     Outbox(Links links, Host& host, Identity& identity, PeerTable& peers,
            KeystreamPrefetch& prefetch, CipherThreadPool& pool, Counters& counters,
@@ -29,12 +27,17 @@ class Outbox : NonCopyable {
     // The same for a piece of a stream. A short stream is cut finer, so that the
     // receiver opens one piece while the next is sealed.
     std::size_t piece_size(Peer& peer, std::size_t stream_size);
+    // The same for a burst of small messages. Zero if they gain nothing from sharing a record.
+    std::size_t burst_size(Peer& peer) {
+        const std::size_t size = std::min(record_size(peer), link_to(peer).record_sizes().burst);
+        return protection_to(peer) == Protection::sealed ? size : 0;
+    }
 
     // Room for a record with this much plaintext, for the next post(). Empty if the link has none.
     Bytes reserve(Peer& peer, std::size_t plaintext_size) {
         Link& link = link_to(peer);
         return link.reserve(mpisecure::record_size(card_to_attach(peer).size(), plaintext_size,
-                                                   protection_to(peer)));
+                                                   protection_to(peer), peer.sealer.header_form()));
     }
     void post(Peer& peer, Bytes room, RecordKind kind, ConstBytes plaintext, Windowed windowed);
     // Both steps. False if the link has no room.
@@ -51,6 +54,7 @@ class Outbox : NonCopyable {
         return peer.link.link_ == nullptr || peer.link.link_->drain();
     }
     void close(Peer& peer);
+    void cork(Peer& peer, bool corked) { link_to(peer).cork(corked); }
 
     // Tells the host of links that have finished connecting.
     void report_new_links() {

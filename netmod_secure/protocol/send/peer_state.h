@@ -1,13 +1,12 @@
 // The parts of a Peer that the sending side runs.
 #pragma once
 
-#include "base/list.h"
 #include "link/link.h"
+#include "protocol/send/stream_queue.h"
 
 namespace mpisecure {
 
-struct Peer;
-struct SendOp;
+struct Burst;
 
 class PeerLink {
   public:
@@ -19,25 +18,39 @@ class PeerLink {
     LocalLink* unsealed_ = nullptr; // the same link, if records go in clear
 };
 
+class PeerBurst {
+  public:
+    [[nodiscard]] bool is_open() const { return open_ != nullptr; }
+
+  private:
+    friend class Bursts;
+    Burst* open_ = nullptr;
+    std::uint64_t last_round_ = 0; // in which a small message was sent
+};
+
 // Its node is for the Sender's lists of peers that have work.
 class SendSide : public ListNode {
   public:
     explicit SendSide(Peer& peer) : peer_(peer) {}
 
     // Whether anything has yet to reach the link.
-    [[nodiscard]] bool has_queued() const { return queued_ != 0 || !held_.empty(); }
+    [[nodiscard]] bool has_queued() const { return has_backlog() || burst_.is_open(); }
+    // The same, but for a burst, which waits by choice.
+    [[nodiscard]] bool has_backlog() const { return queued_ != 0 || !held_.empty(); }
     [[nodiscard]] bool has_queued_control() const { return !controls_.empty() || !held_.empty(); }
     [[nodiscard]] bool awaits_cts() const { return !awaiting_cts_.empty(); }
 
   private:
     friend class Sender;
+    friend class Bursts;
     Peer& peer_;
+    PeerBurst burst_; // ahead of all that follows
     // Records for which the link had no room, each followed by the sends that end in it.
     List<SendOp> held_;
     // Each queue keeps its order, and goes ahead of the next.
-    List<SendOp> controls_;
+    List<SendOp> controls_; // with the data frames that need no stream
     List<SendOp> messages_;
-    List<SendOp> streams_;
+    StreamQueue streams_;
     std::size_t queued_ = 0; // in those three
     List<SendOp> awaiting_cts_;
 };

@@ -16,6 +16,15 @@ SendOp& Sender::create(Peer& peer, SendOp::Kind kind, const Payload& payload,
 
 void Sender::enqueue(List<SendOp>& queue, SendOp& op) {
     queue.push_back(op);
+    count_queued(op);
+}
+
+void Sender::enqueue_stream(SendOp& op) {
+    op.peer->send.streams_.add(op);
+    count_queued(op);
+}
+
+void Sender::count_queued(SendOp& op) {
     ++op.peer->send.queued_;
     ++queued_;
     wake(*op.peer);
@@ -45,7 +54,7 @@ void Sender::queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, 
     op.state = SendOp::State::cleared;
     set_frame(op, frame::Active{handler, static_cast<std::uint16_t>(header.size()), data.size},
               header);
-    enqueue(peer.send.streams_, op);
+    enqueue_stream(op);
 }
 
 void Sender::cancel(SendOp& op) {
@@ -77,7 +86,7 @@ void Sender::on_cts(Peer& peer, const frame::Cts& cts) {
     op.length = cts.size;
     op.state = SendOp::State::cleared;
     set_frame(op, frame::Data{cts.receive_id}, {});
-    enqueue(peer.send.streams_, op);
+    op.is_inline() ? enqueue(peer.send.controls_, op) : enqueue_stream(op);
 }
 
 void Sender::on_cancelled(Peer& peer, const frame::Cancelled& cancelled) {
@@ -88,7 +97,8 @@ void Sender::on_cancelled(Peer& peer, const frame::Cancelled& cancelled) {
 
 void Sender::abandon(Peer& peer) {
     SendSide& side = peer.send;
-    while (!side.controls_.empty()) {
+    bursts_.drop(peer);
+    while (!side.controls_.empty() && side.controls_.front().kind == SendOp::Kind::control) {
         SendOp& control = side.controls_.front();
         dequeue(control);
         ops_.release(control);

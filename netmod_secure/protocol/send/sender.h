@@ -1,61 +1,27 @@
 #pragma once
 
-#include "base/block_pool.h"
-#include "base/slab.h"
 #include "protocol/flow/eager_limits.h"
-#include "protocol/send/outbox.h"
+#include "protocol/send/bursts.h"
 
 namespace mpisecure {
 
-struct SendOp : ListNode {
-    enum class Kind : std::uint8_t {
-        standard,
-        synchronous,
-        active,
-        control, // a frame of the protocol's own
-        record,  // a whole record, held until its link has room
-    };
-    enum class State : std::uint8_t {
-        queued,
-        awaiting_cts,
-        cleared,   // in the queue of streams
-        streaming, // its bulk records are going out
-        held,      // its last bytes are in a held record
-        finished,
-    };
-
-    std::uint32_t id = 0;
-    Kind kind = Kind::standard;
-    State state = State::queued;
-    bool cancel_asked = false;
-    bool cancelled = false;
-    bool stalled = false;   // for credit
-    bool overtaken = false; // by a long eager message
-    RecordKind record_kind = RecordKind::frames;
-    Outbox::Windowed windowed = Outbox::Windowed::yes;
-    Peer* peer = nullptr;
-    Envelope envelope{};
-    Payload payload;
-    Completion completion{};
-
-    // The frame that begins a stream, or the whole of a control or a record.
-    Block bytes;
-    std::size_t bytes_size = 0;
-
-    std::size_t length = 0; // less than the payload's size if the receiver has less room
-    std::size_t offset = 0;
-};
+enum class Gather : bool { no, yes };
 
 // Queues what is to go to each peer, and turns it into records as flow control and the link allow.
-// A send is finished once its last record is committed. Only send_at_once(), send_notice() and
-// flush() touch a link, so the rest may be called while a record is being received.
+// A send is finished once its last record is committed. Only send_small(), end_round(),
+// send_notice() and flush() touch a link, so the rest may be called while a record is being
+// received.
 class Sender : NonCopyable {
   public:
     Sender(Outbox& outbox, Host& host, EagerLimits& limits, Counters& counters)
         : outbox_(outbox), host_(host), limits_(limits), counters_(counters) {}
 
-    // Sends a small message at once if nothing is queued for that peer, and there is room.
-    bool send_at_once(Peer& peer, const Envelope& envelope, const Data& data);
+    // Sends a small message at once, or gathers it, if nothing is queued for that peer.
+    Sent send_small(Peer& peer, const Envelope& envelope, const Data& data, Gather gather);
+    // At each round of progress. Sends what has been gathered.
+    void end_round() { bursts_.end_round(); }
+    [[nodiscard]] bool has_gathered() const { return !bursts_.empty(); }
+
     SendOp& queue_message(Peer& peer, const Envelope& envelope, const Payload& payload,
                           bool synchronous, Completion completion);
     void queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
@@ -75,7 +41,7 @@ class Sender : NonCopyable {
         std::array<Byte, frame::kMaxFixedSize> plaintext{};
         Writer out(plaintext);
         frame::write(out, notice);
-        post_or_hold(peer, RecordKind::frames, out.written(), Outbox::Windowed::no);
+        post_or_hold(peer, RecordKind::frames, out.written(), Windowed::no);
     }
 
     void cancel(SendOp& op);
@@ -103,7 +69,9 @@ class Sender : NonCopyable {
     void report_finished();
 
     // Whether everything has reached its link, or waits for a CTS.
-    [[nodiscard]] bool idle() const { return queued_ == 0 && held_records_ == 0; }
+    [[nodiscard]] bool idle() const {
+        return queued_ == 0 && held_records_ == 0 && bursts_.empty();
+    }
 
   private:
     enum class Turn : std::uint8_t { done, unfinished, blocked };
@@ -120,6 +88,8 @@ class Sender : NonCopyable {
 
     SendOp& create(Peer& peer, SendOp::Kind kind, const Payload& payload, Completion completion);
     void enqueue(List<SendOp>& queue, SendOp& op);
+    void enqueue_stream(SendOp& op);
+    void count_queued(SendOp& op);
     void dequeue(SendOp& op);
     void finish(SendOp& op);
     void finish_cancelled(SendOp& op);
@@ -127,8 +97,10 @@ class Sender : NonCopyable {
 
     // In sender_records.cpp.
     class Draft;
+    bool send_alone(Peer& peer, const frame::Eager& eager, ConstBytes payload);
     Turn take_turn(Peer& peer);
-    void post_or_hold(Peer& peer, RecordKind kind, ConstBytes plaintext, Outbox::Windowed windowed);
+    Turn post_records(Peer& peer);
+    void post_or_hold(Peer& peer, RecordKind kind, ConstBytes plaintext, Windowed windowed);
     void finish_after_held(SendOp& op);
     bool post_held(Peer& peer);
     void drop_held(SendOp& record);
@@ -145,6 +117,7 @@ class Sender : NonCopyable {
     Host& host_;
     EagerLimits& limits_;
     Counters& counters_;
+    Bursts bursts_{outbox_, host_};
     BlockPool frames_{kCacheLine};
     Block scratch_ = frames_.take(kMaxPlaintextSize + kMaxElementSize);
     Slab<SendOp> ops_;

@@ -36,41 +36,63 @@ class Sender::Draft {
     List<SendOp> completes_;
 };
 
-bool Sender::send_at_once(Peer& peer, const Envelope& envelope, const Data& data) {
-    if (peer.send.has_queued() || data.layout != nullptr || data.size > limits_.small() ||
-        !peer.send_flow.has_credit(data.size) || !peer.send_flow.window_open())
+Sent Sender::send_small(Peer& peer, const Envelope& envelope, const Data& data, Gather gather) {
+    if (peer.send.has_backlog() || data.layout != nullptr || data.size > limits_.small() ||
+        !peer.send_flow.has_credit(data.size))
+        return MPISECURE_NOT_SENT;
+    const frame::Eager eager{envelope, static_cast<std::uint32_t>(data.size)};
+    const ConstBytes payload = bytes_at(data.address, data.size);
+    if (!(gather == Gather::yes && bursts_.add(peer, eager, payload)) &&
+        !send_alone(peer, eager, payload))
+        return MPISECURE_NOT_SENT;
+    peer.send_flow.spend_credit(data.size);
+    ++counters_.eager_sends;
+    return peer.send.burst_.is_open() ? MPISECURE_GATHERED : MPISECURE_SENT;
+}
+
+bool Sender::send_alone(Peer& peer, const frame::Eager& eager, ConstBytes payload) {
+    if (!bursts_.post(peer) || !peer.send_flow.window_open())
         return false;
     const bool with_update = peer.receive_flow.update_ripe();
     const Bytes room = outbox_.reserve(peer, (with_update ? frame::size_of<frame::Update>() : 0) +
-                                                 frame::size_of<frame::Eager>() + data.size);
+                                                 frame::shortest_size_of(eager) + payload.size());
     if (room.empty())
         return false;
     Writer out({scratch_.get(), kMaxPlaintextSize});
     if (with_update)
         frame::write(out, peer.receive_flow.take_update());
-    peer.send_flow.spend_credit(data.size);
-    ++counters_.eager_sends;
-    frame::write(out, frame::Eager{envelope, static_cast<std::uint32_t>(data.size)});
-    out.put(bytes_at(data.address, data.size));
-    outbox_.post(peer, room, RecordKind::frames, out.written(), Outbox::Windowed::yes);
+    frame::write_shortest(out, eager);
+    out.put(payload);
+    outbox_.post(peer, room, RecordKind::frames, out.written(), Windowed::yes);
     return true;
 }
 
 Sender::Turn Sender::take_turn(Peer& peer) {
-    SendSide& side = peer.send;
     if (peer.connection.has_ended()) [[unlikely]] {
         abandon(peer);
         return Turn::done;
     }
-    if (!post_held(peer))
+    if (!post_held(peer) || !bursts_.post(peer))
         return Turn::blocked;
+    if (!peer.send.streams_.has_waiting())
+        return post_records(peer);
+    // So that a stream's frame leaves together with its first record.
+    outbox_.cork(peer, true);
+    const Turn turn = post_records(peer);
+    outbox_.cork(peer, false);
+    return turn;
+}
+
+Sender::Turn Sender::post_records(Peer& peer) {
+    SendSide& side = peer.send;
     int records = 0;
     for (; records < kRecordsPerTurn && side.queued_ != 0 && peer.send_flow.window_open();
          ++records) {
         if (!post_frames(peer)) {
-            if (side.streams_.empty() || side.streams_.front().state != SendOp::State::streaming)
+            SendOp* stream = side.streams_.current();
+            if (stream == nullptr)
                 break;
-            if (!post_bulk(side.streams_.front()))
+            if (!post_bulk(*stream))
                 return Turn::blocked;
         }
         if (!side.held_.empty())
@@ -85,8 +107,7 @@ Sender::Turn Sender::take_turn(Peer& peer) {
 
 // A record's size is known only once it has been written, which cannot be undone. So if the link
 // has no room for it, its plaintext is held, and nothing but notices follow until it has gone.
-void Sender::post_or_hold(Peer& peer, RecordKind kind, ConstBytes plaintext,
-                          Outbox::Windowed windowed) {
+void Sender::post_or_hold(Peer& peer, RecordKind kind, ConstBytes plaintext, Windowed windowed) {
     if (peer.send.held_.empty() && outbox_.try_post(peer, kind, plaintext, windowed))
         return;
     SendOp& record = create(peer, SendOp::Kind::record, {}, {});
@@ -137,17 +158,20 @@ bool Sender::post_frames(Peer& peer) {
     while (side.controls_.empty() && !side.messages_.empty() &&
            add_message(draft, side.messages_.front())) {
     }
-    while (!side.streams_.empty() && add_stream_start(draft, side.streams_.front())) {
-    }
+    for (SendOp* next = side.streams_.next_to_begin();
+         next != nullptr && add_stream_start(draft, *next);)
+        next = side.streams_.next_to_begin();
     if (draft.written().empty())
         return false;
-    post_or_hold(peer, RecordKind::frames, draft.written(), Outbox::Windowed::yes);
+    post_or_hold(peer, RecordKind::frames, draft.written(), Windowed::yes);
     while (!draft.completes().empty())
         finish_after_held(draft.completes().front());
     return true;
 }
 
 bool Sender::add_control(Draft& draft, SendOp& op) {
+    if (op.kind != SendOp::Kind::control)
+        return add_stream_start(draft, op);
     Writer* out = draft.room_for(op.bytes_size);
     if (out == nullptr)
         return false;
@@ -160,8 +184,12 @@ bool Sender::add_control(Draft& draft, SendOp& op) {
 bool Sender::add_message(Draft& draft, SendOp& op) {
     SendFlow& flow = op.peer->send_flow;
     const bool standard = op.kind == SendOp::Kind::standard;
-    if (standard && limits_.has_grant(*op.peer, op.length))
-        return add_long_eager(draft, op);
+    if (standard && limits_.has_grant(*op.peer, op.length)) {
+        // Later messages wait behind it, so rather than wait long it sends an RTS.
+        const auto admission = op.peer->send.streams_.admit(op.length);
+        if (admission != StreamQueue::Admission::late)
+            return admission == StreamQueue::Admission::now && add_long_eager(draft, op);
+    }
     const bool small = standard && op.length <= limits_.small();
     const bool eager = small && flow.has_credit(op.length);
     if (small && !eager) {
@@ -175,7 +203,7 @@ bool Sender::add_message(Draft& draft, SendOp& op) {
     ++(eager ? counters_.eager_sends : counters_.rendezvous_sends);
     if (eager) {
         flow.spend_credit(op.length);
-        frame::write(*out, frame::Eager{op.envelope, static_cast<std::uint32_t>(op.length)});
+        frame::write_shortest(*out, {op.envelope, static_cast<std::uint32_t>(op.length)});
         add_payload(draft, *out, op);
     } else {
         frame::write(*out, frame::Rts{op.envelope, op.id, op.length});
@@ -188,39 +216,27 @@ bool Sender::add_message(Draft& draft, SendOp& op) {
     return true;
 }
 
-// Its frame keeps its place among the messages, so its stream goes ahead of those not yet begun.
-// Each of those is overtaken only once, or it would starve.
 bool Sender::add_long_eager(Draft& draft, SendOp& op) {
-    List<SendOp>& streams = op.peer->send.streams_;
-    SendOp* next = streams.empty() ? nullptr : &streams.front();
-    if (next != nullptr && (next->state == SendOp::State::streaming || next->overtaken))
-        return false;
     Writer* out = draft.room_for(frame::kMaxFixedSize);
     if (out == nullptr)
         return false;
-    if (next != nullptr)
-        next->overtaken = true;
     const auto size = static_cast<std::uint32_t>(op.length);
     frame::write(*out, frame::LongEager{op.envelope, size});
     EagerLimits::spend(*op.peer, size);
     ++counters_.eager_sends;
-    op.state = SendOp::State::streaming;
-    streams.push_front(op);
+    op.peer->send.streams_.begin(op);
     return true;
 }
 
 bool Sender::add_stream_start(Draft& draft, SendOp& op) {
-    if (op.state == SendOp::State::streaming)
-        return false;
-    const bool whole = op.payload.block == nullptr && op.length <= frame::kMaxInlineSize;
-    Writer* out = draft.room_for(op.bytes_size + (whole ? op.length : 0));
+    Writer* out = draft.room_for(op.bytes_size + (op.is_inline() ? op.length : 0));
     if (out == nullptr)
         return false;
     out->put(ConstBytes(op.bytes.get(), op.bytes_size));
-    if (whole)
+    if (op.is_inline())
         add_payload(draft, *out, op);
     else
-        op.state = SendOp::State::streaming;
+        op.peer->send.streams_.begin(op);
     return true;
 }
 
@@ -247,8 +263,10 @@ bool Sender::post_bulk(SendOp& op) {
         const std::size_t wanted =
             std::min(op.length - op.offset, outbox_.piece_size(peer, op.length));
         const std::size_t packed = pack(op, {scratch_.get(), wanted + kMaxElementSize}, wanted);
-        post_or_hold(peer, RecordKind::bulk, {scratch_.get(), packed}, Outbox::Windowed::yes);
+        post_or_hold(peer, RecordKind::bulk, {scratch_.get(), packed}, Windowed::yes);
     }
+    if (op.offset != before)
+        peer.send.streams_.note_record(op);
     if (op.offset == op.length) {
         dequeue(op);
         finish_after_held(op);

@@ -19,7 +19,8 @@ static void print_library(void) {
 int main(int argc, char** argv) {
     int rank = 0;
     int size = 0;
-    MPI_Init(&argc, &argv);
+    int level = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     if (size % 2 != 0)
@@ -34,7 +35,7 @@ int main(int argc, char** argv) {
             stop("a size must be from 0 to 1 GiB");
         const struct request request = {argv[i], rank, (int)amount, strtod(argv[1], NULL)};
         if (!measure_pairs(&request) && !measure_overlap(&request) && !measure_matching(&request) &&
-            !measure_collectives(&request))
+            !measure_interference(&request) && !measure_collectives(&request))
             stop("there is no such test");
     }
     MPI_Finalize();

@@ -9,6 +9,8 @@
 
 #define WORLD MPI_COMM_WORLD
 
+enum { BURST = 16 }; /* messages */
+
 /* Ranks 2k and 2k + 1 are a pair, and all pairs work at once. */
 struct request {
     const char* name;
@@ -20,6 +22,7 @@ struct request {
 /* Each is called on every rank, and prints on rank 0. False if the name is not one of its own. */
 bool measure_pairs(const struct request* request);
 bool measure_overlap(const struct request* request);
+bool measure_interference(const struct request* request);
 bool measure_matching(const struct request* request);
 bool measure_collectives(const struct request* request);
 

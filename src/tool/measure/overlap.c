@@ -10,23 +10,28 @@ struct transfer {
     int other;
     bool sending;
     int bytes;
+    int messages;
     unsigned char* data;
 };
 
 /* Starts the transfer, stays away, and waits. Gives the time spent in MPI. */
 static double one_round(const struct transfer* transfer, double absence) {
-    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Request requests[BURST];
+    MPI_Status statuses[BURST];
     MPI_Sendrecv(NULL, 0, MPI_BYTE, transfer->other, 1, NULL, 0, MPI_BYTE, transfer->other, 1,
                  WORLD, MPI_STATUS_IGNORE);
     double inside = -MPI_Wtime();
-    if (transfer->sending)
-        MPI_Isend(transfer->data, transfer->bytes, MPI_BYTE, transfer->other, 0, WORLD, &request);
-    else
-        MPI_Irecv(transfer->data, transfer->bytes, MPI_BYTE, transfer->other, 0, WORLD, &request);
+    for (int i = 0; i < transfer->messages; i++) {
+        unsigned char* data = transfer->data + (size_t)i * (size_t)transfer->bytes;
+        if (transfer->sending)
+            MPI_Isend(data, transfer->bytes, MPI_BYTE, transfer->other, 0, WORLD, &requests[i]);
+        else
+            MPI_Irecv(data, transfer->bytes, MPI_BYTE, transfer->other, 0, WORLD, &requests[i]);
+    }
     inside += MPI_Wtime();
     stay_away(absence);
     inside -= MPI_Wtime();
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Waitall(transfer->messages, requests, statuses);
     return inside + MPI_Wtime();
 }
 
@@ -34,10 +39,11 @@ static double one_round(const struct transfer* transfer, double absence) {
 static double* time_transfers(const struct transfer* transfer, bool leaves, double absence,
                               int rounds) {
     double* times = allocate((size_t)rounds * sizeof *times);
-    fill(transfer->data, (size_t)transfer->bytes, transfer->sending ? rounds : rounds + 1);
+    const size_t total = (size_t)transfer->messages * (size_t)transfer->bytes;
+    fill(transfer->data, total, transfer->sending ? rounds : rounds + 1);
     for (int i = -WARM_ROUNDS; i < rounds; i++)
         times[i < 0 ? 0 : i] = one_round(transfer, leaves ? absence : 0);
-    check(transfer->data, (size_t)transfer->bytes, rounds);
+    check(transfer->data, total, rounds);
     sort(times, rounds);
     return times;
 }
@@ -142,14 +148,16 @@ bool measure_overlap(const struct request* request) {
         halo(request);
         return true;
     }
-    const bool is_delivery = strcmp(request->name, "delivery") == 0;
+    const int messages = strcmp(request->name, "burst-delivery") == 0 ? BURST : 1;
+    const bool is_delivery = messages == BURST || strcmp(request->name, "delivery") == 0;
     const bool first_sends = strcmp(request->name, "send-overlap") == 0;
     if (!is_delivery && !first_sends && strcmp(request->name, "receive-overlap") != 0)
         return false;
     const struct transfer transfer = {.other = request->rank ^ 1,
                                       .sending = (request->rank % 2 == 0) == first_sends,
                                       .bytes = request->size,
-                                      .data = allocate((size_t)request->size)};
+                                      .messages = messages,
+                                      .data = allocate((size_t)messages * (size_t)request->size)};
     (is_delivery ? delivery : overlap)(request, &transfer);
     free(transfer.data);
     return true;

@@ -85,7 +85,7 @@ static void report(const struct request* request, const struct test* test, const
     begin_result(request, "bytes", rounds);
     if (test->round == ping_pong)
         add_distribution(times, rounds, 0.5);
-    else if (strcmp(request->name, "rate") == 0)
+    else if (strstr(request->name, "rate") != NULL)
         add_figure("million_per_s", messages_per_s / 1e6);
     else
         add_figure("gb_per_s", messages_per_s * test->bytes / 1e9);
@@ -105,6 +105,9 @@ bool measure_pairs(const struct request* request) {
         test.round = stream;
         for (test.window = MOST_IN_FLIGHT; test.window > 2 && test.window * bytes > WINDOW_BYTES;)
             test.window /= 2;
+    } else if (strcmp(name, "burst-rate") == 0) {
+        test.round = stream;
+        test.window = BURST;
     } else if (strcmp(name, "latency") != 0) {
         return false;
     }
