@@ -138,6 +138,8 @@ bool mpisecure_in_forked_child(void) {
 }
 
 mpisecure_peer* mpisecure_peer_of_rank(uint32_t rank) {
+    if (Peer* known = runtime->engine().known_peer(rank)) [[likely]]
+        return handle_of(*known);
     return or_fail([=](Engine& engine) { return handle_of(engine.peer(rank)); });
 }
 

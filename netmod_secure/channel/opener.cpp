@@ -35,7 +35,8 @@ ConstBytes Opener::open(const Record& record, Bytes output) {
     return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
 }
 
-void Opener::open_forwarding(const Record& record, ForwardedBlock& block, Lender* lender) {
+[[gnu::noinline]] void Opener::open_forwarding(const Record& record, ForwardedBlock& block,
+                                               Lender* lender) {
     const std::size_t missing = block.size_ - block.filled_.size();
     expect(record.piece_is_attached ? block.filled_.empty() && record.piece.size() == missing
                                     : record.piece.size() <= missing,
@@ -60,7 +61,7 @@ void Opener::count_opened_aside(const Record& record, bool authentic) {
     end_turn();
 }
 
-void Opener::hold(const Record& record, Bytes scratch) {
+[[gnu::noinline]] void Opener::hold(const Record& record, Bytes scratch) {
     expect(!std::exchange(ended_, true), "an earlier record ended the channel");
     if (!early_)
         early_ = std::make_unique<ReorderBuffer>();
@@ -80,10 +81,13 @@ void Opener::hold(const Record& record, Bytes scratch) {
 }
 
 void Opener::authenticate(const Record& record, Bytes output, bool advance) {
-    const RecordHeader& header = record.header;
-    if (header.epoch == epoch_) [[likely]]
-        return expect(open_with(key_.provider(), key(), record, output), "its tag is wrong");
+    if (record.header.epoch != epoch_)
+        return authenticate_with_later_key(record, output, advance);
+    expect(open_with(key_.provider(), key(), record, output), "its tag is wrong");
+}
 
+void Opener::authenticate_with_later_key(const Record& record, Bytes output, bool advance) {
+    const RecordHeader& header = record.header;
     // A sender replaces its key at most once for each record.
     const auto steps = static_cast<std::uint16_t>(header.epoch - epoch_);
     expect(steps <= header.sequence - sequence_ + 1, "its key epoch is impossible");

@@ -58,6 +58,8 @@ class Opener : NonCopyable {
     void begin_turn(const Record& record);
     void end_turn();
     void authenticate(const Record& record, Bytes output, bool advance);
+    [[gnu::cold, gnu::noinline]] void authenticate_with_later_key(const Record& record,
+                                                                  Bytes output, bool advance);
 
     TrafficKey key_;
     std::uint64_t sequence_ = 0;

@@ -54,17 +54,23 @@ void Sealer::seal_block_key(const ForwardedBlock& block, std::size_t piece_size,
 ClearRecord Sealer::leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext,
                                 Bytes room) {
     Writer out(room);
-    out.put(plaintext);
+    if (plaintext.data() == room.data())
+        out.reserve(plaintext.size());
+    else
+        out.put(plaintext);
     write_header(out, {sender_, kind, epoch_, sequence_++, card, 0, form_});
     return ClearRecord(out.written());
 }
 
+void Sealer::rekey() {
+    key_ = key_.next();
+    ++epoch_;
+    used_ = {};
+}
+
 void Sealer::spend(std::size_t plaintext_size) {
-    if (rekey_due()) {
-        key_ = key_.next();
-        ++epoch_;
-        used_ = {};
-    }
+    if (rekey_due())
+        rekey();
     used_.bytes += plaintext_size;
     ++used_.records;
 }

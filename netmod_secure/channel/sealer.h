@@ -62,9 +62,11 @@ class Sealer : NonCopyable {
     SealedRecord forward(const ForwardedBlock& block, std::size_t offset, Bytes room);
     // The same with all of a shared block as its attachment.
     SealedRecord attach(const ForwardedBlock& block, Bytes room);
+    // The plaintext may already lie at the start of the room.
     ClearRecord leave_clear(RecordKind kind, ConstBytes card, ConstBytes plaintext, Bytes room);
 
   private:
+    [[gnu::cold, gnu::noinline]] void rekey();
     void spend(std::size_t plaintext_size);
     void seal_block_key(const ForwardedBlock& block, std::size_t piece_size, Bytes room);
 

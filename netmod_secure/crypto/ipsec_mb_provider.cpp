@@ -32,8 +32,7 @@ class IpsecMbProvider : public Provider {
     bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
                  Byte* plaintext) override {
         std::array<Byte, kTagSize> computed{};
-        return run(IMB_DIR_DECRYPT, input, plaintext, computed) &&
-               equal_in_constant_time(computed, tag);
+        return run(IMB_DIR_DECRYPT, input, plaintext, computed) && same_tag(computed, tag);
     }
 
     virtual bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
@@ -160,7 +159,11 @@ class IpsecMbChaCha final : public IpsecMbProvider {
 // Expanding a key takes longer than sealing a small record, so recent ones are kept.
 class IpsecMbGcm final : public IpsecMbProvider {
   public:
-    explicit IpsecMbGcm(Manager manager) : IpsecMbProvider(Cipher::aes256gcm, std::move(manager)) {}
+    explicit IpsecMbGcm(Manager library) : IpsecMbProvider(Cipher::aes256gcm, std::move(library)) {
+        // So built, it clears its own secrets, and our wipe is only a second guard.
+        if ((manager()->features & IMB_FEATURE_SAFE_DATA) != 0)
+            use_shallow_stack();
+    }
 
   private:
     struct alignas(64) ExpandedKey { // the header aligns it only if LINUX is defined
@@ -192,6 +195,7 @@ class IpsecMbGcm final : public IpsecMbProvider {
             IMB_AES256_GCM_PRE(manager(), input.key.data(), &kept.rounds);
             copy_bytes(input.key, kept.key.data());
             kept.filled = true;
+            wipe_traces(kCipherStack);
         }
         const auto crypt =
             direction == IMB_DIR_ENCRYPT ? manager()->gcm256_enc : manager()->gcm256_dec;

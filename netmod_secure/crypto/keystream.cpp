@@ -50,9 +50,9 @@ void KeystreamAhead::prepare(KeyView key, const Nonce& nonce, std::size_t text_s
         return;
     if (entry.key != nullptr)
         drop(entry);
-    entry.size = text_size <= kLongestText
-                     ? std::max((text_size + kBlock - 1) / kBlock * kBlock, kShortestStream)
-                     : kShortestStream;
+    entry.size = text_size <= kBlock || text_size > kLongestText
+                     ? kBlock
+                     : std::max((text_size + kBlock - 1) / kBlock * kBlock, kShortestStream);
     halves_->make_keystream(key, nonce, {entry.blocks.data(), kBlock + entry.size});
     wipe_traces(kCipherStack);
     entry.key = key.data();
@@ -104,7 +104,7 @@ bool KeystreamAhead::open(const AeadInput& input, std::span<const Byte, kTagSize
     copy_bytes(input.text, transcript.ciphertext());
     std::array<Byte, kTagSize> computed{};
     halves_->poly1305(std::span(entry.blocks).first<kKeySize>(), transcript.whole(), computed);
-    const bool authentic = crypto_verify_16(computed.data(), tag.data()) == 0;
+    const bool authentic = same_tag(computed, tag);
     if (authentic)
         apply(entry, {transcript.ciphertext(), input.text.size()}, plaintext);
     drop(entry);

@@ -23,7 +23,7 @@ class CipherHalves {
 class KeystreamAhead {
   public:
     static constexpr std::size_t kBlock = 64;
-    // A shorter keystream takes just as long to compute.
+    // With the Poly1305 key's block, these are the four that the library computes at once.
     static constexpr std::size_t kShortestStream = 3 * kBlock;
     static constexpr std::size_t kLongestText = 4 * kKiB + 2 * kBlock;
     static constexpr std::size_t kLongestAssociated = 32;

@@ -46,6 +46,10 @@ bool same_key(KeyView left, KeyView right) {
     return crypto_verify_32(left.data(), right.data()) == 0;
 }
 
+bool same_tag(std::span<const Byte, 16> left, std::span<const Byte, 16> right) {
+    return crypto_verify_16(left.data(), right.data()) == 0;
+}
+
 void fill_randomly(Bytes output) {
     start_libsodium();
     randombytes_buf(output.data(), output.size());

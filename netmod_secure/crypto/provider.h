@@ -24,7 +24,7 @@ class Provider : NonCopyable, protected CipherHalves {
         if (ahead_.serves(input))
             return ahead_.seal(input, ciphertext, tag);
         encrypt(input, ciphertext, tag);
-        wipe_traces(kCipherStack);
+        wipe_traces(stack_to_wipe(input.text.size()));
     }
 
     // On failure the output holds zeros, never unauthenticated text.
@@ -35,7 +35,7 @@ class Provider : NonCopyable, protected CipherHalves {
             authentic = ahead_.open(input, tag, plaintext);
         } else {
             authentic = decrypt(input, tag, plaintext);
-            wipe_traces(kCipherStack);
+            wipe_traces(stack_to_wipe(input.text.size()));
         }
         if (!authentic) [[unlikely]]
             wipe({plaintext, input.text.size()});
@@ -55,6 +55,14 @@ class Provider : NonCopyable, protected CipherHalves {
         forget_expansion(key);
     }
 
+    [[nodiscard]] std::size_t stack_to_wipe(std::size_t text_size) const {
+        return text_size < shallow_below_ ? kShallowCipherStack : kCipherStack;
+    }
+
+  protected:
+    // For a library that needs less than kShallowCipherStack for a short text.
+    void use_shallow_stack() { shallow_below_ = 512; }
+
   private:
     virtual void forget_expansion(KeyView /*key*/) {}
     virtual void encrypt(const AeadInput& input, Byte* ciphertext,
@@ -63,6 +71,7 @@ class Provider : NonCopyable, protected CipherHalves {
                          Byte* plaintext) = 0;
 
     Cipher cipher_;
+    std::size_t shallow_below_ = 0;
     KeystreamAhead ahead_{*this};
 };
 

@@ -6,6 +6,7 @@ namespace mpisecure {
 
 // How deep the libraries' frames go. A first call is deeper, by the dynamic linker's.
 constexpr std::size_t kCipherStack = 4 * kKiB;
+constexpr std::size_t kShallowCipherStack = kKiB;
 constexpr std::size_t kDerivationStack = 16 * kKiB;
 
 // The libraries leave working copies of keys, and keystream, in vector registers and in

@@ -30,8 +30,9 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     [[nodiscard]] const SearchLog& posted_searches() const { return posted_searches_; }
     [[nodiscard]] const SearchLog& unexpected_searches() const { return unexpected_searches_; }
 
+    [[nodiscard]] Peer* known_peer(std::uint32_t rank) const { return peers_.find(rank); }
     Peer& peer(std::uint32_t rank) override {
-        Peer* known = peers_.find(rank);
+        Peer* known = known_peer(rank);
         return known != nullptr ? *known : contact(rank);
     }
     Peer& peer(ConstBytes cross_job_card);

@@ -6,7 +6,7 @@ Peer& PeerTable::of_cross_job_card(ConstBytes cross_job_card) {
     return admit(identity_.verify_cross_job_card(cross_job_card));
 }
 
-Peer& PeerTable::other_sender_of(const RecordHeader& header) {
+[[gnu::noinline]] Peer& PeerTable::other_sender_of(const RecordHeader& header) {
     if (header.sender.world == identity_.card().id().world) {
         expect(header.sender.rank < ranks_.size(), "the job has no such rank");
         expect(fetching_, "the job has ended");

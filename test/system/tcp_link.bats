@@ -194,6 +194,7 @@ is_stalled() {
 
 @test "an outage shorter than the timeout ends nothing, whatever the ranks are doing" {
     shrink_socket_buffers
+    export MPIR_CVAR_CH4_SECURE_EAGER_LIMIT=64K # so that "full" needs no receive
     pairs full busy old-waiting old-computing old-idle new-waiting new-computing
     eventually is_stalled "$near" "${ranks[0]}"
     eventually is_stalled "$far" "${ranks[1]}"

@@ -170,6 +170,67 @@ TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
     EXPECT_TRUE(provider->open({key.view(), {}, associated, sealed}, tag, opened.data()));
 }
 
+// Runs `work` on a stack of its own, and gives how deep below its frame that was written.
+std::size_t stack_used_by(const std::function<void()>& work) {
+    constexpr Byte kUntouched = 0xA5;
+    struct Run {
+        const std::function<void()>& work;
+        Buffer stack = Buffer(4 * kMiB, kUntouched);
+        std::size_t depth = 0;
+    } run{work};
+    auto measure = [](void* argument) -> void* {
+        Run& own = *static_cast<Run*>(argument);
+        own.work();
+        const Byte* lowest = own.stack.data();
+        while (*lowest == kUntouched)
+            ++lowest;
+        own.depth =
+            static_cast<std::size_t>(static_cast<Byte*>(__builtin_frame_address(0)) - lowest);
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, run.stack.data(), run.stack.size());
+    pthread_t thread{};
+    EXPECT_EQ(pthread_create(&thread, &attributes, measure, &run), 0);
+    pthread_join(thread, nullptr);
+    pthread_attr_destroy(&attributes);
+    return run.depth;
+}
+
+// The wipe writes the stack too. So if no more is written than by a wipe of the same depth, the
+// library has stayed within it.
+TEST_P(EachProvider, GoesNoDeeperIntoTheStackThanIsWiped) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__)
+    GTEST_SKIP() << "sanitizers have frames of their own";
+#endif
+    const Secret key = secret_of(1);
+    const Buffer text(kKiB);
+    Buffer output(text.size());
+    Tag tag{};
+    std::size_t from = 0;
+    std::size_t to = 0;
+    auto seal_and_open = [&] {
+        for (std::size_t size = from; size < to; ++size) {
+            const AeadInput input{key.view(),
+                                  {},
+                                  ConstBytes(text).first(size % 2 == 0 ? 4 : 24),
+                                  ConstBytes(text).first(size)};
+            provider->seal(input, output.data(), tag);
+            (void)provider->open(input, tag, output.data());
+        }
+    };
+    constexpr std::size_t kOwnFrames = 400;
+    for (const auto& [first, end] : {std::pair{1U, 512U}, std::pair{512U, 1024U}}) {
+        std::tie(from, to) = std::pair(first, end);
+        seal_and_open(); // the dynamic linker's first time
+        const std::size_t wiped = provider->stack_to_wipe(first);
+        const std::size_t used = stack_used_by(seal_and_open);
+        EXPECT_GT(used, wiped);
+        EXPECT_LT(used, wiped + kOwnFrames);
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider,
                          testing::Combine(testing::Values("libsodium", "openssl", "ipsec-mb"),
                                           testing::Values(kChaCha, Cipher::aes256gcm)),
@@ -204,9 +265,10 @@ TEST(KeystreamAhead, ServesOnceAndOnlyWhatItHasRoomFor) {
         return true;
     };
     constexpr std::size_t kLongest = KeystreamAhead::kLongestText;
-    EXPECT_TRUE(serves(0, 192, 32) && serves(1000, 1024, 0) && serves(kLongest, kLongest, 24));
-    EXPECT_FALSE(serves(0, 193, 0) || serves(0, 1, 33) || serves(kLongest + 1, kLongest + 1, 0));
-    EXPECT_EQ(halves.uses, 3);
+    EXPECT_TRUE(serves(0, 64, 32) && serves(65, 192, 0) && serves(1000, 1024, 0) &&
+                serves(kLongest, kLongest, 24));
+    EXPECT_FALSE(serves(0, 65, 0) || serves(0, 1, 33) || serves(kLongest + 1, kLongest + 1, 0));
+    EXPECT_EQ(halves.uses, 4);
 }
 
 TEST(KeystreamAhead, MatchesLibsodiumAtEveryLengthWithEachProvider) {
@@ -219,7 +281,7 @@ TEST(KeystreamAhead, MatchesLibsodiumAtEveryLengthWithEachProvider) {
             const AeadInput input{key.view(), nonce_of(size), associated, text};
             std::array<Buffer, 2> sealed = {Buffer(size + 1, 0xAA), Buffer(size + 1, 0xAA)};
             std::array<Tag, 2> tags{};
-            provider->prepare(input.key, nonce_of(size + 1), size * 3 % 4000); // goes unused
+            provider->prepare(input.key, nonce_of(size + 2), size * 3 % 4000); // goes unused
             provider->prepare(input.key, input.nonce, size + size % 100);
             provider->seal(input, sealed[0].data(), tags[0]);
             reference->seal(input, sealed[1].data(), tags[1]);

@@ -10,7 +10,8 @@ void Inbox::take(const IncomingRecord& incoming) {
     to_.sender.wake(peer);
 }
 
-Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
+// A small message's whole way is inlined here. What it seldom needs is marked noinline.
+[[gnu::flatten]] Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
     const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
     Record record;
     try {
@@ -50,7 +51,7 @@ Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
     }
 }
 
-void Inbox::settle() {
+[[gnu::noinline]] void Inbox::settle() {
     parallel_open_.settle(
         [this](Peer& peer, const Record& record, ConstBytes plaintext, bool authentic) {
             try {
@@ -63,7 +64,8 @@ void Inbox::settle() {
         });
 }
 
-void Inbox::refuse(std::optional<ProcessId> sender, const char* reason) const {
+[[gnu::cold, gnu::noinline]] void Inbox::refuse(std::optional<ProcessId> sender,
+                                                const char* reason) const {
     fail("authentication failed for a record from ",
          sender ? concat("rank ", sender->rank) : "an unknown rank", " to rank ", rank_, ": ",
          reason, ". The network, or something on it, has damaged or forged traffic");
@@ -84,7 +86,10 @@ void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
             for (Reader in(plaintext); in.remaining() != 0;) {
                 const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
                 windowed = windowed || frame::needs_window(type);
-                dispatch(peer, type, in);
+                if (type == frame::Type::short_eager) [[likely]]
+                    to_.receiver.on_eager(peer, frame::read<frame::ShortEager>(in).widened(), in);
+                else
+                    dispatch(peer, type, in);
             }
         }
     } catch (const Malformed& reason) {
@@ -97,14 +102,14 @@ void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
     }
 }
 
-void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
+[[gnu::noinline]] void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
     switch (type) {
     case frame::Type::update:
         return peer.send_flow.apply(frame::read<frame::Update>(in));
     case frame::Type::eager:
         return to_.receiver.on_eager(peer, frame::read<frame::Eager>(in), in);
-    case frame::Type::short_eager:
-        return to_.receiver.on_eager(peer, frame::read<frame::ShortEager>(in).widened(), in);
+    case frame::Type::short_eager: // which act() takes
+        break;
     case frame::Type::rts:
         return to_.receiver.on_rts(peer, in);
     case frame::Type::cts:

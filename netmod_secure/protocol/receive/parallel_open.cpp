@@ -2,7 +2,7 @@
 
 namespace mpisecure {
 
-bool ParallelOpen::start(Peer& peer, const Record& record, Lender* lender) {
+[[gnu::noinline]] bool ParallelOpen::start(Peer& peer, const Record& record, Lender* lender) {
     Bytes room = Receiver::room_in_place(peer);
     const std::size_t helpers =
         room.empty() ? 0 : thread_pool_.helpers_for(Receiver::stream_size(peer));

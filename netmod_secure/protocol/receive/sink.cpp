@@ -6,11 +6,13 @@ void Sink::write(Host& host, ConstBytes bytes) {
     bytes = bytes.first(std::min(bytes.size(), data_.size - offset_ - carried_));
     if (bytes.empty() || stuck_)
         return;
-    if (data_.layout == nullptr) {
-        copy_bytes(bytes, unfilled().data());
-        mark_filled(bytes.size());
-        return;
-    }
+    if (data_.layout != nullptr)
+        return write_through_layout(host, bytes);
+    copy_bytes(bytes, unfilled().data());
+    mark_filled(bytes.size());
+}
+
+[[gnu::noinline]] void Sink::write_through_layout(Host& host, ConstBytes bytes) {
     if (const std::size_t before = carried_; before != 0) {
         const std::size_t borrowed = std::min(bytes.size(), carry_.size() - before);
         carry(bytes.first(borrowed));

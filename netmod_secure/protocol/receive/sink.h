@@ -26,6 +26,7 @@ class Sink {
     void mark_filled(std::size_t size) { offset_ += size; }
 
   private:
+    void write_through_layout(Host& host, ConstBytes bytes);
     std::size_t unpack(Host& host, ConstBytes bytes);
     void carry(ConstBytes bytes);
 

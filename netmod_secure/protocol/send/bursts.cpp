@@ -1,7 +1,5 @@
 #include "protocol/send/bursts.h"
 
-#include <utility>
-
 namespace mpisecure {
 namespace {
 
@@ -13,9 +11,7 @@ constexpr std::size_t kLongestPause = 4096;
 
 } // namespace
 
-bool Bursts::begin(Peer& peer, std::size_t size) {
-    if (std::exchange(peer.send.burst_.last_round_, round_) != round_)
-        return false;
+[[gnu::noinline]] bool Bursts::begin(Peer& peer, std::size_t size) {
     if (pause_left_ != 0) {
         --pause_left_;
         return false;
@@ -37,7 +33,7 @@ bool Bursts::begin(Peer& peer, std::size_t size) {
     return true;
 }
 
-bool Bursts::post(Burst& burst) {
+[[gnu::noinline]] bool Bursts::post(Burst& burst) {
     Peer& peer = *burst.peer;
     // Updates must keep their order. So one is added only now, and not if another may be held.
     const bool with_update = peer.receive_flow.update_ripe() && !peer.send.has_backlog();

@@ -3,6 +3,8 @@
 #include "base/slab.h"
 #include "protocol/send/outbox.h"
 
+#include <utility>
+
 namespace mpisecure {
 
 // The eager frames for one peer that have been gathered so far.
@@ -26,6 +28,8 @@ class Bursts : NonCopyable {
 
     // False if the message is to go by itself.
     bool add(Peer& peer, const frame::Eager& eager, ConstBytes payload) {
+        if (std::exchange(peer.send.burst_.last_round_, round_) != round_)
+            return false;
         const std::size_t size = frame::shortest_size_of(eager) + payload.size();
         Burst*& burst = peer.send.burst_.open_;
         if ((burst == nullptr || !fits(*burst, size)) && !begin(peer, size))

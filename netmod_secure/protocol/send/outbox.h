@@ -33,6 +33,11 @@ class Outbox : NonCopyable {
         return protection_to(peer) == Protection::sealed ? size : 0;
     }
 
+    // Once the peer has a link.
+    static Protection protection_to(const Peer& peer) {
+        return peer.link.unsealed_ != nullptr ? Protection::clear : Protection::sealed;
+    }
+
     // Room for a record with this much plaintext, for the next post(). Empty if the link has none.
     Bytes reserve(Peer& peer, std::size_t plaintext_size) {
         Link& link = link_to(peer);
@@ -81,16 +86,13 @@ class Outbox : NonCopyable {
     Link& link_to(Peer& peer) {
         return peer.link.link_ != nullptr ? *peer.link.link_ : connect(peer);
     }
-    Link& connect(Peer& peer);
+    [[gnu::cold, gnu::noinline]] Link& connect(Peer& peer);
     bool report_link(const Peer& peer);
-    static Protection protection_to(const Peer& peer) {
-        return peer.link.unsealed_ != nullptr ? Protection::clear : Protection::sealed;
-    }
     // Another world's process may not know us until it has answered.
     ConstBytes card_to_attach(const Peer& peer) {
         return peer.foreign && peer.opener.next_sequence() == 0 ? cross_job_card() : ConstBytes();
     }
-    ConstBytes cross_job_card();
+    [[gnu::cold, gnu::noinline]] ConstBytes cross_job_card();
     std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
                            std::size_t helpers);
     void count_sealing(const Peer& peer, std::size_t plaintext_size);

@@ -36,7 +36,9 @@ class Sender::Draft {
     List<SendOp> completes_;
 };
 
-Sent Sender::send_small(Peer& peer, const Envelope& envelope, const Data& data, Gather gather) {
+// A small message's whole way is inlined here. What it seldom needs is marked noinline.
+[[gnu::flatten]] Sent Sender::send_small(Peer& peer, const Envelope& envelope, const Data& data,
+                                         Gather gather) {
     if (peer.send.has_backlog() || data.layout != nullptr || data.size > limits_.small() ||
         !peer.send_flow.has_credit(data.size))
         return MPISECURE_NOT_SENT;
@@ -58,7 +60,9 @@ bool Sender::send_alone(Peer& peer, const frame::Eager& eager, ConstBytes payloa
                                                  frame::shortest_size_of(eager) + payload.size());
     if (room.empty())
         return false;
-    Writer out({scratch_.get(), kMaxPlaintextSize});
+    // Plaintext that is to be sealed must never lie in a link's memory.
+    const bool clear = Outbox::protection_to(peer) == Protection::clear;
+    Writer out(clear ? room : Bytes(scratch_.get(), kMaxPlaintextSize));
     if (with_update)
         frame::write(out, peer.receive_flow.take_update());
     frame::write_shortest(out, eager);
