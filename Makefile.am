@@ -16,7 +16,7 @@ noinst_LIBRARIES =
 CLEANFILES =
 EXTRA_DIST = autogen.sh .clang-format .clang-tidy $(addprefix maint/,bench bench-means demo \
 	fetch-mpich fetch-peers lint make-deb set-up test unpack-mpich \
-	benchmark/naive.c benchmark/plot benchmark/rig.bash benchmark/summary.jq)
+	benchmark/instructions.c benchmark/naive.c benchmark/plot benchmark/rig.bash benchmark/summary.jq)
 
 include netmod_secure/Makefile.mk
 include src/mpich/Makefile.mk

@@ -1,6 +1,6 @@
 # For the benchmark scripts: the measuring program on each MPI, and the links to run it over.
 
-maint/set-up mpich libmpich-dev jq iproute2 gnuplot-nox libfftw3-dev >&2
+maint/set-up mpich libmpich-dev jq iproute2 gnuplot-nox libfftw3-dev valgrind >&2
 maint/fetch-peers build/peers >&2
 work=$PWD/build/bench
 mkdir -p "$work"
@@ -25,7 +25,7 @@ remove_namespaces() {
 }
 trap remove_namespaces EXIT
 
-# make_namespaces {tcp|tcp10}
+# make_namespaces {tcp|tcp10|tcp1}: the number is a limit in Gb/s.
 make_namespaces() {
     remove_namespaces
     for rank in 0 1; do ip netns add "$namespace$rank"; done
@@ -35,7 +35,7 @@ make_namespaces() {
         cat /proc/sys/kernel/random/uuid >"$work/boot-id-$rank"
         ip -n "$namespace$rank" link set lo up
         ip -n "$namespace$rank" link set wire up
-        [[ $1 == tcp ]] || tc -n "$namespace$rank" qdisc add dev wire root tbf rate 10gbit burst 512k latency 20ms
+        [[ $1 == tcp ]] || tc -n "$namespace$rank" qdisc add dev wire root tbf rate "${1#tcp}gbit" burst 512k latency 20ms
     done
     sleep 2 # until the kernel says that the link is up, a rank passes it over
 }
@@ -50,7 +50,7 @@ measure() {
     [[ $2 != unsealed ]] || settings+=(MPIR_CVAR_CH4_SECURE_SCOPE=network)
     case $1 in
     shm) settings+=("UCX_TLS=sm,self") ;;
-    tcp | tcp10)
+    tcp | tcp10 | tcp1)
         settings+=("UCX_TLS=${nodes+sm,}tcp,self" UCX_NET_DEVICES=wire "MPIR_CVAR_NUM_CLIQUES=${nodes-${ranks-2}}")
         # With a boot id for each namespace, shared memory stays inside it.
         # shellcheck disable=SC2016 # for the ranks' shells

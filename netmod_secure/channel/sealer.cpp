@@ -81,10 +81,15 @@ SealedRecord Sealer::Unwritten::write_with(Provider& provider, Bytes room) {
         fail("internal error: a record was written twice, or to the wrong size");
     if (header_.epoch != sealer_.epoch_)
         fail("internal error: a record was written after its key had gone");
-    Writer associated(room.subspan(plaintext_.size() + kTagSize));
+    // A receiver may be polling the room, and would take its cache line back between our writes.
+    std::array<Byte, 2 * kCacheLine> nearby;
+    const Bytes output = size_ <= nearby.size() ? Bytes(nearby).first(size_) : room;
+    Writer associated(output.subspan(plaintext_.size() + kTagSize));
     write_header(associated, header_);
     provider.seal({sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_},
-                  room.data(), room.subspan(plaintext_.size()).first<kTagSize>());
+                  output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
+    if (output.data() != room.data())
+        copy_bytes(output, room.data());
     return {room, nullptr};
 }
 

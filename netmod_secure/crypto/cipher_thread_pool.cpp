@@ -7,8 +7,8 @@
 namespace mpisecure {
 namespace {
 
-// Longer than the gap between two batches of one message.
-constexpr std::chrono::microseconds kPatience(300);
+// Longer than a receiver takes to open a batch, and so than the gaps within one message.
+constexpr std::chrono::microseconds kPatience(2000);
 
 } // namespace
 
@@ -48,6 +48,7 @@ bool CipherThreadPool::add_helper() {
     Helper& helper = helpers_.emplace_back();
     try {
         helper.provider = make_provider_();
+        helper.provider->expect_company();
         helper.thread = start_thread(
             [this, number = helpers_.size() - 1, &helper] { serve(number, *helper.provider); });
         pthread_setname_np(helper.thread.native_handle(), "secure-helper");

@@ -53,6 +53,10 @@ class IpsecMbChaCha final : public IpsecMbProvider {
             init_mb_mgr_avx2(narrow_.get());
     }
 
+    // The library writes one global error number in each call, and threads that call it for each
+    // stride would fight over that cache line.
+    void expect_company() override { in_strides_ = false; }
+
   private:
     // Below this, setting up the wide registers costs more than they save.
     static constexpr std::size_t kLeastWide = 640;
@@ -89,7 +93,7 @@ class IpsecMbChaCha final : public IpsecMbProvider {
 
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
              std::span<Byte, kTagSize> tag) override {
-        if (input.text.size() > kMostUnstrided)
+        if (in_strides_ && input.text.size() > kMostUnstrided)
             return run_in_strides(direction, input, output, tag);
         IMB_JOB* job = IMB_GET_NEXT_JOB(manager());
         job->cipher_mode = IMB_CIPHER_CHACHA20_POLY1305;
@@ -102,7 +106,7 @@ class IpsecMbChaCha final : public IpsecMbProvider {
     }
 
     // A long text is seldom in this core's cache, and this cipher's loads come too far apart for
-    // the CPU to fetch ahead. So each stride is fetched while the one before is worked on.
+    // AMD's CPUs to fetch ahead. So each stride is fetched while the one before is worked on.
     bool run_in_strides(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
                         std::span<Byte, kTagSize> tag) {
         const auto update = direction == IMB_DIR_ENCRYPT ? manager()->chacha20_poly1305_enc_update
@@ -154,6 +158,7 @@ class IpsecMbChaCha final : public IpsecMbProvider {
     }
 
     Manager narrow_{nullptr, free_mb_mgr};
+    bool in_strides_ = __builtin_cpu_is("intel") == 0; // where they are slower
 };
 
 // Expanding a key takes longer than sealing a small record, so recent ones are kept.

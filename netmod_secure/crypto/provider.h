@@ -55,6 +55,9 @@ class Provider : NonCopyable, protected CipherHalves {
         forget_expansion(key);
     }
 
+    // Other threads will run the same library meanwhile.
+    virtual void expect_company() {}
+
     [[nodiscard]] std::size_t stack_to_wipe(std::size_t text_size) const {
         return text_size < shallow_below_ ? kShallowCipherStack : kCipherStack;
     }

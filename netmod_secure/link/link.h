@@ -25,8 +25,8 @@ class Unreachable : public Error {
 // How much plaintext a record should hold to suit a link. Any size up to the limit works.
 struct RecordSizes {
     std::size_t usual = 0;
-    std::size_t short_stream = usual; // so that opening overlaps sealing in a short message too
-    std::size_t burst = short_stream; // of small messages that are sent one after the other
+    std::size_t cost = usual;  // the bytes that take as long as one more record does
+    std::size_t burst = usual; // of small messages that are sent one after the other
 };
 
 class Link : NonCopyable {

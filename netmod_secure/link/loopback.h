@@ -8,7 +8,7 @@ namespace mpisecure {
 // The link from a process to itself. Its records are plain copies, which never leave the process.
 class Loopback final : public LocalLink {
   public:
-    Loopback() : LocalLink({32 * kKiB - kRecordOverhead}) {}
+    Loopback() : LocalLink({.usual = 32 * kKiB - kRecordOverhead, .burst = 0}) {}
     virtual ~Loopback() = default;
 
     Bytes reserve(std::size_t size) override {

@@ -25,6 +25,8 @@ void PostedQueue::post(Entry& entry, const MatchKey& pattern) {
     if (log_ != nullptr) [[unlikely]]
         log_->added(entry.queued_.order);
     if (entry.queued_.overflowed) {
+        if (overflow_.empty())
+            overflowing_from_ = entry.queued_.order;
         overflow_.push_back(pattern, entry);
         ++overflow_of_kind_[kind_of(pattern)];
     }
@@ -42,7 +44,9 @@ void PostedQueue::remove(Entry& entry) {
 PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
     Entry* earliest = fast_.find(
         [&](const MatchKey& pattern, const Entry& /*any*/) { return matches(pattern, message); });
-    for (std::size_t kind = 0; !overflow_.empty() && kind < kPatternKinds; ++kind) {
+    const bool settled =
+        overflow_.empty() || (earliest != nullptr && earliest->queued_.order < overflowing_from_);
+    for (std::size_t kind = 0; !settled && kind < kPatternKinds; ++kind) {
         if (overflow_of_kind_[kind] == 0)
             continue;
         auto* entry = static_cast<Entry*>(overflow_.front(pattern_of_kind(kind, message)));

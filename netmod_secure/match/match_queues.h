@@ -49,6 +49,7 @@ class PostedQueue {
     KeyedQueues overflow_;
     std::array<std::size_t, kPatternKinds> overflow_of_kind_{};
     std::uint64_t posted_ = 0;
+    std::uint64_t overflowing_from_ = 0; // no entry in overflow has a lower number
 };
 
 // Messages that wait for a receive. In overflow, each is queued under all four patterns.

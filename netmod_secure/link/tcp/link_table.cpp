@@ -39,11 +39,19 @@ bool LinkTable::poll(LinkListener& listener) {
     if (context_.connections.load(std::memory_order_relaxed) == 0)
         return false;
     context_.flusher.note_poll();
-    // Asking a socket itself would hold its lock against the kernel's delivery.
+    // The link that spoke last usually speaks next, and reading it at once saves a system call.
+    // The others still get their turn in every second poll.
+    if (latest_ != nullptr && !std::exchange(skipped_others_, false) &&
+        latest_->handle(EPOLLIN, listener)) {
+        skipped_others_ = true;
+        return true;
+    }
     std::array<epoll_event, kEventsInOnePoll> events;
     const int count = epoll_wait(context_.epoll.get(), events.data(), kEventsInOnePoll, 0);
     for (const epoll_event& event : std::span(events.data(), events.data() + std::max(count, 0)))
-        static_cast<TcpLink*>(event.data.ptr)->handle(event.events, listener);
+        if (auto* link = static_cast<TcpLink*>(event.data.ptr);
+            link->handle(event.events, listener))
+            latest_ = link;
     return count > 0;
 }
 

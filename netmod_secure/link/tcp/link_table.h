@@ -38,6 +38,9 @@ class LinkTable : NonCopyable {
     std::map<ProcessId, TcpLink> links_; // an ended link stays, so that no second one is made
     std::vector<std::pair<TcpLink*, LinkFailure>> given_up_;
     std::atomic<bool> any_given_up_ = false;
+    // For the transport's caller.
+    TcpLink* latest_ = nullptr;
+    bool skipped_others_ = false;
 };
 
 } // namespace mpisecure::tcp

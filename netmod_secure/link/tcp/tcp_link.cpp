@@ -12,8 +12,9 @@
 namespace mpisecure::tcp {
 namespace {
 
-// With its overhead, each fills a block.
-constexpr RecordSizes kRecordSizes{128 * kKiB - kRecordOverhead, 32 * kKiB - kRecordOverhead};
+// With its overhead, a record of the usual size or a burst fills a block.
+constexpr RecordSizes kRecordSizes{
+    .usual = 256 * kKiB - kRecordOverhead, .cost = 8 * kKiB, .burst = 32 * kKiB - kRecordOverhead};
 
 constexpr std::size_t kLongestCorked = kKiB;
 
@@ -152,30 +153,34 @@ void TcpLink::attach(Connection connection, std::string name) {
     flush();
 }
 
-void TcpLink::handle(std::uint32_t events, LinkListener& listener) {
+bool TcpLink::handle(std::uint32_t events, LinkListener& listener) {
     if (state_ == State::ended) // this load also makes what attach() stored visible
-        return;
+        return false;
     if ((events & EPOLLOUT) != 0) {
         const std::scoped_lock lock(context_.mutex);
         flush();
     }
-    if (events != EPOLLOUT && reader_)
-        receive(*reader_, listener);
+    return events != EPOLLOUT && reader_ && receive(*reader_, listener);
 }
 
-void TcpLink::receive(FrameReader& reader, LinkListener& listener) {
+bool TcpLink::receive(FrameReader& reader, LinkListener& listener) {
     for (int reads = 0; reads < kReadsInOnePoll; ++reads) {
         const FrameReader::Rooms rooms = reader.rooms();
         const ssize_t count = read_into(socket_, rooms);
         if (count < 0 && would_block())
-            return;
-        if (count <= 0)
-            return report(end_of_stream(count < 0 ? errno : 0), listener);
-        if (const char* damage = reader.consume(static_cast<std::size_t>(count), listener))
-            return report({LinkFailure::Kind::damaged, damage}, listener);
+            return reads != 0;
+        if (count <= 0) {
+            report(end_of_stream(count < 0 ? errno : 0), listener);
+            break;
+        }
+        if (const char* damage = reader.consume(static_cast<std::size_t>(count), listener)) {
+            report({LinkFailure::Kind::damaged, damage}, listener);
+            break;
+        }
         if (std::cmp_less(count, rooms.rest_of_record.size() + rooms.staging.size()))
-            return;
+            break;
     }
+    return true;
 }
 
 void TcpLink::note_failure(LinkFailure failure) {

@@ -41,7 +41,8 @@ class TcpLink final : public Link {
     [[nodiscard]] std::string name() const override;
 
     // From poll(), without the mutex. `events` are epoll's.
-    void handle(std::uint32_t events, LinkListener& listener);
+    // True if anything had arrived.
+    bool handle(std::uint32_t events, LinkListener& listener);
     // Ends the link, and tells the listener of its first failure, or else of this one.
     void report(LinkFailure failure, LinkListener& listener);
 
@@ -59,7 +60,7 @@ class TcpLink final : public Link {
   private:
     enum class State : std::uint8_t { connecting, connected, failed, ended };
 
-    void receive(FrameReader& reader, LinkListener& listener);
+    bool receive(FrameReader& reader, LinkListener& listener);
     void set_stalled(bool stalled);
     int update_epoll(int operation);
     void pad_if_quiet();

@@ -1,5 +1,6 @@
 #include "protocol/send/outbox.h"
 
+#include <cmath>
 #include <utility>
 
 namespace mpisecure {
@@ -8,23 +9,27 @@ namespace {
 // A piece of a long message ends on a cache line, so that the next begins on one: the
 // cipher is slower on memory that is both uncached and unaligned.
 ConstBytes next_piece(ConstBytes rest, std::size_t most) {
-    if (rest.size() < 4 * most)
+    if (rest.size() < 16 * most) // here the few bytes left over would be worse
         return rest.first(std::min(most, rest.size()));
     return rest.first(most - reinterpret_cast<std::uintptr_t>(rest.data() + most) % kCacheLine);
 }
 
+std::size_t divide_up(std::size_t whole, std::size_t part) {
+    return (whole + part - 1) / part;
+}
+
 } // namespace
 
+// Sealing, the link and opening overlap for all but one piece, and each piece has its cost. The
+// sum of the two is least where a piece is the geometric mean of the stream and that cost.
 std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
-    constexpr std::size_t kPieces = 16;
     if (record_size_ != 0)
         return record_size_;
     const RecordSizes& sizes = link_to(peer).record_sizes();
-    const std::size_t most = std::clamp(stream_size / kPieces, sizes.short_stream, sizes.usual);
-    // All alike, since a short last piece would cost as much in the link as any other.
-    const std::size_t pieces = (stream_size + most - 1) / most;
-    const std::size_t lines = (stream_size + pieces * kCacheLine - 1) / (pieces * kCacheLine);
-    return std::min(most, lines * kCacheLine);
+    const auto best = static_cast<std::size_t>(std::sqrt(stream_size / sizes.cost));
+    // All are alike, since a short last piece would cost as much as any other.
+    const std::size_t pieces = std::max(best, divide_up(stream_size, sizes.usual));
+    return std::min(sizes.usual, divide_up(stream_size, pieces * kCacheLine) * kCacheLine);
 }
 
 Link& Outbox::connect(Peer& peer) {

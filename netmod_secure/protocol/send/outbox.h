@@ -29,8 +29,7 @@ class Outbox : NonCopyable {
     std::size_t piece_size(Peer& peer, std::size_t stream_size);
     // The same for a burst of small messages. Zero if they gain nothing from sharing a record.
     std::size_t burst_size(Peer& peer) {
-        const std::size_t size = std::min(record_size(peer), link_to(peer).record_sizes().burst);
-        return protection_to(peer) == Protection::sealed ? size : 0;
+        return std::min(record_size(peer), link_to(peer).record_sizes().burst);
     }
 
     // Once the peer has a link.
