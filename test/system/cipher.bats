@@ -4,7 +4,7 @@
 source "$BATS_TEST_DIRNAME/common.bash"
 
 setup() {
-    [[ $(uname -m) == x86_64 ]] && grep -qw aes /proc/cpuinfo || skip "this is no x86 CPU with AES"
+    grep -qE '^flags.* aes ' /proc/cpuinfo || skip "this is no x86 CPU with AES"
     build without_aes -shared -fPIC
     build traffic
     without_aes=(-env LD_PRELOAD "$programs/without_aes")

@@ -1,5 +1,6 @@
 # The TCP link between two hosts: which addresses it uses, and what it survives.
 # shellcheck disable=SC2016 # for the ranks' shells
+# shellcheck disable=SC2030,SC2031 # each test has its own settings
 
 # shellcheck source=test/system/two_hosts.bash
 source "$BATS_TEST_DIRNAME/two_hosts.bash"

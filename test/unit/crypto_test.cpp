@@ -172,7 +172,7 @@ TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
 
 // Runs `work` on a stack of its own, and gives how deep below its frame that was written.
 std::size_t stack_used_by(const std::function<void()>& work) {
-    constexpr Byte kUntouched = 0xA5;
+    static constexpr Byte kUntouched = 0xA5;
     struct Run {
         const std::function<void()>& work;
         Buffer stack = Buffer(4 * kMiB, kUntouched);

@@ -8,8 +8,7 @@ namespace mpisecure::tcp {
 
 ConnectionThread::ConnectionThread(LinkTable& links, ProcessId self, const TcpOptions& options)
     : links_(links), self_(self), timeout_(options.timeout), warn_(options.reports.warn),
-      acceptor_(*this, self, timeout_),
-      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+      acceptor_(*this, self, timeout_), wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!wakeup_)
         fail("cannot start the TCP link: ", std::strerror(errno));
     thread_ = start_thread([this] {

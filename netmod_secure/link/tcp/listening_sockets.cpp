@@ -61,7 +61,8 @@ int ListeningSockets::bind_in_range(const std::vector<IpAddress>& hosts, std::ui
     return error;
 }
 
-int ListeningSockets::bind_all(const std::vector<IpAddress>& hosts, std::uint16_t port, Reuse reuse) {
+int ListeningSockets::bind_all(const std::vector<IpAddress>& hosts, std::uint16_t port,
+                               Reuse reuse) {
     std::vector<Descriptor> bound;
     for (const IpAddress& host : hosts) {
         Descriptor socket = open_tcp_socket(host);
