@@ -12,6 +12,8 @@ void mpisecure_host_note(const char* message);
 
 /* Sleeps, or for zero yields. Other threads may call the core meanwhile. */
 void mpisecure_host_rest(long nanoseconds);
+/* Lets them do so for a moment, and keeps the core. */
+void mpisecure_host_share_lock(void);
 
 /* A setting's text as MPI_T now has it, or null. */
 const char* mpisecure_host_setting(const char* name);

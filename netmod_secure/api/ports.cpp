@@ -30,9 +30,9 @@ std::size_t Ports::open(Bytes address) {
 }
 
 std::size_t Ports::open_for_spawn(Bytes address) {
-    // This fails if another rank has done it.
+    // This fails if another rank has done it. So the name stays after this rank has ended.
     if (!name_for_children_.empty())
-        publish(name_for_children_, "yes");
+        mpisecure_host_publish(name_for_children_.c_str(), "yes");
     if (!publish_card())
         return open(address);
     next_look_for_request_ = deadline_in({});
@@ -51,19 +51,16 @@ void Ports::listen_if_asked() {
     }
 }
 
-bool Ports::publish(const std::string& key, const std::string& value) {
-    if (!mpisecure_host_publish(key.c_str(), value.c_str()))
-        return false;
-    published_.push_back(key);
-    return true;
-}
-
 bool Ports::publish_card() {
+    auto publish = [this](const std::string& key, const std::string& value) {
+        if (!mpisecure_host_publish(key.c_str(), value.c_str()))
+            return false;
+        published_.push_back(key);
+        return true;
+    };
     const Card& card = engine_.card();
-    if (!card_is_published_)
-        card_is_published_ = store_card(std::bind_front(&Ports::publish, this), name_of(card.id()),
-                                        identity_.export_card(card));
-    return card_is_published_;
+    return !published_.empty() ||
+           store_card(publish, name_of(card.id()), identity_.export_card(card));
 }
 
 void Ports::start_card_server() {
@@ -91,7 +88,6 @@ void Ports::close() {
     for (const std::string& key : published_)
         mpisecure_host_unpublish(key.c_str());
     published_.clear();
-    card_is_published_ = false;
     card_server_.reset();
 }
 

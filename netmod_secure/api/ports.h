@@ -33,7 +33,6 @@ class Ports : NonCopyable {
     Peer& find(ConstBytes address);
 
   private:
-    bool publish(const std::string& key, const std::string& value);
     bool publish_card();
     void start_card_server();
     std::size_t write_address(Bytes address, bool with_card_server) const;
@@ -47,7 +46,6 @@ class Ports : NonCopyable {
     TransportSet& transports_;
     std::string name_for_children_; // see CipherChoice
     std::vector<std::string> published_;
-    bool card_is_published_ = false;
     std::optional<CardServer> card_server_;
     Deadline next_look_for_request_ = Deadline::max();
 };

@@ -49,7 +49,7 @@ void WaitPolicy::rest() {
     idle_polls_ = 0;
     const auto start = Clock::now();
     if (beside_computation_ && should_spin(start))
-        return;
+        return mpisecure_host_share_lock();
     if (slow_yields_ >= slow_yields_before_sleep_ && start - rested_at_ < kBusyWaiting) {
         const auto sleep =
             std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait, kLongestSleep);

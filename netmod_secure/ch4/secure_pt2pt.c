@@ -68,11 +68,10 @@ static MPIR_Request* share_gathered_request(void) {
 }
 
 void MPIDI_SECURE_progress(void) {
-    MPIR_Request* sent = gathered;
+    if (gathered != NULL)
+        MPID_Request_complete(gathered);
     gathered = NULL;
     mpisecure_progress();
-    if (sent != NULL)
-        MPID_Request_complete(sent);
 }
 
 MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,

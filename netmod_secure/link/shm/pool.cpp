@@ -34,21 +34,27 @@ std::uint32_t Pool::records_held_for(std::uint64_t receiver) const {
 }
 
 std::optional<std::uint32_t> Pool::take(Range& range) {
-    if (const std::uint32_t fresh = range.first + range.used; range.used < range.count) {
-        if (has(fresh) && allocate_(bytes_of(fresh)))
-            range.next = range.used++;
-        else
-            range.count = range.used;
+    std::optional<std::uint32_t> slot = range.used < in_turn_ ? add_slot(range) : std::nullopt;
+    for (std::uint32_t tried = 0; !slot && tried < range.used; ++tried) {
+        range.latest = (range.latest + 1) % range.used;
+        if (is_free(range.first + range.latest))
+            slot = range.first + range.latest;
     }
-    for (std::uint32_t tried = 0; tried < range.used; ++tried) {
-        const std::uint32_t slot = range.first + range.next % range.used;
-        range.next = slot - range.first + 1;
-        if (is_free(slot)) {
-            hold(slot);
-            return slot;
-        }
+    if (!slot)
+        slot = add_slot(range);
+    if (slot)
+        hold(*slot);
+    return slot;
+}
+
+std::optional<std::uint32_t> Pool::add_slot(Range& range) {
+    const std::uint32_t fresh = range.first + range.used;
+    if (range.used == range.count || !has(fresh) || !allocate_(bytes_of(fresh))) {
+        range.count = range.used;
+        return std::nullopt;
     }
-    return std::nullopt;
+    range.latest = range.used++;
+    return fresh;
 }
 
 } // namespace mpisecure

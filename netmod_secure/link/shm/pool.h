@@ -60,8 +60,9 @@ class Pool : public PoolView {
     static constexpr std::uint32_t kMostForOneReceiver = 16;
 
     // `allocate` gives a slot its memory before its first use, or says that there is none.
-    Pool(Bytes memory, std::function<bool(Bytes)> allocate)
-        : PoolView(memory), allocate_(std::move(allocate)) {}
+    // `in_turn` slots of each size take turns, and the others are used only if those are held.
+    Pool(Bytes memory, std::function<bool(Bytes)> allocate, std::uint32_t in_turn = kRecordSlots)
+        : PoolView(memory), allocate_(std::move(allocate)), in_turn_(in_turn) {}
 
     // Both give a slot with one holder, or none. `receiver` is any number but zero.
     std::optional<std::uint32_t> take_for_record(std::uint64_t receiver);
@@ -75,12 +76,14 @@ class Pool : public PoolView {
         std::uint32_t first;
         std::uint32_t count;
         std::uint32_t used = 0; // those that have memory
-        std::uint32_t next = 0;
+        std::uint32_t latest = 0;
     };
 
     std::optional<std::uint32_t> take(Range& range);
+    std::optional<std::uint32_t> add_slot(Range& range);
 
     std::function<bool(Bytes)> allocate_;
+    std::uint32_t in_turn_;
     Range records_{0, kRecordSlots};
     Range blocks_{kRecordSlots, kBlockSlots};
     std::array<std::uint64_t, kRecordSlots> receivers_{};

@@ -17,6 +17,8 @@ constexpr unsigned kPollsPerProcessCheck = 1 << 12;
 // A process that was killed while it wrote a cell blocks the queue for good. One that is only
 // descheduled does so briefly.
 constexpr std::chrono::seconds kWaitForUnfinishedCell(30);
+// A copy, unlike a cipher, is held up more by slots that have left the cache.
+constexpr std::uint32_t kClearSlotsInTurn = 16;
 
 struct ShmAddress {
     // Throws Malformed.
@@ -108,7 +110,8 @@ class ShmTransport final : public Transport {
     Segment segment_;
     ShmAddress own_;
     QueueReader queue_{segment_.queue()};
-    Pool pool_{segment_.pool(), [this](Bytes slot) { return segment_.allocate(slot); }};
+    Pool pool_{segment_.pool(), [this](Bytes slot) { return segment_.allocate(slot); },
+               own_.unsealed ? kClearSlotsInTurn : PoolView::kRecordSlots};
     std::map<std::uint64_t, Neighbour> neighbours_; // by token
     std::vector<Loss> losses_;
     std::uint64_t checked_last_ = 0;
