@@ -39,6 +39,12 @@ long context_switches() {
     return usage.ru_nivcsw + usage.ru_nvcsw;
 }
 
+std::chrono::nanoseconds time_of_all_threads() {
+    timespec time{};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 } // namespace
 
 WaitPolicy::WaitPolicy(std::size_t ranks_on_host)
@@ -82,9 +88,15 @@ bool WaitPolicy::should_spin(Clock::time_point now) {
 void WaitPolicy::yield(Clock::time_point start) {
     // The first yield in a long while may be slow only because its code is cold.
     const long switches = contention_ == 0 ? context_switches() : 0;
+    // Asking takes a system call, so only soon after a long yield.
+    const bool suspicious = beside_computation_ || start < suspicious_until_;
+    const auto used = suspicious ? time_of_all_threads() : 0ns;
     mpisecure_host_rest(0);
     rested_at_ = Clock::now();
-    beside_computation_ = !crowded_ && rested_at_ - start > kLongYield;
+    const bool long_yield = !crowded_ && rested_at_ - start > kLongYield;
+    beside_computation_ = suspicious && long_yield && time_of_all_threads() - used > kLongYield;
+    if (long_yield)
+        suspicious_until_ = rested_at_ + kSpin;
     if (crowded_ ||
         (rested_at_ - start > kQuickYield && (contention_ > 0 || context_switches() != switches))) {
         contention_ = kQuickYieldsToForget;

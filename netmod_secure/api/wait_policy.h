@@ -13,8 +13,9 @@ namespace mpisecure {
 // return at once while a busy rank is over its share, so on a host with more ranks than
 // cores, the length of a yield is not trusted.
 //
-// A yield to a thread that computes costs a whole time slice. Beside such a thread, a rank spins
-// for as long as its waits are short and many. If they are not, it tries again later.
+// A yield to a thread that computes costs a whole time slice. If that thread is of its own process,
+// and so is no other rank, a rank spins for as long as its waits are short and many. If they are
+// not, it tries again later.
 class WaitPolicy {
   public:
     explicit WaitPolicy(std::size_t ranks_on_host);
@@ -49,6 +50,7 @@ class WaitPolicy {
     Clock::time_point rested_at_;
 
     bool beside_computation_ = false;
+    Clock::time_point suspicious_until_;
     long waits_ = 0; // that have ended since counted_from_
     Clock::time_point counted_from_;
     Clock::time_point spin_until_;
