@@ -21,7 +21,8 @@ namespace {
 constexpr std::chrono::minutes kWaitForWelcome{15};
 
 const Secret* job_secret = nullptr;
-std::chrono::seconds timeout{60};
+constexpr std::chrono::seconds kDefaultTimeout{60};
+std::chrono::seconds timeout = kDefaultTimeout;
 
 // Nothing if mpiexec may have dropped the connection because an outage delayed the hello.
 std::optional<Agreement> shake_hands(int socket, ProxyId id, bool may_start_over) {

@@ -99,7 +99,7 @@ class TypeMaker {
         std::vector<int> offsets = random_.permutation(3);
         for (int& offset : offsets)
             offset *= 8;
-        const TypePointer type = derived_type("struct", {offsets}, "char double short");
+        TypePointer type = derived_type("struct", {offsets}, "char double short");
         for (int i = 0; i < 3; i++) {
             type->runs.push_back({offsets[i], element_.fields[i].length});
             type->true_upper = std::max(type->true_upper, offsets[i] + type->runs[i].length);

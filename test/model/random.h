@@ -1,6 +1,7 @@
 // SplitMix64. Unlike <random>'s distributions, it draws the same with every standard library.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
@@ -31,7 +32,7 @@ class Random {
     Random at(long key) const { return Random(Random(state_).next() ^ Random(~key).next()); }
     Random split() { return Random(next()); }
 
-    int below(int limit) { return static_cast<int>(next() % limit); }
+    int below(int limit) { return static_cast<int>(next() % std::max(limit, 1)); }
     int between(int least, int most) { return least + below(most - least + 1); }
     bool one_in(int cases) { return below(cases) == 0; }
 
@@ -65,7 +66,7 @@ class Random {
         std::vector<int> sizes(parts);
         int left = parts;
         for (const int part : permutation(parts)) {
-            const int most = left == 2 ? total : 2 * total / left;
+            const int most = left <= 2 ? total : 2 * total / left;
             sizes[part] = --left == 0 ? total : between(0, most);
             total -= sizes[part];
         }

@@ -34,8 +34,8 @@ const Choices algorithms = {
     "DEVICE_COLLECTIVES none",
     "BARRIER_INTRA_ALGORITHM nb smp dissemination",
     "BARRIER_INTER_ALGORITHM nb",
-    "BCAST_INTRA_ALGORITHM binomial nb smp scatter_recursive_doubling_allgather "
-    "scatter_ring_allgather",
+    ("BCAST_INTRA_ALGORITHM binomial nb smp scatter_recursive_doubling_allgather "
+     "scatter_ring_allgather"),
     "BCAST_INTER_ALGORITHM nb",
     "IBCAST_TREE_KVAL 3 4",
     "IBCAST_TREE_TYPE knomial_1 knomial_2",

@@ -147,7 +147,7 @@ TEST_F(SmallMessages, AreNotLostWhileTheTimerAndTheProgramCompete) {
 
 // Within a node, the simulated link keeps order.
 TEST(CompactHeaders, LetNoAlteredRepeatedOrMissingRecordTakeEffect) {
-    constexpr std::size_t kBits = 39 * 8;
+    constexpr std::size_t kBits = std::size_t{39} * 8;
     for (std::size_t attack = 0; attack < kBits + 2; ++attack) {
         Network network(1);
         network.ranks_per_node = 2;

@@ -197,8 +197,9 @@ TEST_F(Shm, ReportsAProcessThatHasEndedAfterItsLastRecords) {
     LinkEnd& survivor = add();
     LinkEnd& other = add();
     const pid_t child = fork();
-    while (child == 0)
-        pause();
+    if (child == 0)
+        for (;;)
+            pause();
     Buffer address = other.transport->address();
     Writer(address).put(static_cast<std::uint32_t>(child));
     Link& link = survivor.transport->connect(other.identity.card(), address);

@@ -4,7 +4,7 @@
 namespace mpisecure {
 namespace {
 
-constexpr std::size_t kLong = 32 * kMiB;
+constexpr std::size_t kLongStream = 32 * kMiB;
 
 // With headers in full and compact, and with helpers or without.
 class Streams : public testing::TestWithParam<unsigned> {
@@ -44,10 +44,10 @@ TEST_P(Streams, OfEveryKindPassALongMessageAndThoseQueuedBehindIt) {
         job[1].receive(0, 9, 100 * kKiB);
         job.settle();
 
-        const Transfer& ahead = job[0].send(1, 0, noise(kLong, 1));
-        const Transfer& arriving = job[1].receive(0, 0, kLong);
-        job[0].send(1, 0, Buffer(kLong));
-        job[1].receive(0, 0, kLong);
+        const Transfer& ahead = job[0].send(1, 0, noise(kLongStream, 1));
+        const Transfer& arriving = job[1].receive(0, 0, kLongStream);
+        job[0].send(1, 0, Buffer(kLongStream));
+        job[1].receive(0, 0, kLongStream);
         run_until(job, [&] { return arriving.bytes[0] == ahead.bytes[0]; });
 
         std::vector<std::pair<const Transfer*, const Transfer*>> pairs;
