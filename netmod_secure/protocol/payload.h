@@ -17,7 +17,9 @@ class ForwardedBlock;
 struct Payload : Data {
     Payload(const Data& data = {}) : Data(data) {}
     Payload(ForwardedBlock& forwarded, std::size_t block_size)
-        : Data{nullptr, block_size, nullptr}, block(&forwarded) {}
+        : Payload(Data{nullptr, block_size, nullptr}) {
+        block = &forwarded;
+    }
 
     ForwardedBlock* block = nullptr;
 };

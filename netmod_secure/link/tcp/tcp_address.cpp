@@ -37,8 +37,8 @@ std::vector<IpAddress> TcpAddress::hosts_to_try(const Interfaces& own) const {
         if (!std::ranges::all_of(usable, is_own))
             std::erase_if(usable, is_own);
     }
-    std::ranges::stable_partition(
-        usable, [&own](const IpAddress& host) { return own.on_own_subnet(host); });
+    std::stable_partition(usable.begin(), usable.end(),
+                          [&own](const IpAddress& host) { return own.on_own_subnet(host); });
     return usable;
 }
 
