@@ -5,9 +5,9 @@ namespace {
 
 constexpr std::size_t kMostOpen = 64;
 // Longer than it takes to fill a burst, so the program has computed meanwhile.
-constexpr std::chrono::microseconds kLate(100);
-constexpr std::size_t kShortestPause = 16;
-constexpr std::size_t kLongestPause = 4096;
+constexpr std::chrono::microseconds kLateBurst(100);
+constexpr std::size_t kFewestSkipped = 16;
+constexpr std::size_t kMostSkipped = 4096;
 
 } // namespace
 
@@ -43,7 +43,7 @@ constexpr std::size_t kLongestPause = 4096;
         return false;
     if (with_update)
         frame::write(burst.frames, peer.receive_flow.take_update());
-    late_ = late_ || host_.now() - burst.began > kLate;
+    late_ = late_ || host_.now() - burst.began > kLateBurst;
     outbox_.post(peer, room, RecordKind::frames, burst.frames.written(), Windowed::yes);
     drop(peer);
     return true;
@@ -70,9 +70,9 @@ void Bursts::post_all() {
 
 void Bursts::judge_round() {
     if (messages_ != 0 && (late_ || messages_ == records_))
-        pause_left_ = pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
+        pause_left_ = pause_ = std::clamp(2 * pause_, kFewestSkipped, kMostSkipped);
     else if (messages_ != 0)
-        pause_ -= std::min(pause_, kShortestPause);
+        pause_ -= std::min(pause_, kFewestSkipped);
     messages_ = records_ = 0;
     late_ = false;
 }
