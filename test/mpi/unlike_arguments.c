@@ -97,6 +97,21 @@ static void empty_types(void) {
     }
 }
 
+/* For algorithms whose chunks are set to less than an int. */
+static void small_chunks(void) {
+    int values[] = {1, 2, 3};
+    int sums[3] = {0};
+    MPI_Request request;
+    MPI_Ireduce(values, sums, 3, MPI_INT, MPI_SUM, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Ibcast(sums, 3, MPI_INT, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Iallreduce(MPI_IN_PLACE, values, 3, MPI_INT, MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 3; i++)
+        CHECK(values[i] == size * (i + 1) && sums[i] == values[i]);
+}
+
 /* Rank 0 sends each other rank as many numbers as its rank, and receives nothing. */
 static void unequal_degrees(void) {
     const int others[] = {1, 2, 3, 4};
@@ -161,6 +176,7 @@ int main(int argc, char** argv) {
     static const struct test_case cases[] = {
         {"unequal-counts", unequal_counts},
         {"empty-types", empty_types},
+        {"small-chunks", small_chunks},
         {"unequal-degrees", unequal_degrees},
         {"overlapping-type", overlapping_type},
         {"unequal-displacements", unequal_displacements},

@@ -23,3 +23,7 @@ on_five() {
 @test "a recursive exchange between ranks with different displacements" {
     on_five unequal-displacements MPIR_CVAR_IALLGATHERV_INTRA_ALGORITHM=tsp_recexch_doubling
 }
+
+@test "a tree whose chunks are smaller than an element" {
+    on_five small-chunks MPIR_CVAR_I{REDUCE,ALLREDUCE,BCAST}_{INTRA_ALGORITHM=tsp_tree,TREE_PIPELINE_CHUNK_SIZE=2}
+}
