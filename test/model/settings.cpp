@@ -41,8 +41,8 @@ const Choices algorithms = {
     "IBCAST_TREE_TYPE knomial_1 knomial_2",
     "IBCAST_TREE_PIPELINE_CHUNK_SIZE 4096 65536",
     "IBCAST_RING_CHUNK_SIZE 4096 65536",
-    "IBCAST_INTRA_ALGORITHM sched_binomial sched_smp sched_scatter_recursive_doubling_allgather "
-    "sched_scatter_ring_allgather tsp_tree tsp_scatterv_recexch_allgatherv tsp_ring",
+    ("IBCAST_INTRA_ALGORITHM sched_binomial sched_smp sched_scatter_recursive_doubling_allgather "
+     "sched_scatter_ring_allgather tsp_tree tsp_scatterv_recexch_allgatherv tsp_ring"),
     "IBCAST_SCATTERV_KVAL 3 4",
     "IBCAST_ALLGATHERV_RECEXCH_KVAL 3 4",
     "GATHER_INTRA_ALGORITHM binomial nb",
@@ -67,18 +67,18 @@ const Choices algorithms = {
     "ALLGATHER_INTER_ALGORITHM nb",
     "IALLGATHER_RECEXCH_KVAL 3 4",
     "IALLGATHER_BRUCKS_KVAL 3 4",
-    "IALLGATHER_INTRA_ALGORITHM sched_ring sched_brucks sched_recursive_doubling tsp_ring "
-    "tsp_brucks tsp_recexch_doubling tsp_recexch_halving",
+    ("IALLGATHER_INTRA_ALGORITHM sched_ring sched_brucks sched_recursive_doubling tsp_ring "
+     "tsp_brucks tsp_recexch_doubling tsp_recexch_halving"),
     "ALLGATHERV_INTRA_ALGORITHM brucks nb recursive_doubling ring",
     "ALLGATHERV_INTER_ALGORITHM nb",
     "IALLGATHERV_RECEXCH_KVAL 3 4",
     "IALLGATHERV_BRUCKS_KVAL 3 4",
-    "IALLGATHERV_INTRA_ALGORITHM sched_brucks sched_recursive_doubling sched_ring "
-    "tsp_recexch_doubling tsp_recexch_halving tsp_ring tsp_brucks",
+    ("IALLGATHERV_INTRA_ALGORITHM sched_brucks sched_recursive_doubling sched_ring "
+     "tsp_recexch_doubling tsp_recexch_halving tsp_ring tsp_brucks"),
     "ALLTOALL_INTRA_ALGORITHM brucks nb pairwise pairwise_sendrecv_replace scattered",
     "ALLTOALL_INTER_ALGORITHM nb",
-    "IALLTOALL_INTRA_ALGORITHM sched_brucks sched_inplace sched_pairwise sched_permuted_sendrecv "
-    "tsp_ring tsp_brucks tsp_scattered",
+    ("IALLTOALL_INTRA_ALGORITHM sched_brucks sched_inplace sched_pairwise sched_permuted_sendrecv "
+     "tsp_ring tsp_brucks tsp_scattered"),
     "ALLTOALLV_INTRA_ALGORITHM nb pairwise_sendrecv_replace scattered",
     "ALLTOALLV_INTER_ALGORITHM nb",
     "IALLTOALLV_INTRA_ALGORITHM sched_blocked sched_inplace tsp_scattered tsp_blocked tsp_inplace",
@@ -92,8 +92,8 @@ const Choices algorithms = {
     "IREDUCE_TREE_PIPELINE_CHUNK_SIZE 4096 65536",
     "IREDUCE_RING_CHUNK_SIZE 4096 65536",
     "IREDUCE_TREE_BUFFER_PER_CHILD 1",
-    "IREDUCE_INTRA_ALGORITHM sched_smp sched_binomial sched_reduce_scatter_gather tsp_tree "
-    "tsp_ring",
+    ("IREDUCE_INTRA_ALGORITHM sched_smp sched_binomial sched_reduce_scatter_gather tsp_tree "
+     "tsp_ring"),
     "ALLREDUCE_INTRA_ALGORITHM nb smp recursive_doubling reduce_scatter_allgather",
     "ALLREDUCE_INTER_ALGORITHM nb",
     "IALLREDUCE_TREE_KVAL 3 4",
@@ -101,21 +101,22 @@ const Choices algorithms = {
     "IALLREDUCE_TREE_PIPELINE_CHUNK_SIZE 4096 65536",
     "IALLREDUCE_TREE_BUFFER_PER_CHILD 1",
     "IALLREDUCE_RECEXCH_KVAL 3 4",
-    "IALLREDUCE_INTRA_ALGORITHM sched_naive sched_smp sched_recursive_doubling "
-    "sched_reduce_scatter_allgather tsp_recexch_single_buffer tsp_recexch_multiple_buffer tsp_tree "
-    "tsp_ring tsp_recexch_reduce_scatter_recexch_allgatherv",
-    "REDUCE_SCATTER_INTRA_ALGORITHM nb noncommutative pairwise recursive_doubling "
-    "recursive_halving",
+    ("IALLREDUCE_INTRA_ALGORITHM sched_naive sched_smp sched_recursive_doubling "
+     "sched_reduce_scatter_allgather tsp_recexch_single_buffer tsp_recexch_multiple_buffer "
+     "tsp_tree "
+     "tsp_ring tsp_recexch_reduce_scatter_recexch_allgatherv"),
+    ("REDUCE_SCATTER_INTRA_ALGORITHM nb noncommutative pairwise recursive_doubling "
+     "recursive_halving"),
     "REDUCE_SCATTER_INTER_ALGORITHM nb",
     "IREDUCE_SCATTER_RECEXCH_KVAL 3 4",
-    "IREDUCE_SCATTER_INTRA_ALGORITHM sched_noncommutative sched_recursive_doubling sched_pairwise "
-    "sched_recursive_halving tsp_recexch",
-    "REDUCE_SCATTER_BLOCK_INTRA_ALGORITHM noncommutative recursive_doubling pairwise "
-    "recursive_halving nb",
+    ("IREDUCE_SCATTER_INTRA_ALGORITHM sched_noncommutative sched_recursive_doubling sched_pairwise "
+     "sched_recursive_halving tsp_recexch"),
+    ("REDUCE_SCATTER_BLOCK_INTRA_ALGORITHM noncommutative recursive_doubling pairwise "
+     "recursive_halving nb"),
     "REDUCE_SCATTER_BLOCK_INTER_ALGORITHM nb",
     "IREDUCE_SCATTER_BLOCK_RECEXCH_KVAL 3 4",
-    "IREDUCE_SCATTER_BLOCK_INTRA_ALGORITHM sched_noncommutative sched_recursive_doubling "
-    "sched_pairwise sched_recursive_halving tsp_recexch",
+    ("IREDUCE_SCATTER_BLOCK_INTRA_ALGORITHM sched_noncommutative sched_recursive_doubling "
+     "sched_pairwise sched_recursive_halving tsp_recexch"),
     "SCAN_INTRA_ALGORITHM nb smp recursive_doubling",
     "ISCAN_INTRA_ALGORITHM sched_smp sched_recursive_doubling tsp_recursive_doubling",
     "EXSCAN_INTRA_ALGORITHM nb recursive_doubling",
