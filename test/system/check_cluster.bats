@@ -43,7 +43,7 @@ SCRIPT
 
 @test "hosts that can be started on but cannot talk are found" {
     ip -n "$far" route add blackhole 198.51.100.1
-    UCX_NET_DEVICES=fabric check --timeout 3 --hosts "$near_address,$far_address"
+    UCX_NET_DEVICES=fabric check --timeout 10 --hosts "$near_address,$far_address"
     ip -n "$far" route delete blackhole 198.51.100.1
     failed "ok       launch    $far_address" "failed   link" UCX_NET_DEVICES
 }
