@@ -242,7 +242,7 @@ class Inspection {
         std::ostringstream text;
         text << std::fixed << std::setprecision(2) << name;
         if (other.empty()) {
-            text << " cannot run here: " << cause_of(outcome);
+            text << " was not measured: " << cause_of(outcome);
         } else {
             auto ratio = [&own](const Json& figures, const char* figure) {
                 return figures[figure].get<double>() / own[figure].get<double>();
