@@ -30,7 +30,7 @@ std::size_t Ports::open(Bytes address) {
 }
 
 std::size_t Ports::open_for_spawn(Bytes address) {
-    // This fails if another rank has done it. So the name stays after this rank has ended.
+    // Only one rank can publish this name, and others rely on it. So it is never unpublished.
     if (!name_for_children_.empty())
         mpisecure_host_publish(name_for_children_.c_str(), "yes");
     if (!publish_card())

@@ -48,7 +48,7 @@ bool CipherThreadPool::add_helper() {
     Helper& helper = helpers_.emplace_back();
     try {
         helper.provider = make_provider_();
-        helper.provider->expect_company();
+        helper.provider->note_concurrent_use();
         helper.thread = start_thread(
             [this, number = helpers_.size() - 1, &helper] { serve(number, *helper.provider); });
         pthread_setname_np(helper.thread.native_handle(), "secure-helper");

@@ -55,7 +55,7 @@ class IpsecMbChaCha final : public IpsecMbProvider {
 
     // The library writes one global error number in each call, and threads that call it for each
     // stride would fight over that cache line.
-    void expect_company() override { in_strides_ = false; }
+    void note_concurrent_use() override { in_strides_ = false; }
 
   private:
     // Below this, setting up the wide registers costs more than they save.
@@ -158,14 +158,15 @@ class IpsecMbChaCha final : public IpsecMbProvider {
     }
 
     Manager narrow_{nullptr, free_mb_mgr};
-    bool in_strides_ = __builtin_cpu_is("intel") == 0; // where they are slower
+    // On Intel's CPUs, strides are slower than one call.
+    bool in_strides_ = __builtin_cpu_is("intel") == 0;
 };
 
 // Expanding a key takes longer than sealing a small record, so recent ones are kept.
 class IpsecMbGcm final : public IpsecMbProvider {
   public:
     explicit IpsecMbGcm(Manager library) : IpsecMbProvider(Cipher::aes256gcm, std::move(library)) {
-        // So built, it clears its own secrets, and our wipe is only a second guard.
+        // With SAFE_DATA the library clears its own secrets, and our wipe is a second guard.
         if ((manager()->features & IMB_FEATURE_SAFE_DATA) != 0)
             use_shallow_stack();
     }

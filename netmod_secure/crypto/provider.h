@@ -56,7 +56,7 @@ class Provider : NonCopyable, protected CipherHalves {
     }
 
     // Other threads will run the same library meanwhile.
-    virtual void expect_company() {}
+    virtual void note_concurrent_use() {}
 
     [[nodiscard]] std::size_t stack_to_wipe(std::size_t text_size) const {
         return text_size < shallow_below_ ? kShallowCipherStack : kCipherStack;

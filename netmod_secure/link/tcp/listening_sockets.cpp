@@ -52,7 +52,7 @@ int ListeningSockets::bind_in_range(const std::vector<IpAddress>& hosts, std::ui
     Descriptor lock(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (!lock || bind(lock.get(), reinterpret_cast<const sockaddr*>(&name), size) != 0)
         return errno;
-    // Without it, no other program can bind the port either.
+    // First without SO_REUSEADDR, so that no other program can bind the port too.
     int error = bind_all(hosts, port, Reuse::no);
     if (error == EADDRINUSE)
         error = bind_all(hosts, port, Reuse::yes);

@@ -9,7 +9,8 @@ namespace {
 // A piece of a long message ends on a cache line, so that the next begins on one: the
 // cipher is slower on memory that is both uncached and unaligned.
 ConstBytes next_piece(ConstBytes rest, std::size_t most) {
-    if (rest.size() < 16 * most) // here the few bytes left over would be worse
+    // Near the end, aligning would leave a few bytes that need a record of their own.
+    if (rest.size() < 16 * most)
         return rest.first(std::min(most, rest.size()));
     return rest.first(most - reinterpret_cast<std::uintptr_t>(rest.data() + most) % kCacheLine);
 }

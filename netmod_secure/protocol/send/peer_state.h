@@ -35,7 +35,7 @@ class SendSide : public ListNode {
 
     // Whether anything has yet to reach the link.
     [[nodiscard]] bool has_queued() const { return has_backlog() || burst_.is_open(); }
-    // The same, but for a burst, which waits by choice.
+    // The same, not counting a burst that is being gathered.
     [[nodiscard]] bool has_backlog() const { return queued_ != 0 || !held_.empty(); }
     [[nodiscard]] bool has_queued_control() const { return !controls_.empty() || !held_.empty(); }
     [[nodiscard]] bool awaits_cts() const { return !awaiting_cts_.empty(); }
