@@ -15,13 +15,6 @@ libcore_a_SOURCES = \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
 	%D%/channel/wire.cpp \
-	%D%/coll/choice.cpp \
-	%D%/coll/collective.cpp \
-	%D%/coll/comm_view.cpp \
-	%D%/coll/exchange.cpp \
-	%D%/coll/grouping.cpp \
-	%D%/coll/relay.cpp \
-	%D%/coll/size_check.cpp \
 	%D%/crypto/cipher.cpp \
 	%D%/crypto/cipher_thread_pool.cpp \
 	%D%/crypto/guarded.cpp \
@@ -32,13 +25,6 @@ libcore_a_SOURCES = \
 	%D%/crypto/self_test.cpp \
 	%D%/crypto/sodium_provider.cpp \
 	%D%/crypto/traces.cpp \
-	%D%/keys/card.cpp \
-	%D%/keys/card_store.cpp \
-	%D%/keys/cipher_vote.cpp \
-	%D%/keys/job_secret.cpp \
-	%D%/keys/key_file.cpp \
-	%D%/keys/key_schedule.cpp \
-	%D%/keys/scheduler.cpp \
 	%D%/link/flusher.cpp \
 	%D%/link/shm/pool.cpp \
 	%D%/link/shm/segment.cpp \
@@ -135,6 +121,9 @@ libglue_a_CPPFLAGS = @mpich/glue.flags $(AM_CPPFLAGS) -I$(srcdir)/%D%/ch4
 # ch4 fixes the signatures, whatever a netmod needs of them.
 libglue_a_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -Wno-unused-parameter
 $(libglue_a_OBJECTS): mpich/glue.flags
+
+include %D%/coll/Makefile.mk
+include %D%/keys/Makefile.mk
 
 # Link-time optimisation is for the way that a message takes. Code that handles keys stays out,
 # because wipe_traces() reaches only the frames of functions that have returned.

@@ -1,16 +1,3 @@
-noinst_LIBRARIES += liblauncher.a
-liblauncher_a_SOURCES = \
-	%D%/launcher/connections.cpp %D%/launcher/connections.h \
-	%D%/launcher/control_stream.cpp %D%/launcher/control_stream.h \
-	%D%/launcher/dial.cpp %D%/launcher/dial.h \
-	%D%/launcher/environment.cpp %D%/launcher/environment.h \
-	%D%/launcher/handshake.cpp %D%/launcher/handshake.h \
-	%D%/launcher/library_guard.cpp \
-	%D%/launcher/link_watch.cpp %D%/launcher/link_watch.h \
-	%D%/launcher/proxy_listener.cpp %D%/launcher/proxy_listener.h \
-	%D%/launcher/secret_route.cpp %D%/launcher/secret_route.h \
-	%D%/launcher/launcher.h %D%/launcher/mpiexec.cpp %D%/launcher/proxy.cpp
-
 bin_PROGRAMS = mpisecure
 mpisecure_SOURCES = \
 	%D%/tool/adapter_warnings.cpp %D%/tool/adapter_warnings.h \
@@ -56,9 +43,7 @@ measure_DATA = $(measure_sources)
 dist_pkgdata_DATA = examples/conjugate_gradient.c examples/fft.c examples/heat.c
 dist_doc_DATA = COPYRIGHT README.md
 manualdir = $(docdir)/doc
-dist_manual_DATA = doc/architecture.md doc/checking.md doc/installing.md doc/performance.md \
-	doc/porting.md doc/protocol.md doc/running.md doc/security.md doc/settings.md doc/testing.md \
-	doc/troubleshooting.md doc/latency.svg doc/ping-pong.svg
+dist_manual_DATA = $(wildcard $(srcdir)/doc/*)
 
 dist_man_MANS = %D%/man/mpisecure.1
 nodist_man_MANS = %D%/man/mpich-secure-settings.7
@@ -67,4 +52,5 @@ CLEANFILES += $(nodist_man_MANS)
 %D%/man/mpich-secure-settings.7: %D%/man/settings.awk doc/settings.md
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $^ >$@
 
+include %D%/launcher/Makefile.mk
 include %D%/packaging/Makefile.mk

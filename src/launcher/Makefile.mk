@@ -1,0 +1,12 @@
+noinst_LIBRARIES += liblauncher.a
+liblauncher_a_SOURCES = \
+	%D%/connections.cpp %D%/connections.h \
+	%D%/control_stream.cpp %D%/control_stream.h \
+	%D%/dial.cpp %D%/dial.h \
+	%D%/environment.cpp %D%/environment.h \
+	%D%/handshake.cpp %D%/handshake.h \
+	%D%/library_guard.cpp \
+	%D%/link_watch.cpp %D%/link_watch.h \
+	%D%/proxy_listener.cpp %D%/proxy_listener.h \
+	%D%/secret_route.cpp %D%/secret_route.h \
+	%D%/launcher.h %D%/mpiexec.cpp %D%/proxy.cpp
