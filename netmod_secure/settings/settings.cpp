@@ -46,7 +46,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          settings.helper_threads = value.number_or_auto(0, CipherThreadPool::kMostHelpers);
      }},
     {"MPIR_CVAR_CH4_SECURE_KEY_FILE", "auto",
-     "The key file, for srun and for jobs that connect: a path, or auto for XDG's folder.",
+     "The key file, for srun and for jobs that connect: a path, in which %u is the user, or auto "
+     "for XDG's folder.",
      [](SettingValue& value, Settings& settings) { settings.key_file = value.path_or("auto"); }},
     {"MPIR_CVAR_CH4_SECURE_TIMEOUT", "60",
      "The seconds for which a link may be dead, or a record missing, before the job ends: 4 to "
@@ -70,7 +71,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          settings.tcp_ports = value.port_range_or_auto();
      }},
     {"MPIR_CVAR_CH4_SECURE_TRANSPORT", "auto",
-     "On InfiniBand: connected, datagram, or auto for datagrams above 256 ranks.",
+     "On InfiniBand: connected, datagram, or auto for DC or datagrams above 256 ranks.",
      [](SettingValue& value, Settings& settings) {
          const std::string choice = value.choice({"auto", "connected", "datagram"});
          if (choice != "auto")
@@ -148,6 +149,12 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_SUMMARY", "no",
      "Whether each rank prints its counters in MPI_Finalize: yes or no.",
      [](SettingValue& value, Settings& settings) { settings.summary = value.flag(); }},
+    {"MPIR_CVAR_CH4_SECURE_AUDIT", "no",
+     "Whether each host writes the job's start and end to syslog: yes or no.",
+     [](SettingValue& value, Settings& settings) { settings.audit = value.flag(); }},
+    {"MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI", "no",
+     "Whether a program may load another MPI library, which does not encrypt: yes or no.",
+     [](SettingValue& value, Settings& settings) { settings.allow_other_mpi = value.flag(); }},
 });
 
 std::string_view unprefixed_name(const SettingDefinition& definition) {

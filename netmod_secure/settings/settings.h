@@ -51,6 +51,8 @@ struct Settings {
     CollectiveSettings collectives;
     bool verbose = false;
     bool summary = false;
+    bool audit = false;
+    bool allow_other_mpi = false;
     // Those that every rank of a job must have alike, but for the cipher, which cards carry.
     std::string shared;
 };
