@@ -7,6 +7,7 @@ liblauncher_a_SOURCES = \
 	%D%/handshake.cpp %D%/handshake.h \
 	%D%/library_guard.cpp \
 	%D%/link_watch.cpp %D%/link_watch.h \
+	%D%/node_list.cpp %D%/node_list.h \
 	%D%/proxy_listener.cpp %D%/proxy_listener.h \
 	%D%/secret_route.cpp %D%/secret_route.h \
 	%D%/launcher.h %D%/mpiexec.cpp %D%/proxy.cpp
