@@ -78,6 +78,13 @@ SECURE_LIBRARY([IBVERBS], [rdma-core], [libibverbs], [-libverbs], [infiniband/ve
   [ibv_get_device_list], [libibverbs-dev], [optional])
 SECURE_LIBRARY([GTEST], [googletest], [gtest_main], [-lgtest_main -lgtest -pthread],
   [gtest/gtest.h], [testing::UnitTest::GetInstance], [libgtest-dev], [optional])
+AC_SEARCH_LIBS([dlopen], [dl])
+SECURE_LOADED_LIBRARY([MUNGE], [munge], [munge], [-lmunge], [munge.h], [munge_encode],
+  [libmunge-dev])
+SECURE_LOADED_LIBRARY([PMIX], [pmix], [pmix], [-lpmix], [pmix.h], [PMIx_Init], [libpmix-dev])
+SECURE_LIBRARY([SLURM], [slurm], [slurm], [-lslurm], [slurm/spank.h], [slurm_spank_log],
+  [libslurm-dev], [optional])
+AM_CONDITIONAL([HAVE_SLURM], [test "$have_SLURM" = yes])
 AM_CONDITIONAL([HAVE_IPSEC_MB], [test "$have_IPSEC_MB" = yes])
 AM_CONDITIONAL([HAVE_OPENSSL], [test "$have_OPENSSL" = yes])
 AM_CONDITIONAL([HAVE_GTEST], [test "$have_GTEST" = yes])
@@ -120,6 +127,9 @@ $PACKAGE_STRING will be installed in $prefix
   libsodium            $summary_SODIUM
   Intel ipsec-mb       $summary_IPSEC_MB
   OpenSSL 3            $summary_OPENSSL
+  MUNGE                $summary_MUNGE
+  PMIx                 $summary_PMIX
+  Slurm plugin         $summary_SLURM
   Fortran              ${FC:-no (--disable-fortran)}
   GoogleTest           $summary_GTEST
 

@@ -56,6 +56,19 @@ AC_SUBST([$1_CFLAGS])
 AC_SUBST([$1_LIBS])
 ])
 
+# SECURE_LOADED_LIBRARY(NAME, option, pkg-config module, -l flags, header, function, Debian package)
+#
+# An optional library that is loaded only when a job needs it, so other hosts need not have it.
+# Also defines NAME_FOLDER: where it is, with a slash, or nothing for the loader's own folders.
+AC_DEFUN([SECURE_LOADED_LIBRARY], [
+SECURE_LIBRARY([$1], [$2], [$3], [$4], [$5], [$6], [$7], [optional])
+secure_libdir=
+for secure_flag in $$1_LIBS; do
+  AS_CASE([$secure_flag], [-L*], [secure_libdir=${secure_flag@%:@-L}/; break])
+done
+AC_DEFINE_UNQUOTED([$1_FOLDER], ["$secure_libdir"], [Where $2's library is.])
+])
+
 # SECURE_MISSING(what, Debian package, [alternative])
 # Notes something that the build needs, so that all are reported at once.
 AC_DEFUN([SECURE_MISSING], [secure_missing="$secure_missing

@@ -42,12 +42,13 @@ mpich/options: Makefile
 mpich/unpacked.stamp: $(mpich_tarball) $(srcdir)/src/patches $(mpich_patches)
 	$(AM_V_GEN)$(srcdir)/maint/unpack-mpich $(mpich_tarball) mpich $(mpich_patches) && touch $@
 
+# Given Slurm's header, Hydra would link libslurm, whose name changes with each release of Slurm.
 mpich/configured.stamp: mpich/unpacked.stamp mpich/options
 	$(AM_V_GEN)cmp -s mpich/options mpich/build/options || { \
 	  echo "Configuring MPICH; the log is mpich/configure.log"; \
 	  rm -rf mpich/build && mkdir mpich/build && \
-	  (cd mpich/build && MAKEFLAGS= ../source/configure $(mpich_options)) >mpich/configure.log 2>&1 || \
-	    { tail -n 20 mpich/configure.log; exit 1; }; \
+	  (cd mpich/build && MAKEFLAGS= ../source/configure --without-slurm $(mpich_options)) \
+	    >mpich/configure.log 2>&1 || { tail -n 20 mpich/configure.log; exit 1; }; \
 	  cp mpich/options mpich/build/options; }
 	@touch $@
 
@@ -64,12 +65,12 @@ mpich/libmpi.flags: Makefile
 	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
 	  $(LTO_FLAGS) -Wl,--version-script,$(abs_srcdir)/src/mpich/libmpi.map \
-	  $(ucx_libs) $(cipher_libs) -lstdc++ -pthread | $(update_target)
+	  $(ucx_libs) $(cipher_libs) $(LIBS) -lstdc++ -pthread | $(update_target)
 
 # libtool puts these ahead of the Hydra archives that call them.
 mpich/hydra.flags: Makefile
 	@echo -Wl,--whole-archive $(abs_builddir)/liblauncher.a -Wl,--no-whole-archive \
-	  $(abs_builddir)/libcore.a $(NO_LTO_FLAGS) $(SODIUM_LIBS) -lstdc++ -pthread | $(update_target)
+	  $(abs_builddir)/libcore.a $(NO_LTO_FLAGS) $(SODIUM_LIBS) $(LIBS) -lstdc++ -pthread | $(update_target)
 
 mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmod_archives) liblauncher.a
 	@echo "Building MPICH; the log is mpich/make.log"
