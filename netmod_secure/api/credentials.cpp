@@ -43,7 +43,7 @@ Credentials claim_credentials(const Placement& placement, const std::string& key
     if (const TakenOffer* offer = taken_offer()) {
         Secret secret = copy_of(offer->secret);
         parent_watch.emplace(Descriptor(checked(fcntl(offer->socket.get(), F_DUPFD_CLOEXEC, 0))));
-        return {std::move(secret), read_user_key};
+        return {std::move(secret), read_user_key, SecretSource::launcher};
     }
     // Under mpiexec, Slurm's variables describe the proxies.
     const bool under_mpiexec = std::getenv(kSecretVariable) != nullptr;
@@ -54,7 +54,7 @@ Credentials claim_credentials(const Placement& placement, const std::string& key
         return {Secret::random(), read_user_key};
     }
     if (!under_mpiexec && started_by_srun())
-        return {step_secret(read_user_key(), placement), read_user_key};
+        return {step_secret(read_user_key(), placement), read_user_key, SecretSource::key_file};
     fail("this job has ", placement.size,
          " ranks but no job secret, and nothing is sent in clear. Start it with "
          "mpich-secure's mpiexec (module load mpich-secure), or with srun --mpi=pmi2. A script "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "keys/card.h"
+#include "keys/secret_source.h"
 
 #include <functional>
 #include <optional>
@@ -22,6 +23,7 @@ struct Credentials {
     Secret job_secret;
     // Reads the key file, or fails. Only a process that meets another world calls it.
     std::function<Secret()> read_user_key;
+    SecretSource source = SecretSource::random;
 };
 
 struct PairKeys {
@@ -36,6 +38,7 @@ class Identity {
              Secret private_key = Secret::random());
 
     [[nodiscard]] const Card& card() const { return card_; }
+    [[nodiscard]] SecretSource secret_source() const { return credentials_.source; }
     [[nodiscard]] bool in_forked_child() const { return !private_key_.alive(); }
 
     // Null, and `why_no_user_key` says why, if there is no usable key file.
