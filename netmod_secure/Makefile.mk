@@ -25,28 +25,6 @@ libcore_a_SOURCES = \
 	%D%/crypto/self_test.cpp \
 	%D%/crypto/sodium_provider.cpp \
 	%D%/crypto/traces.cpp \
-	%D%/link/flusher.cpp \
-	%D%/link/shm/pool.cpp \
-	%D%/link/shm/segment.cpp \
-	%D%/link/shm/shm_link.cpp \
-	%D%/link/shm/shm_transport.cpp \
-	%D%/link/steering.cpp \
-	%D%/link/tcp/acceptor.cpp \
-	%D%/link/tcp/connection_thread.cpp \
-	%D%/link/tcp/connector.cpp \
-	%D%/link/tcp/frame_reader.cpp \
-	%D%/link/tcp/framing.cpp \
-	%D%/link/tcp/handshake.cpp \
-	%D%/link/tcp/interfaces.cpp \
-	%D%/link/tcp/ip_address.cpp \
-	%D%/link/tcp/link_table.cpp \
-	%D%/link/tcp/listening_sockets.cpp \
-	%D%/link/tcp/poll_set.cpp \
-	%D%/link/tcp/send_queue.cpp \
-	%D%/link/tcp/socket.cpp \
-	%D%/link/tcp/tcp_address.cpp \
-	%D%/link/tcp/tcp_link.cpp \
-	%D%/link/tcp/tcp_transport.cpp \
 	%D%/match/keyed_queues.cpp \
 	%D%/match/match_queues.cpp \
 	%D%/match/search_log.cpp \
@@ -79,13 +57,6 @@ endif
 if HAVE_OPENSSL
 libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp
 endif
-
-libtransports_a_SOURCES = \
-	%D%/link/transport_set.cpp \
-	%D%/link/ucx/adapters.cpp \
-	%D%/link/ucx/resources.cpp \
-	%D%/link/ucx/ucx_transport.cpp \
-	%D%/link/ucx/worker.cpp
 
 libapi_a_SOURCES = \
 	%D%/api/burst_timer.cpp \
@@ -124,6 +95,7 @@ $(libglue_a_OBJECTS): mpich/glue.flags
 
 include %D%/coll/Makefile.mk
 include %D%/keys/Makefile.mk
+include %D%/link/Makefile.mk
 
 # Link-time optimisation is for the way that a message takes. Code that handles keys stays out,
 # because wipe_traces() reaches only the frames of functions that have returned.

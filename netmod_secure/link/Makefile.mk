@@ -1,0 +1,30 @@
+libcore_a_SOURCES += \
+	%D%/flusher.cpp \
+	%D%/shm/pool.cpp \
+	%D%/shm/segment.cpp \
+	%D%/shm/shm_link.cpp \
+	%D%/shm/shm_transport.cpp \
+	%D%/steering.cpp \
+	%D%/tcp/acceptor.cpp \
+	%D%/tcp/connection_thread.cpp \
+	%D%/tcp/connector.cpp \
+	%D%/tcp/frame_reader.cpp \
+	%D%/tcp/framing.cpp \
+	%D%/tcp/handshake.cpp \
+	%D%/tcp/interfaces.cpp \
+	%D%/tcp/ip_address.cpp \
+	%D%/tcp/link_table.cpp \
+	%D%/tcp/listening_sockets.cpp \
+	%D%/tcp/poll_set.cpp \
+	%D%/tcp/send_queue.cpp \
+	%D%/tcp/socket.cpp \
+	%D%/tcp/tcp_address.cpp \
+	%D%/tcp/tcp_link.cpp \
+	%D%/tcp/tcp_transport.cpp
+
+libtransports_a_SOURCES = \
+	%D%/transport_set.cpp \
+	%D%/ucx/adapters.cpp \
+	%D%/ucx/resources.cpp \
+	%D%/ucx/ucx_transport.cpp \
+	%D%/ucx/worker.cpp
