@@ -230,12 +230,18 @@ void Engine::open(const ForwardedBlock& block, const BlockLabel& label, Bytes pl
     ++counters_.records_opened;
 }
 
+bool Engine::poll_links() {
+    const bool arrived = transport_.poll(*this);
+    inbox_.take_first_records();
+    return arrived;
+}
+
 bool Engine::poll() {
     const bool looped = loopback_.poll(*this);
-    const bool arrived = transport_.poll(*this);
+    const bool arrived = poll_links();
     if (!parallel_open_.empty()) {
-        for (std::size_t polls = 0; polls < CipherThreadPool::kMostTasks &&
-                                    parallel_open_.wants_more() && transport_.poll(*this);
+        for (std::size_t polls = 0;
+             polls < CipherThreadPool::kMostTasks && parallel_open_.wants_more() && poll_links();
              ++polls) {
         }
         inbox_.settle();

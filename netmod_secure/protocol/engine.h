@@ -93,6 +93,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     Peer& contact(std::uint32_t rank);
     bool advance();
     bool poll();
+    bool poll_links();
     void send_while_link_takes(const SendOp& op);
 
     void record_arrived(const IncomingRecord& record) override { inbox_.take(record); }

@@ -6,18 +6,18 @@ Peer& PeerTable::of_cross_job_card(ConstBytes cross_job_card) {
     return admit(identity_.verify_cross_job_card(cross_job_card));
 }
 
-[[gnu::noinline]] Peer& PeerTable::other_sender_of(const RecordHeader& header) {
+[[gnu::noinline]] Peer* PeerTable::other_sender_of(const RecordHeader& header) {
     if (header.sender.world == identity_.card().id().world) {
         expect(header.sender.rank < ranks_.size(), "the job has no such rank");
         expect(fetching_, "the job has ended");
-        return contact(header.sender.rank);
+        return nullptr;
     }
     if (Peer* known = find_foreign(header.sender))
-        return *known;
+        return known;
     expect(!header.card.empty(), "it names an unknown job");
     Card card = identity_.verify_cross_job_card(header.card);
     expect(card.id() == header.sender, "it carries another process's card");
-    return admit(std::move(card));
+    return &admit(std::move(card));
 }
 
 const Card& PeerTable::card_of(Peer& peer) {

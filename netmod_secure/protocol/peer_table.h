@@ -34,10 +34,11 @@ class PeerTable : NonCopyable {
 
     // These throw Malformed if no such peer can be known.
     Peer& of_cross_job_card(ConstBytes cross_job_card);
-    Peer& sender_of(const RecordHeader& header) {
+    // Null for a rank of our own world that has not been contacted.
+    Peer* sender_of(const RecordHeader& header) {
         Peer* known =
             header.sender.world == identity_.card().id().world ? find(header.sender.rank) : nullptr;
-        return known != nullptr ? *known : other_sender_of(header);
+        return known != nullptr ? known : other_sender_of(header);
     }
 
     // A card is larger than all else of its peer, and seldom needed again. Those of our own
@@ -61,7 +62,7 @@ class PeerTable : NonCopyable {
 
   private:
     [[nodiscard]] Peer* find_foreign(ProcessId id) const;
-    Peer& other_sender_of(const RecordHeader& header);
+    Peer* other_sender_of(const RecordHeader& header);
     Peer& contact(std::uint32_t rank);
     Peer& admit(Card card);
 

@@ -38,6 +38,44 @@ TEST_P(Protocol, DeliversSizesOnBothSidesOfEachThreshold) {
     }
 }
 
+TEST_P(Protocol, KeepsEveryRecordWithinTheRecordSize) {
+    settings.record_size = kKiB;
+    settings.eager_limit = kMaxEagerSize;
+    std::size_t longest = 0;
+    network.tap = [&](Buffer& record) { longest = std::max(longest, record.size()); };
+    Job job(2, settings);
+    for (const std::size_t size : {kKiB - 70, kKiB - 20, kKiB, 5 * kKiB, kMaxEagerSize}) {
+        for (const bool synchronous : {false, true}) {
+            const Transfer& send = job[0].send(1, 5, noise(size, size), 0, synchronous);
+            job.settle();
+            ASSERT_EQ(send.done, !synchronous) << size;
+            const Transfer& receive = job[1].receive(0, 5, size);
+            job.settle();
+            ASSERT_TRUE(receive.done && receive.bytes == send.bytes) << size;
+        }
+    }
+    EXPECT_EQ(longest, record_size(0, kKiB));
+}
+
+// A fetch blocks, and inside a poll it would leave the second record with the link.
+TEST_P(Protocol, FetchesNoCardInsideALinksPoll) {
+    network.longest_delay = 1;
+    network.full_one_in = 0;
+    Job job(3, settings);
+    const std::array receives = {&job[0].receive(1, 5, 1), &job[0].receive(2, 5, 1)};
+    job[1].send(0, 5, {1});
+    job[2].send(0, 5, {2});
+    ASSERT_NE(network.bytes_under_way, 0);
+    job.cards_fetched = 0;
+    job.issue_card = [&](std::uint32_t rank) {
+        EXPECT_EQ(network.bytes_under_way, 0);
+        return job.cards.at(rank);
+    };
+    job[0].engine.progress();
+    EXPECT_EQ(job.cards_fetched, 2);
+    EXPECT_TRUE(receives[0]->done && receives[1]->done);
+}
+
 TEST_P(Protocol, KeepsOrderUnderRandomTrafficWithLittleMemoryAndFrequentRekeys) {
     settings.unexpected_memory = std::size_t{GetParam() % 2} * 100 * kKiB;
     settings.rekey_records = 7;

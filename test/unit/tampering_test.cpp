@@ -175,8 +175,12 @@ INSTANTIATE_TEST_SUITE_P(
                     "0dffffffff",                             // asks for too much
                     "0e0100000001",                           // an answer to no limit request
                     "10",                                     // releases unasked
-                    "0a01",                                   // a wave result out of turn
-                    "0b"));                                   // a disconnect within one world
+                    "12ffffff7f00",                           // too much to join
+                    "12010000000f0f",                         // a fragment beyond its total
+                    "12060000001201000000"
+                    "0f",   // a fragment inside another
+                    "0a01", // a wave result out of turn
+                    "0b")); // a disconnect within one world
 
 } // namespace
 } // namespace mpisecure

@@ -3,15 +3,24 @@
 namespace mpisecure {
 
 void Inbox::take(const IncomingRecord& incoming) {
-    Peer& peer = admit(incoming, true);
+    Peer* peer = admit(incoming, true);
+    if (peer == nullptr) [[unlikely]]
+        return;
     if (!incoming.in_order)
-        while (const auto held = peer.opener.take_held())
+        while (const auto held = peer->opener.take_held())
             admit({.bytes = *held}, false);
-    to_.sender.wake(peer);
+    to_.sender.wake(*peer);
+}
+
+[[gnu::cold, gnu::noinline]] void Inbox::meet_senders() {
+    first_records_.hand_over([this](std::uint32_t rank, const IncomingRecord& record) {
+        peers_.of_rank(rank);
+        take(record);
+    });
 }
 
 // A small message's whole way is inlined here. What it seldom needs is marked noinline.
-[[gnu::flatten]] Peer& Inbox::admit(const IncomingRecord& incoming, bool arriving) {
+[[gnu::flatten]] Peer* Inbox::admit(const IncomingRecord& incoming, bool arriving) {
     const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
     Record record;
     try {
@@ -21,29 +30,34 @@ void Inbox::take(const IncomingRecord& incoming) {
             record.header.sender.world = peers_.own_id().world;
         expect(!incoming.sender || *incoming.sender == record.header.sender,
                "it names another sender");
-        Peer& peer = peers_.sender_of(record.header);
+        Peer* const sender = peers_.sender_of(record.header);
+        if (sender == nullptr) [[unlikely]] {
+            first_records_.keep(incoming, record.header.sender.rank);
+            return nullptr;
+        }
+        Peer& peer = *sender;
         if (compact)
             peer.opener.number(record.header, parallel_open_.records_from(peer));
         const bool bulk = record.header.kind == RecordKind::bulk;
         const bool sealed = record.protection == Protection::sealed;
         if (bulk && sealed && arriving && parallel_open_.start(peer, record, incoming.lender))
-            return peer;
+            return sender;
         if (!parallel_open_.empty())
             settle();
         if (!incoming.in_order && record.header.sequence != peer.opener.next_sequence()) {
             peer.opener.hold(record, scratch);
-            return peer;
+            return sender;
         }
         if (record.header.kind == RecordKind::forwarding) {
             peer.opener.open_forwarding(record, Receiver::block_destination(peer), incoming.lender);
             act(peer, record, record.piece);
-            return peer;
+            return sender;
         }
         act(peer, record,
             peer.opener.open(record, bulk ? Receiver::bulk_destination(peer, scratch) : scratch));
         if (sealed && !bulk)
             prefetch_.expect_from(peer, record.ciphertext.size());
-        return peer;
+        return sender;
     } catch (const Malformed& reason) {
         const bool named =
             record.header.form == HeaderForm::compact || incoming.bytes.size() >= kHeaderSize;
@@ -83,14 +97,7 @@ void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
         } else if (windowed) {
             to_.receiver.on_bulk(peer, plaintext);
         } else {
-            for (Reader in(plaintext); in.remaining() != 0;) {
-                const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
-                windowed = windowed || frame::needs_window(type);
-                if (type == frame::Type::short_eager) [[likely]]
-                    to_.receiver.on_eager(peer, frame::read<frame::ShortEager>(in).widened(), in);
-                else
-                    dispatch(peer, type, in);
-            }
+            windowed = read_frames(peer, plaintext);
         }
     } catch (const Malformed& reason) {
         fail("an authentic record from ", name_of(peer), " to rank ", rank_,
@@ -102,14 +109,34 @@ void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
     }
 }
 
+bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
+    bool windowed = false;
+    if (frames[0] == static_cast<Byte>(frame::Type::fragment)) [[unlikely]] {
+        Reader in(frames.subspan(1));
+        frames = fragments_.add(peer, in);
+        windowed = true;
+    }
+    for (Reader in(frames); in.remaining() != 0;) {
+        const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
+        windowed = windowed || frame::needs_window(type);
+        if (type == frame::Type::short_eager) [[likely]]
+            to_.receiver.on_eager(peer, frame::read<frame::ShortEager>(in).widened(), in);
+        else
+            dispatch(peer, type, in);
+    }
+    return windowed;
+}
+
 [[gnu::noinline]] void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
     switch (type) {
     case frame::Type::update:
         return peer.send_flow.apply(frame::read<frame::Update>(in));
     case frame::Type::eager:
         return to_.receiver.on_eager(peer, frame::read<frame::Eager>(in), in);
-    case frame::Type::short_eager: // which act() takes
+    case frame::Type::short_eager: // which read_frames() takes
         break;
+    case frame::Type::fragment:
+        throw Malformed("a fragment is not the first frame of its record");
     case frame::Type::rts:
         return to_.receiver.on_rts(peer, in);
     case frame::Type::cts:

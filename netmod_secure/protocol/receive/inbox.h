@@ -2,6 +2,8 @@
 
 #include "protocol/ending/disconnects.h"
 #include "protocol/ending/termination_detector.h"
+#include "protocol/receive/first_records.h"
+#include "protocol/receive/fragments.h"
 #include "protocol/receive/parallel_open.h"
 
 namespace mpisecure {
@@ -26,6 +28,12 @@ class Inbox : NonCopyable {
           counters_(counters), rank_(rank) {}
 
     void take(const IncomingRecord& incoming);
+    // After each poll, and never inside one: meets the senders that are new, and takes their
+    // records.
+    void take_first_records() {
+        if (!first_records_.empty()) [[unlikely]]
+            meet_senders();
+    }
     // Lets what helpers have opened take effect.
     void settle();
     // Fails with an authentication error that names both ranks.
@@ -35,8 +43,12 @@ class Inbox : NonCopyable {
     [[nodiscard]] std::uint64_t opened() const { return opened_; }
 
   private:
-    Peer& admit(const IncomingRecord& incoming, bool arriving);
+    void meet_senders();
+    // Null if the record waits for its sender's card.
+    Peer* admit(const IncomingRecord& incoming, bool arriving);
     void act(Peer& peer, const Record& record, ConstBytes plaintext);
+    // True if any of them needed the window.
+    bool read_frames(Peer& peer, ConstBytes frames);
     void dispatch(Peer& peer, frame::Type type, Reader& in);
 
     PeerTable& peers_;
@@ -45,6 +57,8 @@ class Inbox : NonCopyable {
     KeystreamPrefetch& prefetch_;
     Counters& counters_;
     std::uint32_t rank_;
+    FirstRecords first_records_;
+    Fragments fragments_;
     BlockPool pool_{64};
     Block scratch_ = pool_.take(kMaxPlaintextSize);
     std::uint64_t opened_ = 0;

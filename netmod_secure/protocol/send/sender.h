@@ -105,6 +105,7 @@ class Sender : NonCopyable {
     bool post_held(Peer& peer);
     void drop_held(SendOp& record);
     bool post_frames(Peer& peer);
+    void post_fragments(Peer& peer, ConstBytes frames);
     bool post_bulk(SendOp& op);
     bool add_control(Draft& draft, SendOp& op);
     bool add_message(Draft& draft, SendOp& op);

@@ -10,7 +10,7 @@ constexpr int kRecordsPerTurn = 4;
 } // namespace
 
 // A record of frames in the making. Whatever is already waiting shares it, and its
-// first operation may pass the usual size.
+// first operation may pass the usual size: then it goes in fragments.
 class Sender::Draft {
   public:
     Draft(Bytes scratch, std::size_t usual_size, ReceiveFlow& flow)
@@ -40,7 +40,8 @@ class Sender::Draft {
 [[gnu::flatten]] Sent Sender::send_small(Peer& peer, const Envelope& envelope, const Data& data,
                                          Gather gather) {
     if (peer.send.has_backlog() || data.layout != nullptr || data.size > limits_.small() ||
-        !peer.send_flow.has_credit(data.size))
+        !peer.send_flow.has_credit(data.size) ||
+        data.size + 2 * frame::kMaxFixedSize > outbox_.record_size(peer))
         return MPISECURE_NOT_SENT;
     const frame::Eager eager{envelope, static_cast<std::uint32_t>(data.size)};
     const ConstBytes payload = bytes_at(data.address, data.size);
@@ -167,10 +168,25 @@ bool Sender::post_frames(Peer& peer) {
         next = side.streams_.next_to_begin();
     if (draft.written().empty())
         return false;
-    post_or_hold(peer, RecordKind::frames, draft.written(), Windowed::yes);
+    if (draft.written().size() <= outbox_.record_size(peer))
+        post_or_hold(peer, RecordKind::frames, draft.written(), Windowed::yes);
+    else
+        post_fragments(peer, draft.written());
     while (!draft.completes().empty())
         finish_after_held(draft.completes().front());
     return true;
+}
+
+// A link would have to split a longer record itself, and UCX allocates memory to join one.
+void Sender::post_fragments(Peer& peer, ConstBytes frames) {
+    const std::size_t record_size = outbox_.record_size(peer);
+    const Block record = frames_.take(record_size);
+    for (Reader in(frames); in.remaining() != 0;) {
+        Writer out({record.get(), record_size});
+        frame::write(out, frame::Fragment{static_cast<std::uint32_t>(frames.size())});
+        out.put(in.take(std::min(in.remaining(), out.spare().size())));
+        post_or_hold(peer, RecordKind::frames, out.written(), Windowed::yes);
+    }
 }
 
 bool Sender::add_control(Draft& draft, SendOp& op) {
