@@ -93,6 +93,7 @@ libglue_a_CPPFLAGS = @mpich/glue.flags $(AM_CPPFLAGS) -I$(srcdir)/%D%/ch4
 libglue_a_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -Wno-unused-parameter
 $(libglue_a_OBJECTS): mpich/glue.flags
 
+include %D%/audit/Makefile.mk
 include %D%/coll/Makefile.mk
 include %D%/keys/Makefile.mk
 include %D%/link/Makefile.mk

@@ -26,7 +26,7 @@ mpi_cppflags = $(addprefix -isystem mpich/,build/src/include source/src/include 
 	build/src/mpi/romio/include)
 mpi_ldflags = -Lmpich/build/lib/.libs -Wl,--enable-new-dtags,-rpath,'$(libdir)' $(link_paths)
 
-pkglibexec_PROGRAMS = mpisecure-measure
+pkglibexec_PROGRAMS += mpisecure-measure
 measure_sources = \
 	%D%/tool/measure/collectives.c %D%/tool/measure/interference.c \
 	%D%/tool/measure/main.c %D%/tool/measure/matching.c %D%/tool/measure/measure.h \

@@ -59,6 +59,9 @@ bool mpisecure_try_stop(void);
 /* Waits for the whole job, then wipes the keys. */
 void mpisecure_stop(void);
 bool mpisecure_in_forked_child(void);
+/* For the audit record, when the job is about to end. */
+void mpisecure_note_failure(const char* message);
+void mpisecure_note_abort(void);
 
 struct mpisecure_bytes {
     const void* address;

@@ -112,6 +112,8 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
         protection = describe_protection(runtime->settings(), &runtime->provider());
         return nullptr;
     } catch (const std::exception& error) {
+        if (placement->size == 1) // a larger job ends, through mpisecure_note_failure
+            end_audit_with_error(error.what());
         return kept(concat("MPI_Init failed: ", error.what()));
     }
 }
@@ -131,6 +133,15 @@ void mpisecure_stop(void) {
     or_fail([](Engine& /*engine*/) { runtime->stop(); });
     last_counters = runtime->engine().counters();
     delete std::exchange(runtime, nullptr);
+    end_audit(Ending::finalized);
+}
+
+void mpisecure_note_failure(const char* message) {
+    end_audit_with_error(message);
+}
+
+void mpisecure_note_abort(void) {
+    end_audit(Ending::aborted);
 }
 
 bool mpisecure_in_forked_child(void) {

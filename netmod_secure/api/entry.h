@@ -2,12 +2,20 @@
 #pragma once
 
 #include "api/runtime.h"
+#include "audit/rank_audit.h"
 
 namespace mpisecure {
 
 // Null while MPI is not running. It is not destroyed at exit: without MPI_Finalize, its peers and
 // its own threads may still be using its links.
 extern Runtime* runtime;
+
+// Ends a use of the engine. The process may be killed before the next.
+inline void leave_engine(BurstTimer& timer) {
+    if (audited_tally != nullptr) [[unlikely]]
+        audit_bytes(*audited_tally, runtime->engine().counters());
+    timer.leave();
+}
 
 // No exception crosses into C.
 template <class Call>
@@ -17,10 +25,10 @@ auto or_fail(Call call) noexcept {
         timer.enter();
         if constexpr (std::is_void_v<decltype(call(runtime->engine()))>) {
             call(runtime->engine());
-            timer.leave();
+            leave_engine(timer);
         } else {
             const auto result = call(runtime->engine());
-            timer.leave();
+            leave_engine(timer);
             return result;
         }
     } catch (const Unreachable& error) {

@@ -1,6 +1,7 @@
 #include "api/runtime.h"
 
 #include "api/credentials.h"
+#include "audit/rank_audit.h"
 #include "crypto/providers.h"
 #include "keys/card_store.h"
 #include "keys/key_file.h"
@@ -17,6 +18,7 @@ std::string shared_settings_key(std::uint32_t rank) {
 // From the TCP link's thread, which must leave MPICH alone. The launcher ends the other ranks.
 void end_job(ProcessId peer, const std::string& cause) {
     mpisecure_host_note(concat("lost contact with rank ", peer.rank, ": ", cause).c_str());
+    end_audit_with_error(cause);
     _exit(EXIT_FAILURE);
 }
 
@@ -39,6 +41,7 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
                                 transports_.address()),
               transports_, placement.ranks_on_host, *this),
       wait_policy_(placement.ranks_on_host) {
+    begin_audit(settings, placement, *identity_, transports_.devices());
     if (settings.only_ucx && placement.rank == 0)
         warn(std::string(kOnlyUcxWarning));
     if (settings.verbose)
@@ -160,6 +163,7 @@ std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
 }
 
 void Runtime::connected(ProcessId peer, const std::string& link, Protection protection) {
+    audit_link(link);
     if (!settings_.verbose)
         return;
     const std::string how =

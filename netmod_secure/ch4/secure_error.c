@@ -53,6 +53,7 @@ static void wait_until_stderr_is_read(void) {
  * after an error that is only returned. */
 void mpisecure_host_fail(const char* message) {
     mpisecure_host_note(message);
+    mpisecure_note_failure(message);
     /* A child shares its parent's connection to the process manager, and must not use it. */
     if (!mpisecure_in_forked_child()) {
         wait_until_stderr_is_read();

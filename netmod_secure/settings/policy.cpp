@@ -109,4 +109,8 @@ SettingSource Policy::over(const SettingSource& user) const {
     };
 }
 
+bool Policy::is_on(std::string_view name) const {
+    return effective_value(*find_setting(name), over(setting_from_environment)) == "yes";
+}
+
 } // namespace mpisecure

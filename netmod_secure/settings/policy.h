@@ -21,6 +21,9 @@ class Policy {
     // The user's settings under this policy, which fail where they conflict with it.
     [[nodiscard]] SettingSource over(const SettingSource& user) const;
 
+    // A yes-or-no setting from the environment, under this policy, whatever the others hold.
+    [[nodiscard]] bool is_on(std::string_view name) const;
+
   private:
     void pin(std::string_view line);
 

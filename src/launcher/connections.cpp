@@ -1,11 +1,11 @@
 #include "launcher/connections.h"
 
+#include "audit/events.h"
 #include "base/io.h"
 #include "base/silence_watch.h"
 #include "launcher/launcher.h"
 #include "launcher/link_watch.h"
 
-#include <climits>
 #include <cstdio>
 #include <poll.h>
 #include <sys/stat.h>
@@ -83,10 +83,9 @@ void seal_socket(int socket, std::unique_ptr<ControlStream> stream, std::string 
 }
 
 void complain(const std::string& message) {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    (void)gethostname(host.data(), host.size() - 1);
     (void)std::fprintf(stderr, "mpich-secure: %s on %s: %s\n", program_invocation_short_name,
-                       host.data(), message.c_str());
+                       host_name().c_str(), message.c_str());
+    audit_if_authentication_failed(message);
 }
 
 } // namespace mpisecure
