@@ -14,7 +14,8 @@ mpisecure_SOURCES = \
 	%D%/tool/matching.cpp %D%/tool/matching.h \
 	%D%/tool/subprocess.cpp %D%/tool/subprocess.h
 tool_paths = -DMPISECURE_BINDIR='"$(bindir)"' -DMPISECURE_LIBDIR='"$(libdir)"' \
-	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"'
+	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"' \
+	-DMPISECURE_REFEREE='"$(pkglibexecdir)/mpisecure-referee"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
 mpisecure_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) -ldl
 mpisecure_LDFLAGS = $(AM_LDFLAGS) -pthread
@@ -52,5 +53,6 @@ CLEANFILES += $(nodist_man_MANS)
 %D%/man/mpich-secure-settings.7: %D%/man/settings.awk doc/settings.md
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $^ >$@
 
+include %D%/guard/Makefile.mk
 include %D%/launcher/Makefile.mk
 include %D%/packaging/Makefile.mk

@@ -63,7 +63,7 @@ measure() {
     [[ -z ${program-} ]] || command=("$work/$program") results=1
     : >"$work/output"
     # Left in place, a loaded module would put our library under the baselines too.
-    env -u LD_LIBRARY_PATH "${settings[@]}" MPIEXEC_TIMEOUT=300 "${mpiexec[$2]}" "${launch[@]}" \
+    env -u LD_LIBRARY_PATH -u LD_AUDIT "${settings[@]}" MPIEXEC_TIMEOUT=300 "${mpiexec[$2]}" "${launch[@]}" \
         "${command[@]}" </dev/null >>"$work/output" 2>"$work/errors" &
     local job=$!
     grep --max-count "$results" '^{"test"' <(tail --lines +1 --follow --pid "$job" --sleep-interval 0.1 "$work/output") \

@@ -1,6 +1,8 @@
 /* What the Hydra patches call. A function that fails has printed the cause. */
 #pragma once
 
+#include "launcher/library_guard.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -46,14 +48,6 @@ int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company);
 /* The wait status of the process, of any group, for which the job was ended; or else zero. */
 void mpisecure_mpiexec_note_bad_end(int status);
 int mpisecure_mpiexec_bad_end(void);
-
-/* Follows -allow-other-mpi, in mpiexec and in a proxy. */
-void mpisecure_allow_other_mpi(void);
-bool mpisecure_allows_other_mpi(void);
-/* Whether a rank that greets the proxy with these words may go on. */
-bool mpisecure_proxy_admit_library(char* const* greeting);
-/* A value for OMPI_MCA_pml. */
-const char* mpisecure_proxy_open_mpi_stopper(void);
 
 struct mpisecure_mpiexec_address {
     const char* host;

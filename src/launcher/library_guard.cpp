@@ -1,15 +1,42 @@
-// Stops ranks that start another MPI library, which would talk in clear.
-#include "launcher/connections.h"
-#include "launcher/launcher.h"
+#include "launcher/library_guard.h"
 
+#include "audit/events.h"
+#include "guard/audit_list.h"
+#include "launcher/connections.h"
+#include "settings/policy.h"
+
+#include <filesystem>
 #include <utility>
 
 using namespace mpisecure;
 
 namespace {
 
+constexpr const char* kAllowOtherMpi = "MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI";
+// Open MPI never speaks to a proxy. It stops if it is told to use a component that it does
+// not have, and prints that component's name.
+constexpr const char* kOpenMpiStopper =
+    "mpich-secure stops Open MPI because it would not encrypt. Rebuild the "
+    "program with our mpicc or give mpiexec -allow-other-mpi";
+
 bool allowed = false;
 bool reported = false;
+std::optional<std::string> noted_audit_list;
+
+void refuse_if_forbidden() {
+    const Policy policy = Policy::installed();
+    const char* pinned = policy.pinned(*find_setting(kAllowOtherMpi));
+    if (pinned != nullptr && std::string_view(pinned) == "no")
+        fail("-allow-other-mpi is refused, because the policy file " MPISECURE_POLICY " on ",
+             host_name(), " forbids other MPI libraries");
+}
+
+bool means_yes(const char* value) try {
+    return effective_value(*find_setting(kAllowOtherMpi),
+                           [=](const SettingDefinition& /*same*/) { return value; }) == "yes";
+} catch (const Error&) {
+    return false; // the rank says what is wrong with it
+}
 
 } // namespace
 
@@ -21,23 +48,62 @@ bool mpisecure_allows_other_mpi(void) {
     return allowed;
 }
 
-bool mpisecure_proxy_admit_library(char* const* greeting) {
+bool mpisecure_mpiexec_rule_on_other_mpi(void) {
+    return attempt([] {
+        const char* cause = allowed ? "-allow-other-mpi" : kAllowOtherMpi;
+        if (allowed)
+            refuse_if_forbidden();
+        else
+            allowed = Policy::installed().is_on(kAllowOtherMpi);
+        if (allowed)
+            complain(concat("warning: ", cause,
+                            " lets ranks use another MPI library, whose messages are NOT "
+                            "encrypted"));
+    });
+}
+
+void mpisecure_proxy_note_variable(const char* name, const char* value) {
+    if (std::string_view(name) == "LD_AUDIT")
+        noted_audit_list = value != nullptr ? value : "";
+    if (std::string_view(name) == kAllowOtherMpi && means_yes(value))
+        allowed = true; // as after -genv
+}
+
+const char* const* mpisecure_proxy_guard_variables(void) {
+    static std::string audit_list;
+    static std::vector<const char*> pairs;
+    audit_list = std::exchange(noted_audit_list, {}).value_or(own_audit_list());
+    if (allowed)
+        pairs = {kAllowOtherMpi, "yes"};
+    else
+        pairs = {"OMPI_MCA_pml", kOpenMpiStopper};
+    // A proxy in the build tree has none.
+    if (!names_guard(audit_list) && access(kGuardPath, R_OK) == 0) {
+        audit_list = concat(kGuardPath, audit_list.empty() ? "" : ":", audit_list);
+        pairs.insert(pairs.end(), {"LD_AUDIT", audit_list.c_str()});
+    }
+    pairs.push_back(nullptr);
+    return pairs.data();
+}
+
+bool mpisecure_proxy_admit_rank(char* const* greeting, int process) {
     for (; *greeting != nullptr; ++greeting)
         if (std::string_view(*greeting) == "secure=1")
             return true;
-    if (!allowed && !std::exchange(reported, true))
-        attempt([] {
+    if (std::exchange(reported, true))
+        return allowed;
+    allowed = attempt([] {
+        if (!allowed)
             fail("a rank has started another MPI library, which would not encrypt, so the job is "
                  "stopped. `mpisecure check PROGRAM` says which library, and how to change that: "
-                 "usually by `module load mpich-secure`, or by building the program with our "
-                 "mpicc. To run it in clear, give mpiexec -allow-other-mpi");
-        });
+                 "usually by building the program with our mpicc. To run it in clear, give mpiexec "
+                 "-allow-other-mpi");
+        refuse_if_forbidden(); // this host's policy need not be that of mpiexec's
+    });
+    attempt([=] {
+        std::error_code ended;
+        audit_other_mpi(
+            allowed, std::filesystem::read_symlink(concat("/proc/", process, "/exe"), ended), "");
+    });
     return allowed;
-}
-
-// Open MPI never speaks to a proxy. It stops if it is told to use a component that it does
-// not have, and prints that component's name.
-const char* mpisecure_proxy_open_mpi_stopper(void) {
-    return "mpich-secure stops Open MPI because it would not encrypt. Rebuild the "
-           "program with our mpicc or give mpiexec -allow-other-mpi";
 }

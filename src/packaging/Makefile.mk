@@ -1,9 +1,11 @@
 EXTRA_DIST += %D%/debian %D%/modulefile.in %D%/spack/package.py
 
+fill_in_paths = sed $(foreach name,VERSION prefix bindir libdir mandir pkglibexecdir, \
+	-e 's|[@]$(name)@|$($(name))|')
+
 CLEANFILES += %D%/modulefile
 %D%/modulefile: %D%/modulefile.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]prefix@|$(prefix)|' \
-	  -e 's|[@]bindir@|$(bindir)|' -e 's|[@]libdir@|$(libdir)|' -e 's|[@]mandir@|$(mandir)|' $< >$@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(fill_in_paths) $< >$@
 
 installed_module = $(DESTDIR)$(datadir)/modulefiles/$(PACKAGE)/$(VERSION)
 install-data-local: %D%/modulefile

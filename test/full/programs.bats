@@ -32,7 +32,7 @@ setup() {
     done
 }
 
-@test "conda-forge's mpi4py, by the command in doc/running.md" {
+@test "conda-forge's mpi4py, whose RPATH leads to its own MPICH" {
     [[ -e $SECURE_PEERS/conda/bin/python ]] || skip "mpi4py has not been fetched: it needs micromamba"
     local script='
 from mpi4py import MPI
@@ -42,14 +42,15 @@ data = bytearray(b"x" * 3000000) if world.rank == 0 else bytearray(3000000)
 world.Bcast(data)
 assert data.count(b"x") == len(data)
 print(MPI.Get_library_version())'
-    launch mpiexec -genv LD_PRELOAD "$SECURE_PREFIX/lib/libmpi.so.12" -n 3 "$SECURE_PEERS/conda/bin/python" -c "$script"
+    launch mpiexec -n 3 "$SECURE_PEERS/conda/bin/python" -c "$script"
     succeeded ch4:secure ChaCha20-Poly1305
     module=$("$SECURE_PEERS/conda/bin/python" -c 'import importlib.util as u; print(u.find_spec("mpi4py.MPI").origin)')
-    LD_PRELOAD=$SECURE_PREFIX/lib/libmpi.so.12 run -0 mpisecure check "$module"
+    LD_AUDIT=$SECURE_PREFIX/lib/mpich-secure/guard.so run -0 mpisecure check "$module"
     run -1 mpisecure check "$module"
-    has "NOT mpich-secure" LD_PRELOAD
-    launch mpiexec -n 2 "$SECURE_PEERS/conda/bin/python" -c "$script"
-    failed "another MPI library"
+    has "NOT mpich-secure" "module load"
+    # As 0.1.0's manual said to.
+    launch mpiexec -genv LD_PRELOAD "$SECURE_PREFIX/lib/libmpi.so.12" -n 3 "$SECURE_PEERS/conda/bin/python" -c "$script"
+    succeeded ch4:secure
     # The control: its RPATH leads to conda-forge's own, plaintext MPICH.
     launch "$SECURE_PEERS/conda/bin/python" -c 'from mpi4py import MPI; print(MPI.Get_library_version())'
     succeeded MPICH
@@ -65,6 +66,8 @@ print(MPI.Get_library_version())'
     # So that it needs none of Open MPI's programs.
     export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_btl=self
     launch mpiexec -n 2 ./a.out
+    failed "loads another MPI library"
+    launch mpiexec -n 2 env -u LD_AUDIT ./a.out
     failed "mpich-secure stops Open MPI"
     launch mpiexec -allow-other-mpi -n 2 ./a.out
     succeeded

@@ -31,7 +31,12 @@ loads_and_unloads() {
         module help mpich-secure && module whatis mpich-secure'
     succeeded ChaCha20-Poly1305 correct "as usual" "all MPI traffic" "$SECURE_PREFIX/share/man/man1/mpisecure.1" \
         "MPI_HOME=$SECURE_PREFIX" {MPICC,MPICXX,MPIFC}"=$SECURE_PREFIX/bin/mpi" \
-        {LD_LIBRARY_PATH,PKG_CONFIG_PATH,CMAKE_PREFIX_PATH}"=$SECURE_PREFIX"
+        {LD_LIBRARY_PATH,PKG_CONFIG_PATH,CMAKE_PREFIX_PATH}"=$SECURE_PREFIX" \
+        "LD_AUDIT=$SECURE_PREFIX/lib/mpich-secure/guard.so" "SLURM_TASK_PROLOG=$SECURE_PREFIX/libexec"
+    as_user 'export SLURM_EXPORT_ENV=NONE SLURM_TASK_PROLOG=own && module load mpich-secure &&
+        echo "loaded: $SLURM_EXPORT_ENV $SLURM_TASK_PROLOG." && module unload mpich-secure &&
+        echo "unloaded: $SLURM_EXPORT_ENV $SLURM_TASK_PROLOG."'
+    succeeded "loaded: LD_AUDIT,NONE own." "unloaded: NONE own."
 }
 
 # One is known by its name, and one by its family.

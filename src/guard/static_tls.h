@@ -1,0 +1,12 @@
+/* With an audit library, glibc fixes the size of static thread-local storage before it has seen
+ * the program's libraries. One that needs much, such as a sanitizer's or jemalloc, would then not
+ * load. So the guard starts such a program again with more room, before any of its code has run. */
+#pragma once
+
+#include <stddef.h>
+
+/* First of all. Hides a restart's setting from the program and its children. */
+void guard_note_restart(void);
+
+/* For each library that the program starts with. It may not return. */
+void guard_reserve_static_tls(size_t size);

@@ -1,0 +1,91 @@
+#include "guard/system.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+char** guard_environment;
+
+long guard_system_call(long number, const long arguments[6]) {
+#if defined(__x86_64__)
+    register long fourth __asm__("r10") = arguments[3];
+    register long fifth __asm__("r8") = arguments[4];
+    register long sixth __asm__("r9") = arguments[5];
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth),
+                       "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+#else
+    /* Here the linker adds the C library after all. */
+    return syscall(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+                   arguments[5]);
+#endif
+}
+
+void* guard_allocate(size_t size) {
+    const long address = SYSTEM_CALL(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return address < 0 ? NULL : (void*)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+long guard_open(const char* path, int flags) {
+    return SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)path, flags | O_CLOEXEC);
+}
+
+bool guard_exists(const char* path) {
+    return SYSTEM_CALL(SYS_faccessat, AT_FDCWD, (long)path, F_OK) == 0;
+}
+
+const char* guard_after(const char* text, const char* start) {
+    for (; *start != '\0'; start++, text++)
+        if (*text != *start)
+            return NULL;
+    return text;
+}
+
+bool guard_equal(const char* one, const char* other) {
+    const char* rest = guard_after(one, other);
+    return rest != NULL && *rest == '\0';
+}
+
+size_t guard_length(const char* text) {
+    size_t length = 0;
+    while (text[length] != '\0')
+        length++;
+    return length;
+}
+
+const char* guard_file_name_of(const char* path) {
+    const char* name = path;
+    for (; *path != '\0'; path++)
+        if (*path == '/')
+            name = path + 1;
+    return name;
+}
+
+const char* guard_started_as(void) {
+    char** behind = guard_environment + guard_environment_size();
+    while (*behind == NULL) /* the loader may have removed variables */
+        behind++;
+    for (const Elf64_auxv_t* entry = (const Elf64_auxv_t*)behind; entry->a_type != AT_NULL; entry++)
+        if (entry->a_type == AT_EXECFN)
+            return (const char*)entry->a_un.a_val; /* NOLINT(performance-no-int-to-ptr) */
+    return "";
+}
+
+size_t guard_environment_size(void) {
+    size_t size = 0;
+    while (guard_environment[size] != NULL)
+        size++;
+    return size;
+}
+
+const char* guard_variable(const char* name) {
+    const char* value = NULL;
+    for (char** entry = guard_environment; *entry != NULL && value == NULL; entry++)
+        value = guard_after(*entry, name);
+    return value;
+}

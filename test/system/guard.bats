@@ -1,0 +1,224 @@
+# The guard, which gives a program our library or stops it, whichever launcher starts it.
+# shellcheck disable=SC2016,SC2030,SC2031 # for the inner shells; each test has its own environment
+
+# shellcheck source=test/system/site.bash
+source "$BATS_TEST_DIRNAME/site.bash"
+
+allow=MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export UCX_TLS=sm,self
+    unset LD_LIBRARY_PATH LD_AUDIT
+    libraries=/usr/lib/$(cc -print-multiarch)
+}
+
+guarded() {
+    launch env LD_AUDIT="$guard" "$@"
+}
+
+# with_rpath SOURCE [FLAG...]: ./program, which LD_LIBRARY_PATH cannot take from Debian's MPICH.
+with_rpath() {
+    local compiler=mpicc.mpich
+    [[ $1 != *.F90 ]] || compiler=mpifort.mpich
+    [[ $1 != *.cpp ]] || compiler=mpicxx.mpich
+    needs "$compiler"
+    "$compiler" "$root/test/mpi/$1" -o program -Wl,--disable-new-dtags,-rpath,"$libraries" "${@:2}"
+}
+
+# ./other, whose MPI has another interface than MPICH's. The library's code leaves a mark.
+with_other_interface() {
+    echo 'int creat(const char*, int); int PMPI_Init(void) { return 0; }
+        __attribute__((constructor)) void mark(void) { creat("ran", 0600); }' >vendor.c
+    cc -shared -fPIC vendor.c -o libvendor.so "$@"
+    echo 'int PMPI_Init(void); int main(void) { return PMPI_Init(); }' | cc -x c - -x none "$PWD/libvendor.so" -o other
+}
+
+@test "a program for another MPICH gets our library, whatever its RPATH or LD_PRELOAD" {
+    with_rpath protection.c
+    LD_LIBRARY_PATH=$SECURE_PREFIX/lib launch ./program
+    has "during, by version: none"
+    guarded ./program
+    succeeded "during, by version: cipher="
+    guarded LD_PRELOAD="$libraries/libmpich.so.12" ./program
+    succeeded "during, by version: cipher="
+    LD_AUDIT=$guard run -0 mpisecure check ./program
+}
+
+@test "our mpiexec sets the guard by itself, beside the user's own audit library" {
+    with_rpath traffic.c
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes launch mpiexec "${two_proxies[@]}" -n 2 ./program all
+    succeeded passed "with ChaCha20-Poly1305"
+    echo 'unsigned la_version(unsigned version) { return version; }' | cc -shared -x c - -o own.so
+    launch mpiexec -genvnone -n 2 -env LD_AUDIT "$PWD/own.so" /usr/bin/printenv LD_AUDIT : -n 1 /usr/bin/printenv LD_AUDIT
+    [[ $(sort <<<"$output" | xargs) == "$guard $guard:$PWD/own.so $guard:$PWD/own.so" ]] || fail "wrong lists"
+    guarded mpiexec -n 1 printenv LD_AUDIT
+    [[ $output == "$guard" ]] || fail "wrong list"
+}
+
+@test "programs in Fortran and C++ get our bindings" {
+    export MPIR_CVAR_CH4_SECURE_VERBOSE=yes
+    for source in sum.cpp sum.F90; do
+        [[ $source != *.F90 || -e $SECURE_PREFIX/bin/mpifort ]] || skip "it was built without Fortran"
+        with_rpath "$source"
+        launch mpiexec -n 2 ./program
+        succeeded "sum 2" "with ChaCha20-Poly1305"
+        guarded ldd ./program
+        lacks "$libraries/libmpich"
+    done
+}
+
+@test "a library that is opened later is replaced too, by any of its names" {
+    needs mpicc.mpich
+    mkdir lib && ln -s "$libraries/libmpich.so.12" lib/libmpi.so && ln -s "$libraries/libmpich.so.12" libmpi-0a1b2c3d.so.12.2
+    local script='
+import ctypes, sys
+text = ctypes.create_string_buffer(8192)
+ctypes.CDLL(sys.argv[1]).MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
+print(text.value.decode())'
+    for name in libmpich.so.12 "$(realpath lib/libmpi.so)" "$PWD/lib/libmpi.so" ./libmpi-0a1b2c3d.so.12.2; do
+        guarded python3 -c "$script" "$name"
+        succeeded ch4:secure
+        launch python3 -c "$script" "$name"
+        succeeded ch4:ucx
+    done
+    # A copy under a name that says nothing is stopped.
+    cp "$libraries/libmpich.so.12" libcopy.so
+    guarded python3 -c "$script" ./libcopy.so
+    failed "another MPI library, ./libcopy.so"
+}
+
+@test "any other MPI is stopped with the reason, before its code runs" {
+    for style in gnu sysv; do
+        with_other_interface -Wl,--hash-style=$style
+        guarded ./other
+        failed "$PWD/other on $(hostname) loads another MPI library, $PWD/libvendor.so" "would not encrypt" "$allow"
+        guarded python3 -c 'import ctypes; ctypes.CDLL("./libvendor.so")'
+        failed "another MPI library"
+        launch mpiexec -n 2 ./other
+        failed "another MPI library"
+        [[ ! -e ran ]]
+    done
+    guarded ldd ./other
+    succeeded libvendor.so
+    launch ./other
+    [[ -e ran ]]
+}
+
+@test "a rank with an MPI linked in is stopped, even if it is stripped" {
+    needs mpicc.mpich mpiexec.mpich
+    # shellcheck disable=SC2046 # several words
+    cc "$root/examples/heat.c" $(pkg-config --cflags "$libraries/pkgconfig/mpich.pc") "$libraries/libmpich.a" -lm \
+        -Wl,--unresolved-symbols=ignore-all -o linked 2>/dev/null || skip "Debian's static MPICH does not link"
+    strip linked -o stripped
+    for program in linked stripped; do
+        guarded mpiexec.mpich -n 2 "./$program"
+        failed "has another MPI library linked in"
+    done
+}
+
+@test "the option and the variable allow another MPI, and say that they were used" {
+    with_rpath protection.c
+    launch mpiexec -allow-other-mpi -genvnone -n 1 ./program
+    has "warning: -allow-other-mpi lets ranks" "NOT encrypted" "during, by version: none"
+    launch env "$allow=yes" mpiexec -n 1 ./program
+    has "warning: $allow lets ranks" "during, by version: none"
+    launch mpiexec -genv "$allow" on -n 1 ./program
+    has "NOT encrypted: $allow allows that" "during, by version: none"
+    guarded "$allow=yes" mpiexec.mpich -n 1 ./program
+    has "NOT encrypted: $allow allows that" "during, by version: none"
+    with_other_interface
+    guarded "$allow= On " ./other
+    succeeded "NOT encrypted"
+    guarded "$allow=no" ./other
+    failed "is stopped"
+    guarded "$allow=perhaps" ./other
+    failed "is stopped" '"perhaps"'
+}
+
+@test "the policy file can forbid that, and one that cannot be used allows nothing" {
+    make_site "ALLOW_OTHER_MPI = no"
+    with_other_interface
+    launch "${at_site[@]}" mpiexec -allow-other-mpi -n 1 ./other
+    failed "-allow-other-mpi is refused" mpich-secure.policy
+    guarded "${at_site[@]}" ./other
+    failed "The policy file forbids"
+    guarded "$allow=yes" "${at_site[@]}" ./other
+    failed "is stopped" "pins it to"
+    launch "${at_site[@]}" mpiexec -genv "$allow" yes -n 1 ./other
+    failed "is stopped" "pins it to"
+    with_rpath protection.c
+    launch "${at_site[@]}" mpiexec -genv "$allow" yes -n 1 env -u LD_AUDIT ./program
+    failed "forbids other MPI libraries"
+    make_site "ALLOW_OTHER_MPI = maybe"
+    guarded "$allow=yes" "${at_site[@]}" ./other
+    failed "is stopped" "line 1"
+    [[ ! -e ran ]]
+    make_site "ALLOW_OTHER_MPI = yes"
+    guarded "${at_site[@]}" ./other
+    succeeded "the policy file allows that"
+}
+
+@test "bench measures the other MPI with the module's variables set" {
+    needs mpicc.mpich
+    mpicc.mpich "$root"/src/tool/measure/*.c -o measure
+    local bench=(LD_LIBRARY_PATH="$SECURE_PREFIX/lib" mpisecure bench --seconds 0.01 --tests latency --sizes 8 --program ./measure)
+    guarded "${bench[@]}" --mpiexec mpiexec.mpich
+    succeeded ch4:ucx p50_us
+    lacks ch4:secure
+    guarded "${bench[@]}" --mpiexec mpiexec
+    succeeded ch4:secure
+    lacks "NOT encrypted"
+}
+
+@test "programs without MPI, and profilers of it, are not disturbed" {
+    echo 'int MPI_Init(void) { return 0; }' | cc -shared -x c - -o libserial.so
+    guarded LD_PRELOAD="$PWD/libserial.so" sh -c 'echo a | tr a b; python3 -c "print(1)"'
+    [[ $status == 0 && $output == $'b\n1' ]] || fail "it was disturbed"
+    diff <(env -i LD_AUDIT="$guard" /usr/bin/env) - <<<"LD_AUDIT=$guard"
+    [[ $(LD_AUDIT=$guard ls /proc/self/fd) == "$(ls /proc/self/fd)" ]]
+}
+
+@test "sanitizers, and other libraries with much thread-local storage, still load" {
+    echo 'int puts(const char*); char* getenv(const char*);
+        int main(int count, char** words) { puts(words[1]); return getenv("GLIBC_TUNABLES") != 0; }' >echo.c
+    echo '__thread char room[100000] __attribute__((tls_model("initial-exec"))); char* use(void) { return room; }' |
+        cc -shared -fPIC -x c - -o libroomy.so
+    for flag in -fsanitize={address,thread,leak,undefined} "-Wl,--no-as-needed,$PWD/libroomy.so"; do
+        cc echo.c "$flag" -o echo
+        guarded setarch -R ./echo "two words"
+        [[ $status == 0 && $output == "two words" ]] || fail "$flag was disturbed"
+    done
+    with_rpath protection.c -fsanitize=address
+    guarded ASAN_OPTIONS=detect_leaks=0 setarch -R ./program
+    succeeded "during, by version: cipher="
+}
+
+@test "gdb and Valgrind are not disturbed, and what they run is guarded" {
+    needs gdb valgrind
+    with_rpath protection.c -g
+    guarded gdb -nx -batch -ex "break main" -ex run -ex "info sharedlibrary libmpi" -ex continue ./program
+    has "Breakpoint 1, main" "$SECURE_PREFIX/lib/libmpi.so.12" "during, by version: cipher="
+    guarded VALGRIND_OPTS=-q valgrind --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=all /bin/true
+    [[ $status == 0 && -z $output ]] || fail "it was disturbed"
+    echo 'void free(void*); char byte; int main(void) { free(&byte); }' | cc -w -x c - -o faulty
+    guarded valgrind ./faulty
+    has "ERROR SUMMARY: 1 errors"
+    with_other_interface
+    guarded valgrind -q ./other
+    failed "another MPI library"
+}
+
+@test "a container that lacks the guard hears nothing of it, and one that has it is guarded" {
+    needs bwrap
+    local box=(bwrap --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64)
+    "${box[@]}" /usr/bin/true 2>/dev/null || skip "bubblewrap cannot make a container here"
+    guarded "${box[@]}" --tmpfs /tmp /usr/bin/echo inside
+    [[ $status == 0 && $output == inside ]] || fail "it was disturbed"
+    # The control: without the guard's help, the loader complains.
+    launch "${box[@]}" --setenv LD_AUDIT "$guard" /usr/bin/echo inside
+    has "cannot be loaded"
+    with_other_interface
+    guarded bwrap --dev-bind / / ./other
+    failed "another MPI library"
+}
