@@ -4,7 +4,10 @@ mpisecure_SOURCES = \
 	%D%/tool/bench.cpp %D%/tool/bench.h \
 	%D%/tool/check_cluster.cpp %D%/tool/check_cluster.h \
 	%D%/tool/check_program.cpp %D%/tool/check_program.h \
+	%D%/tool/check_traffic.cpp %D%/tool/check_traffic.h \
 	%D%/tool/elf_file.cpp %D%/tool/elf_file.h \
+	%D%/tool/findings.h \
+	%D%/tool/host_jobs.cpp %D%/tool/host_jobs.h \
 	%D%/tool/host_list.cpp %D%/tool/host_list.h \
 	%D%/tool/info.cpp %D%/tool/info.h \
 	%D%/tool/json.h \
@@ -12,15 +15,19 @@ mpisecure_SOURCES = \
 	%D%/tool/loader.cpp %D%/tool/loader.h \
 	%D%/tool/main.cpp \
 	%D%/tool/matching.cpp %D%/tool/matching.h \
+	%D%/tool/mpi_use.cpp %D%/tool/mpi_use.h \
+	%D%/tool/search_path.cpp %D%/tool/search_path.h \
 	%D%/tool/subprocess.cpp %D%/tool/subprocess.h
 tool_paths = -DMPISECURE_BINDIR='"$(bindir)"' -DMPISECURE_LIBDIR='"$(libdir)"' \
 	-DMPISECURE_MEASURE='"$(pkglibexecdir)/mpisecure-measure"' \
-	-DMPISECURE_REFEREE='"$(pkglibexecdir)/mpisecure-referee"'
+	-DMPISECURE_REFEREE='"$(pkglibexecdir)/mpisecure-referee"' \
+	-DMPISECURE_TRAFFIC='"$(pkglibexecdir)/mpisecure-traffic"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
-mpisecure_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) -ldl
+mpisecure_LDADD = liblauncher.a libtransports.a libcore.a $(ucx_libs) $(cipher_libs) -ldl
 mpisecure_LDFLAGS = $(AM_LDFLAGS) -pthread
 # That file changes with the prefix.
-$(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o): mpich/options
+$(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o check_traffic.o \
+	host_jobs.o search_path.o): mpich/options
 
 # For programs that use MPI before it is installed.
 mpi_cppflags = $(addprefix -isystem mpich/,build/src/include source/src/include \
@@ -38,6 +45,16 @@ mpisecure_measure_LDFLAGS = $(mpi_ldflags) -pthread
 mpisecure_measure_LDADD = -lmpi
 mpisecure_measure_DEPENDENCIES = mpich/built.stamp
 $(mpisecure_measure_OBJECTS): mpich/configured.stamp
+
+pkglibexec_PROGRAMS += mpisecure-traffic
+mpisecure_traffic_SOURCES = \
+	%D%/tool/traffic/contents.c %D%/tool/traffic/histogram.c %D%/tool/traffic/main.c \
+	%D%/tool/traffic/mixed.c %D%/tool/traffic/pairs.c %D%/tool/traffic/traffic.h
+mpisecure_traffic_CPPFLAGS = $(mpi_cppflags)
+mpisecure_traffic_LDFLAGS = $(mpi_ldflags)
+mpisecure_traffic_LDADD = -lmpi -lm
+mpisecure_traffic_DEPENDENCIES = mpich/built.stamp
+$(mpisecure_traffic_OBJECTS): mpich/configured.stamp
 
 measuredir = $(pkgdatadir)/measure
 measure_DATA = $(measure_sources)

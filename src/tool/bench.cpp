@@ -1,10 +1,12 @@
 #include "tool/bench.h"
 
-#include "base/bytes.h"
+#include "base/text.h"
 #include "settings/setting_value.h"
 #include "tool/json.h"
+#include "tool/search_path.h"
 #include "tool/subprocess.h"
 
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <sstream>
@@ -27,6 +29,19 @@ void add_matching_tests(std::vector<std::string>& command, const std::vector<int
 std::string size_of(const Json& result) {
     return result.contains("depth") ? result["depth"].dump()
                                     : format_size(result["bytes"].get<std::size_t>());
+}
+
+// A loaded module would put our library under the other MPI's program, in two ways.
+void leave_other_mpi_alone() {
+    std::vector<std::string_view> folders;
+    const char* path = std::getenv("LD_LIBRARY_PATH");
+    std::error_code absent;
+    for (std::string_view rest = path != nullptr ? path : ""; !rest.empty();)
+        if (const auto folder = take_until(rest, ':');
+            !std::filesystem::equivalent(folder, MPISECURE_LIBDIR, absent))
+            folders.push_back(folder);
+    setenv("LD_LIBRARY_PATH", joined(folders, ":").c_str(), 1);
+    setenv("MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI", "yes", 1);
 }
 
 std::vector<std::string> command_for(const BenchOptions& options) {
@@ -61,6 +76,8 @@ Json measure(const BenchOptions& options) {
                    {"pairs", options.pairs},
                    {"skew", options.skew},
                    {"results", Json::array()}};
+    if (!options.mpiexec.empty() && !is_our_program(options.mpiexec))
+        leave_other_mpi_alone();
     const bool watched = isatty(STDERR_FILENO) != 0;
     run_command(command_for(options), [&](const std::string& line) {
         const Json item = Json::parse(line, nullptr, false);

@@ -2,94 +2,49 @@
 
 #include "base/text.h"
 #include "crypto/cipher.h"
-#include "tool/host_list.h"
-#include "tool/json.h"
-#include "tool/subprocess.h"
+#include "tool/check_program.h"
+#include "tool/check_traffic.h"
+#include "tool/findings.h"
+#include "tool/search_path.h"
 
-#include <deque>
-#include <future>
 #include <iomanip>
+#include <set>
 #include <sstream>
 
 namespace mpisecure {
 namespace {
 
-// Below what sshd lets connect at once, should one machine stand in front of the others.
-constexpr std::size_t kHostsAtOnce = 8;
 constexpr const char* kCipherSetting = "MPIR_CVAR_CH4_SECURE_CIPHER";
-
-struct Remedy {
-    const char* symptom;
-    const char* advice;
-};
-
-constexpr auto kLaunchRemedies = std::to_array<Remedy>({
-    {"key file", "Run `mpisecure keygen`, and copy the file to every host with `scp -p`."},
-    {"wire version", "Install one release of mpich-secure on every host."},
-    {"Could not resolve", "Correct the name, or add it to DNS or /etc/hosts."},
-    {"Host key verification", "Add the host's key to known_hosts, as by logging in to it once."},
-    {"Permission denied", "Let ssh log in to that host without a password."},
-    {"No such file", "Install mpich-secure at the same path on every host."},
-    {"error while loading", "Install the library that is named on that host."},
-    {"mpisecure: ", "Mend what the message names, on that host."},
-    {"", "See that ssh reaches the host without a prompt, and that the host can connect back to "
-         "this one. After --, -localhost gives it another name for this host."},
-});
-
-constexpr auto kLinkRemedies = std::to_array<Remedy>({
-    {"differ in a setting", "Give every host the same policy file and settings."},
-    {"its cipher is", "Give every host the same policy file and settings."},
-    {"no vote on the cipher", "Give every host the same policy file and settings."},
-    {"authentication failed", "Something alters traffic between these hosts. Examine the network."},
-    {"", "Let the hosts reach each other through their firewalls, and choose a device that joins "
-         "them with UCX_NET_DEVICES. `mpisecure info` lists the devices."},
-});
-
-// The last of what went wrong, which a login banner comes before, without Hydra's trail of errors.
-std::string cause_of(const Outcome& outcome) {
-    constexpr std::size_t kLines = 3;
-    const std::string& all = outcome.errors.empty() ? outcome.output : outcome.errors;
-    std::deque<std::string_view> lines;
-    for (std::string_view rest = all; !rest.empty();) {
-        const auto line = trimmed(take_until(rest, '\n'));
-        if (!line.empty() && line.find(": sending to rank ") == std::string_view::npos &&
-            line.find("/src/pm/hydra/") == std::string_view::npos)
-            lines.push_back(line);
-        if (lines.size() > kLines)
-            lines.pop_front();
-    }
-    std::string cause;
-    for (const std::string_view line : lines)
-        cause += concat(cause.empty() ? "" : " / ", line);
-    return cause.empty() ? "it gave no answer in time" : cause;
-}
-
-const char* remedy_in(std::span<const Remedy> remedies, const Outcome& outcome) {
-    return std::ranges::find_if(remedies,
-                                [&](const Remedy& remedy) {
-                                    return outcome.errors.find(remedy.symptom) != std::string::npos;
-                                })
-        ->advice;
-}
+constexpr const char* kSamePolicy = "Give every host the same policy file and settings.";
 
 class Inspection {
   public:
-    Inspection(const ClusterOptions& options, std::ostream* progress)
-        : options_(options), progress_(progress) {}
+    Inspection(const ClusterOptions& options, Findings& findings)
+        : options_(options), findings_(findings) {}
 
-    Json run() {
-        const auto names = hosts_in(options_.hosts, options_.host_file);
-        for (std::size_t first = 0; first < names.size(); first += kHostsAtOnce)
-            launch_on(
-                std::span(names).subspan(first, std::min(kHostsAtOnce, names.size() - first)));
-        if (!hosts_.empty()) {
-            compare_versions();
-            compare_keys();
-        }
+    void run() {
+        for (const std::string& warning : search_path_warnings())
+            findings_.add("path", "", "warning", warning);
+        launch();
+        if (hosts_.empty())
+            return;
+        compare_versions();
+        compare_policies();
+        compare_keys();
+        std::vector<std::string> names;
+        for (const Host& host : hosts_)
+            names.push_back(host.name);
+        if (!options_.program.empty())
+            examine_program(names);
         // One host is tested with two ranks of its own.
-        for (std::size_t other = hosts_.size() == 1 ? 0 : 1; other < hosts_.size(); ++other)
-            measure_link(hosts_[0].name, hosts_[other].name);
-        return {{"format", 1}, {"passed", passed_}, {"checks", checks_}};
+        if (names.size() == 1)
+            names.push_back(names[0]);
+        for (std::size_t other = 1; other < names.size(); ++other)
+            measure_link({names[0], names[other]});
+        if (options_.thorough && findings_.passed())
+            check_traffic(findings_, options_.jobs, names, options_.seconds);
+        else if (options_.thorough)
+            findings_.add("traffic", "", "warning", "not run, because of the failures above");
     }
 
   private:
@@ -97,56 +52,32 @@ class Inspection {
         std::string name;
         Json info;
     };
+    using Pair = std::array<std::string, 2>;
 
-    Json& record(const char* check, const std::string& where, const char* result,
-                 const std::string& detail, const char* remedy = nullptr) {
-        passed_ = passed_ && std::string_view(result) != "failed";
-        if (progress_ != nullptr) {
-            *progress_ << std::left << std::setw(9) << result << std::setw(10) << check << where
-                       << (where.empty() ? "" : ": ") << detail << '\n';
-            if (remedy != nullptr)
-                *progress_ << std::setw(19) << "" << remedy << '\n';
-            progress_->flush();
-        }
-        return checks_.emplace_back(Json{{"check", check},
-                                         {"where", where},
-                                         {"result", result},
-                                         {"detail", detail},
-                                         {"remedy", remedy != nullptr ? Json(remedy) : Json()}});
-    }
-
-    [[nodiscard]] Outcome job(const std::string& hosts, int ranks,
-                              std::initializer_list<std::string> program) const {
-        std::vector<std::string> command = {"env", concat("MPIEXEC_TIMEOUT=", options_.timeout),
-                                            MPISECURE_BINDIR "/mpiexec"};
-        command.insert(command.end(), options_.launch_options.begin(),
-                       options_.launch_options.end());
-        command.insert(command.end(), {"-hosts", hosts, "-n", concat(ranks)});
-        command.insert(command.end(), program);
-        return capture(command);
-    }
-
-    void launch_on(std::span<const std::string> names) {
-        std::vector<std::future<Outcome>> jobs;
-        for (const std::string& name : names)
-            jobs.push_back(std::async(std::launch::async, [&] {
-                return job(name, 1, {MPISECURE_BINDIR "/mpisecure", "info", "--json"});
-            }));
-        for (std::size_t at = 0; at < names.size(); ++at) {
-            const Outcome outcome = jobs[at].get();
-            // A shell's start-up files may print something first.
-            const auto start = std::min(outcome.output.find("{\n"), outcome.output.size());
-            Json info = Json::parse(outcome.output.substr(start), nullptr, false);
-            if (!outcome.succeeded || !info.contains("settings")) {
-                record("launch", names[at], "failed", cause_of(outcome),
-                       remedy_in(kLaunchRemedies, outcome));
+    void launch() {
+        auto answers = options_.jobs.ask_each(options_.hosts, {"info"});
+        for (std::size_t at = 0; at < answers.size(); ++at) {
+            const std::string& name = options_.hosts[at];
+            auto& [info, outcome] = answers[at];
+            if (!info.contains("settings")) {
+                findings_.add("launch", name, "failed", cause_of(outcome), launch_remedy(outcome));
                 continue;
             }
-            record("launch", names[at], "ok",
-                   concat(shown(info["cipher"]), " by ", shown(info["provider"])));
+            findings_.add("launch", name, "ok",
+                          concat(shown(info["cipher"]), " by ", shown(info["provider"])));
             for (const Json& warning : info["warnings"])
-                record("host", names[at], "warning", shown(warning));
-            hosts_.push_back({names[at], std::move(info)});
+                findings_.add("host", name, "warning", shown(warning));
+            hosts_.push_back({name, std::move(info)});
+        }
+    }
+
+    void examine_program(std::span<const std::string> names) {
+        for (Json& report : examine_on_hosts(options_.jobs, names, options_.program)) {
+            const bool ours = report["verdict"] == "ours";
+            Json& check = findings_.add("program", report["host"], ours ? "ok" : "failed",
+                                        report["detail"], ours ? "" : shown(report["remedy"]));
+            for (const char* field : {"verdict", "library", "missing_functions"})
+                check[field] = report[field];
         }
     }
 
@@ -157,8 +88,8 @@ class Inspection {
         const std::string expected = describe(hosts_[0].info);
         for (Host& host : hosts_) {
             if (const std::string found = describe(host.info); found != expected) {
-                record(check, host.name, result,
-                       concat(found, ", but ", hosts_[0].name, " has ", expected), remedy);
+                findings_.add(check, host.name, result,
+                              concat(found, ", but ", hosts_[0].name, " has ", expected), remedy);
                 alike = false;
             }
         }
@@ -177,8 +108,31 @@ class Inspection {
             compare("versions", release, "failed", "Install one release on every host.");
         if (compare("versions", ucx, "warning", "Install one release of UCX on every host.") &&
             one_release)
-            record("versions", "", "ok", release(hosts_[0].info) + ", " + ucx(hosts_[0].info));
-        compare("cipher", cipher, "failed", "Give every host the same policy file and settings.");
+            findings_.add("versions", "", "ok",
+                          release(hosts_[0].info) + ", " + ucx(hosts_[0].info));
+        compare("cipher", cipher, "failed", kSamePolicy);
+    }
+
+    void compare_policies() {
+        std::set<std::string> pinned;
+        for (Host& host : hosts_)
+            for (const auto& [name, setting] : host.info["settings"].items())
+                if (setting.value("pinned", false))
+                    pinned.insert(name);
+        bool alike = true;
+        for (const std::string& name : pinned) {
+            auto pin = [&](Json& info) {
+                Json& setting = info["settings"][name];
+                return setting["pinned"] == true
+                           ? concat("a policy with ", name, " = ", shown(setting["value"]))
+                           : concat("no policy for ", name);
+            };
+            alike = compare("policy", pin, "failed", kSamePolicy) && alike;
+        }
+        if (alike)
+            findings_.add("policy", "", "ok",
+                          pinned.empty() ? "no host pins a setting"
+                                         : "every host pins " + joined(pinned, ", "));
     }
 
     void compare_keys() {
@@ -189,18 +143,18 @@ class Inspection {
                        : concat("a key file with the fingerprint ", shown(fingerprint));
         };
         if (compare("keys", key, "failed", "Copy one key file to every host, with `scp -p`."))
-            record("keys", "", "ok",
-                   concat("each host has ", key(hosts_[0].info),
-                          hosts_[0].info["key_file"]["fingerprint"].is_null()
-                              ? "; ssh needs none, and for Slurm `mpisecure keygen` makes one"
-                              : ""));
+            findings_.add("keys", "", "ok",
+                          concat("each host has ", key(hosts_[0].info),
+                                 hosts_[0].info["key_file"]["fingerprint"].is_null()
+                                     ? "; ssh and MUNGE need none"
+                                     : ""));
     }
 
     // Empty figures if it failed.
-    [[nodiscard]] std::pair<Outcome, Json> measure(const std::string& pair, const char* setting,
+    [[nodiscard]] std::pair<Outcome, Json> measure(const Pair& pair, const char* setting,
                                                    const char* value) const {
-        const Outcome outcome = job(pair, 2,
-                                    {"-env", setting, value, MPISECURE_MEASURE, "0.1", "latency",
+        const Outcome outcome =
+            options_.jobs.run(pair, {"-env", setting, value, MPISECURE_MEASURE, "0.1", "latency",
                                      "8", "bandwidth", "4194304"});
         Json figures = Json::object();
         for (std::string_view rest = outcome.output; !rest.empty();)
@@ -212,13 +166,13 @@ class Inspection {
         return {outcome, {{"p50_us", figures["p50_us"]}, {"gb_per_s", figures["gb_per_s"]}}};
     }
 
-    void measure_link(const std::string& from, const std::string& to) {
-        const std::string pair = concat(from, ",", to);
+    void measure_link(const Pair& pair) {
+        const std::string where = joined(pair, ",");
         const auto [outcome, figures] = measure(pair, "MPIR_CVAR_CH4_SECURE_VERBOSE", "yes");
         constexpr std::string_view kBefore = "sending to rank 1 ";
         const auto start = outcome.errors.find(kBefore);
         if (figures.empty() || start == std::string::npos) {
-            record("link", pair, "failed", cause_of(outcome), remedy_in(kLinkRemedies, outcome));
+            findings_.add("link", where, "failed", cause_of(outcome), link_remedy(outcome));
             return;
         }
         std::string_view rest = std::string_view(outcome.errors).substr(start + kBefore.size());
@@ -227,13 +181,13 @@ class Inspection {
         detail << std::fixed << std::setprecision(2) << way << ", "
                << figures["p50_us"].get<double>() << " us at 8 B, "
                << figures["gb_per_s"].get<double>() << " GB/s at 4 MiB";
-        Json& check = record("link", pair, "ok", detail.str());
+        Json& check = findings_.add("link", where, "ok", detail.str());
         check.update(figures);
         if (way.starts_with("with "))
             check["other_cipher"] = try_other_cipher(pair, way, figures);
     }
 
-    Json try_other_cipher(const std::string& pair, std::string_view way, const Json& own) {
+    Json try_other_cipher(const Pair& pair, std::string_view way, const Json& own) {
         const bool uses_aes = way.find(name_of(Cipher::aes256gcm)) != std::string_view::npos;
         const char* value = uses_aes ? "chacha20poly1305" : "aes256gcm";
         const std::string_view name =
@@ -253,29 +207,29 @@ class Inspection {
                  << ratio(other, "p50_us") << " times the latency (" << kCipherSetting << '='
                  << value << ')';
         }
-        if (progress_ != nullptr)
-            *progress_ << std::setw(19) << "" << text.str() << std::endl;
+        findings_.remark(text.str());
         other.update({{"cipher", name}, {"detail", text.str()}});
         return other;
     }
 
     const ClusterOptions& options_;
-    std::ostream* progress_;
+    Findings& findings_;
     std::vector<Host> hosts_; // that a job started on
-    Json checks_ = Json::array();
-    bool passed_ = true;
 };
 
 } // namespace
 
 bool check_cluster(std::ostream& out, const ClusterOptions& options, bool as_json) {
-    const Json report = Inspection(options, as_json ? nullptr : &out).run();
+    Findings findings(as_json ? nullptr : &out);
+    Inspection(options, findings).run();
     if (as_json)
-        print_json(out, report);
+        print_json(out, findings.report());
+    else if (!findings.passed())
+        out << "The cluster is NOT ready.\n";
     else
-        out << (report["passed"] == true ? "The cluster is ready.\n"
-                                         : "The cluster is NOT ready.\n");
-    return report["passed"];
+        out << "The cluster is ready.\n"
+            << (findings.has_warnings() ? "Read the warnings above.\n" : "");
+    return findings.passed();
 }
 
 } // namespace mpisecure

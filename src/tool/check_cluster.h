@@ -1,16 +1,15 @@
 #pragma once
 
-#include <ostream>
-#include <string>
-#include <vector>
+#include "tool/host_jobs.h"
 
 namespace mpisecure {
 
 struct ClusterOptions {
     std::vector<std::string> hosts;
-    std::string host_file;
-    int timeout = 60; // seconds, for each job
-    std::vector<std::string> launch_options;
+    HostJobs jobs;
+    std::string program; // to check on every host, if any
+    bool thorough = false;
+    int seconds = 180; // of traffic, if thorough
 };
 
 // Starts small jobs on the hosts, and gives each failure's remedy. True if none failed.

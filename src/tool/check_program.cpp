@@ -1,99 +1,132 @@
 #include "tool/check_program.h"
 
 #include "base/text.h"
-#include "tool/elf_file.h"
-#include "tool/json.h"
+#include "guard/audit_list.h"
 #include "tool/loader.h"
+#include "tool/mpi_use.h"
+#include "tool/search_path.h"
 
 namespace mpisecure {
 namespace {
 
-// As mpiexec finds it, but a file in this folder needs no ./ before it.
-std::string find_program(const std::string& name) {
-    const char* variable = std::getenv("PATH");
-    const bool search = variable != nullptr && name.find('/') == std::string::npos;
-    for (std::string_view folders = search ? variable : ""; !folders.empty();)
-        if (const auto path = std::filesystem::path(take_until(folders, ':')) / name;
-            access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path))
-            return std::filesystem::absolute(path);
-    return std::filesystem::absolute(name);
+constexpr const char* kOurCompilers = "with mpich-secure's mpicc, mpicxx or mpifort";
+
+std::string remedy_for_other(const Library& library) {
+    if (!has_mpich_interface(library))
+        return concat("Build the program again, ", kOurCompilers, ".");
+    if (!names_guard(own_audit_list()))
+        return "Run `module load mpich-secure`. Its guard gives the program our library, whatever "
+               "its RPATH says.";
+    if (access(kGuardPath, R_OK) != 0)
+        return concat("Install mpich-secure again, because ", kGuardPath, " cannot be read.");
+    return "The guard gives a program our library unless other ones are allowed, so unset "
+           "MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI.";
 }
 
-// The name that ours has in its place, if any: these have MPICH's binary interface.
-std::string our_file_for(const Library& library) {
-    const auto name = std::filesystem::path(library.name).filename();
-    return name == "libmpi.so.12" || name == "libmpich.so.12" ? MPISECURE_LIBDIR / name : "";
-}
-
-std::string remedy_for(const Library& library) {
-    constexpr auto kRebuild = "with mpich-secure's mpicc, mpicxx or mpifort";
-    const std::string ours = our_file_for(library);
-    if (library.path.empty())
-        return concat(
-            "Run `module load mpich-secure`, and load the program's other modules. If it is "
-            "another MPI's library, build the program again, ",
-            kRebuild, ".");
-    if (ours.empty())
-        return concat("Build the program again, ", kRebuild, ".");
-    return concat("Run `module load mpich-secure`. If it is loaded, the program's RPATH or an "
-                  "LD_PRELOAD wins: give mpiexec `-genv LD_PRELOAD ",
-                  shell_word(ours), "`, or build the program again ", kRebuild, ".");
-}
-
-Json examine(const std::string& program) {
-    Json report = {
-        {"format", 1},
-        {"program", program},
-        {"verdict", "none"},
-        {"library", nullptr},
-        {"remedy", "If it loads MPI as it runs, as Python does, check that module's file."}};
-    auto conclude = [&](const char* verdict, const Library& library) {
-        report["verdict"] = verdict;
-        report["library"] = library.path.empty() ? library.name : library.path;
-        report["remedy"] = remedy_for(library);
+Json examine(const std::string& name) {
+    const std::string program = find_program(name);
+    const MpiUse use = mpi_use_of(libraries_of(program));
+    auto report = [&](const char* verdict, const Json& library, const std::string& detail,
+                      const Json& remedy) {
+        return Json{{"format", 1},
+                    {"program", program},
+                    {"verdict", verdict},
+                    {"library", library},
+                    {"remedy", remedy},
+                    {"detail", name + detail},
+                    {"missing_functions", use.missing_functions}};
     };
-    for (const Library& library : libraries_of(program)) {
-        if (library.path.empty()) {
-            if (report["verdict"] == "none")
-                conclude("missing", library);
-            continue;
-        }
-        // A profiler defines MPI_Init too, but only a real library has this name.
-        const ElfFile file(library.path);
-        if (!file.defines("PMPI_Init"))
-            continue;
-        const bool ours = file.defines("MPII_Version_secure");
-        // Of two with MPICH's interface, the first gets every call.
-        if (report["verdict"] == "ours" && (ours || !our_file_for(library).empty()))
-            continue;
-        conclude(ours ? "ours" : "other", library);
-        if (!ours)
-            break;
-        report["remedy"] = nullptr;
-    }
-    return report;
+    if (use.other)
+        return report("other", use.other->path,
+                      concat(" would use the MPI in ", use.other->path,
+                             ", which is NOT mpich-secure and would not encrypt"),
+                      remedy_for_other(*use.other));
+    if (use.not_found)
+        return report(
+            "missing", use.not_found->name,
+            concat(" needs ", use.not_found->name, ", which is not found"),
+            concat("Run `module load mpich-secure`, and load the program's other modules. "
+                   "If it is another MPI's library, build the program again, ",
+                   kOurCompilers, "."));
+    if (!use.ours)
+        return report("none", nullptr, " would load no MPI library as it starts",
+                      "If it loads MPI as it runs, as Python does, check that module's file.");
+    if (!use.missing_functions.empty())
+        return report("incomplete", use.ours->path,
+                      " needs MPI functions that this release of mpich-secure lacks: " +
+                          joined(use.missing_functions, ", "),
+                      concat("This release has the functions of MPI 4.0. Build ",
+                             joined(use.files_that_miss_them, ", "), " again ", kOurCompilers,
+                             ", or install a build for MPICH 4.0 or earlier."));
+    return report("ours", use.ours->path,
+                  concat(" would load ", use.ours->path, ", which is mpich-secure"), nullptr);
+}
+
+std::vector<std::string> warnings_about_environment() {
+    std::vector<std::string> warnings = search_path_warnings();
+    if (std::getenv("SLURM_JOB_ID") != nullptr && !names_guard(own_audit_list()))
+        warnings.emplace_back("the guard is not in LD_AUDIT, so a step with another environment "
+                              "may load another MPI. Run `module load mpich-secure`");
+    return warnings;
+}
+
+void print_verdict(std::ostream& out, const Json& report) {
+    out << (report.contains("host") ? concat("On ", shown(report["host"]), ": ") : "")
+        << shown(report["detail"]) << ".\n";
+    if (!report["remedy"].is_null())
+        out << shown(report["remedy"]) << '\n';
 }
 
 } // namespace
 
-bool check_program(std::ostream& out, const std::string& program, bool as_json) {
-    const Json report = examine(find_program(program));
-    const Json& verdict = report["verdict"];
-    const std::string library = shown(report["library"]);
-    if (as_json)
+Json examine_on_hosts(const HostJobs& jobs, std::span<const std::string> hosts,
+                      const std::string& program) {
+    Json reports = Json::array();
+    for (const auto& [answer, outcome] : jobs.ask_each(hosts, {"check", "--here", "--", program})) {
+        Json report = {{"host", hosts[reports.size()]},
+                       {"verdict", "unchecked"},
+                       {"library", nullptr},
+                       {"remedy", launch_remedy(outcome)},
+                       {"detail", concat(program, " cannot be checked: ", cause_of(outcome))},
+                       {"missing_functions", Json::array()}};
+        for (const auto& field : report.items())
+            if (answer.contains(field.key()))
+                field.value() = answer[field.key()];
+        reports.push_back(std::move(report));
+    }
+    return reports;
+}
+
+bool check_program(std::ostream& out, const std::string& program, const HostJobs& jobs,
+                   std::vector<std::string> hosts, bool as_json) {
+    Json report = examine(program);
+    if (!as_json)
+        print_verdict(out, report);
+    if (const char* this_node = std::getenv("SLURMD_NODENAME"))
+        std::erase(hosts, this_node);
+    if (report["verdict"] != "ours")
+        hosts.clear();
+    const Json others = examine_on_hosts(jobs, hosts, program);
+    for (const Json& other : others) {
+        if (other["verdict"] == "ours")
+            continue;
+        if (!as_json)
+            print_verdict(out, other);
+        if (report["verdict"] == "ours")
+            report.update(other);
+    }
+    report["hosts"] = others;
+    report["warnings"] = warnings_about_environment();
+    const bool passed = report["verdict"] == "ours";
+    if (as_json) {
         print_json(out, report);
-    else if (verdict == "ours")
-        out << program << " would load " << library << ", which is mpich-secure.\n";
-    else if (verdict == "other")
-        out << program << " would use the MPI in " << library
-            << ", which is NOT mpich-secure and would not encrypt.\n";
-    else if (verdict == "missing")
-        out << program << " needs " << library << ", which is not found.\n";
-    else
-        out << program << " would load no MPI library as it starts.\n";
-    if (!as_json && verdict != "ours")
-        out << shown(report["remedy"]) << '\n';
-    return verdict == "ours";
+        return passed;
+    }
+    if (passed && !hosts.empty())
+        out << "So it would on every node of the allocation.\n";
+    for (const Json& warning : report["warnings"])
+        out << "Warning: " << shown(warning) << ".\n";
+    return passed;
 }
 
 } // namespace mpisecure

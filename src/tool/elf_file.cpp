@@ -50,23 +50,38 @@ bool ElfFile::has_dynamic_entry(Elf64_Sxword tag) const {
         });
 }
 
-bool ElfFile::defines(std::string_view symbol) const {
-    const std::string wanted = std::string(symbol) + '\0';
+template <class Visit>
+void ElfFile::visit_symbols(Elf64_Word kind, Visit visit) const {
     const auto sections = read<Elf64_Shdr>(header_.e_shoff, header_.e_shnum);
     for (const Elf64_Shdr& table : sections) {
-        if ((table.sh_type != SHT_DYNSYM && table.sh_type != SHT_SYMTAB) ||
-            table.sh_link >= sections.size())
+        if (table.sh_type != kind || table.sh_link >= sections.size())
             continue;
-        const auto text =
-            read<char>(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
-        const std::string_view names(text.data(), text.size());
+        auto names = read<char>(sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
+        names.push_back('\0');
         for (const auto& entry :
              read<Elf64_Sym>(table.sh_offset, table.sh_size / sizeof(Elf64_Sym)))
-            if (entry.st_shndx != SHN_UNDEF && entry.st_name < names.size() &&
-                names.substr(entry.st_name).starts_with(wanted))
-                return true;
+            if (entry.st_name < names.size())
+                visit(std::string_view(&names[entry.st_name]), entry);
     }
-    return false;
+}
+
+bool ElfFile::defines(std::string_view symbol) const {
+    bool found = false;
+    for (const Elf64_Word kind : {Elf64_Word{SHT_DYNSYM}, Elf64_Word{SHT_SYMTAB}})
+        visit_symbols(kind, [&](std::string_view name, const Elf64_Sym& entry) {
+            found = found || (entry.st_shndx != SHN_UNDEF && name == symbol);
+        });
+    return found;
+}
+
+ElfFile::Symbols ElfFile::dynamic_symbols(bool (*wanted)(std::string_view name)) const {
+    Symbols symbols;
+    visit_symbols(SHT_DYNSYM, [&](std::string_view name, const Elf64_Sym& entry) {
+        auto& needs = ELF64_ST_BIND(entry.st_info) == STB_WEAK ? symbols.optional : symbols.needed;
+        if (wanted(name))
+            (entry.st_shndx != SHN_UNDEF ? symbols.defined : needs).emplace(name);
+    });
+    return symbols;
 }
 
 } // namespace mpisecure

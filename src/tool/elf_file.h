@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <elf.h>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,16 @@ class ElfFile {
     [[nodiscard]] bool has_dynamic_entry(Elf64_Sxword tag) const;
     [[nodiscard]] bool defines(std::string_view symbol) const;
 
+    struct Symbols {
+        std::set<std::string> defined;
+        std::set<std::string> needed;
+        std::set<std::string> optional; // used if another file defines them
+    };
+    [[nodiscard]] Symbols dynamic_symbols(bool (*wanted)(std::string_view name)) const;
+
   private:
+    template <class Visit>
+    void visit_symbols(Elf64_Word kind, Visit visit) const;
     template <class Entry>
     std::vector<Entry> read(std::uint64_t offset, std::uint64_t count) const;
 

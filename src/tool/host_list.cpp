@@ -1,6 +1,7 @@
 #include "tool/host_list.h"
 
 #include "base/text.h"
+#include "launcher/node_list.h"
 
 #include <fstream>
 #include <set>
@@ -29,26 +30,42 @@ std::vector<std::string> hosts_in(const std::vector<std::string>& entries,
                                   const std::string& file) {
     std::vector<std::string> hosts;
     std::set<std::string> seen;
-    auto add = [&](std::string_view entry) {
-        entry = trimmed(take_until(entry, '#'));
-        const std::string host(entry.substr(0, entry.find_first_of(": \t")));
-        if (entry.empty())
-            return;
-        // To ssh, a name that begins with a dash would be an option.
-        if (host.empty() || host[0] == '-' || host.find_first_of(",;\"'") != std::string::npos)
-            fail("\"", entry, "\" is not a host's name");
-        if (seen.insert(host).second)
-            hosts.push_back(host);
+    // A count of ranks may follow a name, after a colon.
+    auto add = [&](std::string_view list) {
+        for (const std::string& entry : expand_node_list(list)) {
+            const std::string host = entry.substr(0, entry.find(':'));
+            // To ssh, a name that begins with a dash would be an option.
+            if (host.empty() || host[0] == '-' || host.find_first_of(";\"'") != std::string::npos)
+                fail("\"", entry, "\" is not a host's name");
+            if (seen.insert(host).second)
+                hosts.push_back(host);
+        }
     };
     for (const std::string& entry : entries)
         add(entry);
     std::string lines = file.empty() ? "" : read_host_file(file);
     std::ranges::replace(lines, '\r', '\n');
-    for (std::string_view rest = without_byte_order_mark(lines); !rest.empty();)
-        add(take_until(rest, '\n'));
+    for (std::string_view rest = without_byte_order_mark(lines); !rest.empty();) {
+        std::string_view line = take_until(rest, '\n');
+        line = trimmed(take_until(line, '#'));
+        if (!line.empty())
+            add(line.substr(0, line.find_first_of(" \t")));
+    }
     if (hosts.empty())
         fail(file.empty() ? "the list" : file, " names no host");
     return hosts;
+}
+
+std::vector<std::string> allocated_hosts() {
+    const char* list = std::getenv("SLURM_JOB_NODELIST");
+    return list != nullptr && *list != '\0' ? hosts_in({list}, "") : std::vector<std::string>();
+}
+
+bool is_a_task() {
+    // Slurm numbers the steps of a batch script and of salloc's shell from the top down.
+    const char* step = std::getenv("SLURM_STEP_ID");
+    return std::getenv("PMI_RANK") != nullptr || std::getenv("PMIX_RANK") != nullptr ||
+           (step != nullptr && std::strtoul(step, nullptr, 10) < 0xfffffff0);
 }
 
 } // namespace mpisecure

@@ -2,6 +2,7 @@
 #include "tool/bench.h"
 #include "tool/check_cluster.h"
 #include "tool/check_program.h"
+#include "tool/host_list.h"
 #include "tool/info.h"
 #include "tool/keygen.h"
 #include "tool/matching.h"
@@ -69,33 +70,69 @@ void describe_matching(CLI::App& command, MatchingOptions& options) {
 }
 
 struct CheckOptions {
-    std::vector<std::string> words; // a program, or else options for mpiexec
+    std::vector<std::string> words; // a program, options for mpiexec, or both
+    std::vector<std::string> hosts;
+    std::string host_file;
     ClusterOptions cluster;
+    bool here = false;
     bool json = false;
 
+    [[nodiscard]] bool names_hosts() const { return !hosts.empty() || !host_file.empty(); }
     [[nodiscard]] bool of_cluster() const {
-        return !cluster.hosts.empty() || !cluster.host_file.empty();
+        return names_hosts() || cluster.thorough || cluster.program.empty();
     }
 };
 
+void take_words(CheckOptions& options) {
+    auto& words = options.words;
+    if (!words.empty() && (options.here || !words[0].starts_with('-'))) {
+        options.cluster.program = words[0];
+        words.erase(words.begin());
+    }
+    if (!words.empty() && (options.here || !words[0].starts_with('-')))
+        throw CLI::ValidationError("check takes one program, without its arguments");
+    if (options.of_cluster() && !options.names_hosts() &&
+        (options.here || allocated_hosts().empty()))
+        throw CLI::ValidationError(options.cluster.thorough
+                                       ? "outside a Slurm allocation, --thorough needs --hosts"
+                                       : "check needs a program, --hosts or --hostfile");
+    options.cluster.jobs.launch_options = words;
+}
+
 void describe_check(CLI::App& command, CheckOptions& options) {
-    command.add_option(
-        "program", options.words,
-        "A program, or a Python module's file. With hosts, after --: options for mpiexec");
-    command.add_option("--hosts", options.cluster.hosts, "Test these hosts instead")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    command.add_option("--hostfile", options.cluster.host_file, "Or those in this host file");
-    command.add_option("--timeout", options.cluster.timeout, "Seconds for each job on the hosts")
+    command.add_option("program", options.words,
+                       "A program, or a Python module's file. After --: options for mpiexec");
+    auto* hosts =
+        command.add_option("--hosts", options.hosts, "Test these hosts, such as a,n[1-4]")
+            ->allow_extra_args(false);
+    auto* file = command.add_option("--hostfile", options.host_file, "Or those in this host file");
+    auto* thorough =
+        command.add_flag("--thorough", options.cluster.thorough,
+                         "Also run checked traffic among all hosts, and find slow pairs");
+    command.add_option("--seconds", options.cluster.seconds, "For how long")
+        ->check(CLI::Range(1, 86400))
+        ->needs(thorough)
+        ->capture_default_str();
+    command
+        .add_flag("--here", options.here, "Check the program on this host only, even under Slurm")
+        ->excludes(hosts, file, thorough);
+    command
+        .add_option("--timeout", options.cluster.jobs.timeout, "Seconds for each job on the hosts")
         ->check(CLI::Range(1, 86400))
         ->capture_default_str();
     command.add_flag("--json", options.json, "Print JSON");
-    command.callback([&options] {
-        const auto& words = options.words;
-        if (options.of_cluster() ? !words.empty() && !words[0].starts_with('-') : words.size() != 1)
-            throw CLI::ValidationError("check takes one program, or else --hosts or --hostfile");
-        options.cluster.launch_options = words;
-    });
+    command.callback([&options] { take_words(options); });
+}
+
+bool run_check(CheckOptions& options) {
+    ClusterOptions& cluster = options.cluster;
+    if (options.names_hosts())
+        cluster.hosts = hosts_in(options.hosts, options.host_file);
+    else if (options.of_cluster() || !(options.here || is_a_task()))
+        cluster.hosts = allocated_hosts();
+    return options.of_cluster() ? check_cluster(std::cout, cluster, options.json)
+                                : check_program(std::cout, cluster.program, cluster.jobs,
+                                                cluster.hosts, options.json);
 }
 
 int run(int argc, char** argv) {
@@ -140,9 +177,7 @@ int run(int argc, char** argv) {
     } else if (*keygen) {
         run_keygen(std::cout, keygen_options);
     } else if (*check) {
-        passed = check_options.of_cluster()
-                     ? check_cluster(std::cout, check_options.cluster, check_options.json)
-                     : check_program(std::cout, check_options.words[0], check_options.json);
+        passed = run_check(check_options);
     } else if (*bench) {
         run_bench(std::cout, bench_options);
     } else if (*matching) {

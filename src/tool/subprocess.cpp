@@ -53,7 +53,8 @@ void read_lines(int input, const std::function<void(const std::string&)>& on_lin
 }
 
 std::string read_back(const Descriptor& file) {
-    std::vector<Byte> room(kMiB);
+    const auto size = static_cast<std::size_t>(checked(lseek(file.get(), 0, SEEK_END)));
+    std::vector<Byte> room(std::min(size, 256 * kMiB));
     checked(lseek(file.get(), 0, SEEK_SET));
     return std::string(text_of(read_up_to(file.get(), room)));
 }

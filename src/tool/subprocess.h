@@ -17,7 +17,7 @@ struct Outcome {
     std::string errors;
 };
 
-// Runs a command, with no shell, and keeps the first megabyte of each of its outputs.
+// Runs a command, with no shell, and keeps the first 256 MiB of each of its outputs.
 Outcome capture(std::vector<std::string> command);
 
 } // namespace mpisecure

@@ -35,10 +35,49 @@ plaintext() {
     plaintext by-path -Wl,--disable-new-dtags,-rpath,"/usr/lib/$(cc -print-multiarch)"
     run -1 mpisecure check --json ./by-path
     jq -e '.verdict == "other"' <<<"$output"
-    preload=$(grep -oP 'LD_PRELOAD \K/[^`]*' <<<"$output")
-    LD_PRELOAD=$preload run -0 mpisecure check ./by-path
-    MPIR_CVAR_CH4_SECURE_VERBOSE=yes launch mpiexec -genv LD_PRELOAD "$preload" -n 2 ./by-path
-    succeeded ChaCha20-Poly1305 correct
+    LD_PRELOAD=$SECURE_PREFIX/lib/libmpi.so.12 run -0 mpisecure check ./by-path
+    export LD_AUDIT=$SECURE_PREFIX/lib/mpich-secure/guard.so
+    run -0 mpisecure check ./by-path
+    MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI=yes run -1 mpisecure check ./by-path
+    has "unset MPIR_CVAR_CH4_SECURE_ALLOW_OTHER_MPI"
+}
+
+@test "check names the MPI functions that this release lacks, and lets no other MPI serve them" {
+    # A later MPICH, and a library and a program that were built for it.
+    echo 'void PMPI_Init() {} void MPI_Init() {} void MPI_Later() {} void MPIX_Later() {} void MPI_Optional() {}' |
+        cc -shared -x c - -o libmpich.so.12 -Wl,-soname,libmpich.so.12
+    echo 'void MPIX_Later(); void solve() { MPIX_Later(); }' | cc -shared -fPIC -x c - -o libsolver.so
+    echo 'void MPI_Init(), MPI_Later(), solve(); __attribute__((weak)) void MPI_Optional();
+        int main() { MPI_Later(); solve(); MPI_Init(); if (MPI_Optional) MPI_Optional(); }' |
+        cc -x c - -L. -lsolver -l:libmpich.so.12 -Wl,--disable-new-dtags,-rpath,"$PWD" -o later
+    LD_PRELOAD=$SECURE_PREFIX/lib/libmpi.so.12 run -1 mpisecure check --json ./later
+    jq -e '.verdict == "incomplete" and .missing_functions == ["MPIX_Later", "MPI_Later", "MPI_Optional"]' <<<"$output"
+    ./later
+    export LD_AUDIT=$SECURE_PREFIX/lib/mpich-secure/guard.so
+    run -1 mpisecure check ./later
+    has "lacks: MPIX_Later, MPI_Later." libsolver.so
+    LD_PRELOAD=$SECURE_PREFIX/lib/libmpi.so.12 run -127 ./later
+    has "undefined symbol: MPI_Later"
+}
+
+@test "check fails a program that lacks any library, though its MPI is ours" {
+    echo 'void solve(void) {}' | cc -shared -x c - -o libsolver.so
+    mpicc "$root/examples/heat.c" -Wl,--no-as-needed -L. -lsolver -lm -o heat
+    run -1 mpisecure check ./heat
+    has "needs libsolver.so, which is not found"
+    LD_LIBRARY_PATH=. run -0 mpisecure check ./heat
+}
+
+@test "check warns of another MPI's mpiexec or mpicc on PATH" {
+    mpicc "$root/examples/heat.c" -lm -o heat
+    mkdir bin && ln -s "$SECURE_PREFIX/bin/mpirun" bin && cp /bin/true bin/mpiexec && cp /bin/true bin/mpicc
+    run -0 mpisecure check ./heat
+    lacks Warning
+    PATH=$PWD/bin:$PATH run -0 mpisecure check ./heat
+    has "Warning: the "{"mpiexec on PATH is $PWD/bin/mpiexec","mpicc on PATH is $PWD/bin/mpicc"}
+    lacks mpirun
+    PATH=$PWD/bin:$PATH launch mpisecure check --hosts localhost
+    succeeded "warning  path      the mpiexec on PATH"
 }
 
 @test "check takes a module's file, and runs nothing" {
@@ -94,11 +133,14 @@ plaintext() {
     run -1 mpisecure check absent
     has "cannot read" absent
     run -2 mpisecure check
-    run -2 mpisecure check lost --hosts localhost
+    run -2 mpisecure check lost short
+    run -2 mpisecure check --thorough
+    run -2 mpisecure check lost --here --hosts localhost
 }
 
-@test "mpiexec stops a job that starts another MPI, unless it is allowed" {
-    plaintext other
+@test "mpiexec stops a job that starts another MPI out of the guard's sight, unless it is allowed" {
+    plaintext unguarded
+    printf '#!/bin/sh\nLD_AUDIT= exec ./unguarded\n' >other && chmod +x other
     mpicc "$root/examples/heat.c" -lm -o ours
     for ranks in "-n 1 ./other" "-n 4 ./other" "-n 1 ./ours : -n 1 sh -c ./other;:"; do
         # shellcheck disable=SC2086 # several words

@@ -1,0 +1,150 @@
+#include "tool/host_jobs.h"
+
+#include "base/io.h"
+#include "base/text.h"
+#include "guard/audit_list.h"
+
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <future>
+
+namespace mpisecure {
+namespace {
+
+// Below what sshd lets connect at once, should one machine stand in front of the others.
+constexpr std::size_t kJobsAtOnce = 8;
+// mpiexec keeps a file and several pipes open for each.
+constexpr std::size_t kHostsInOneJob = 128;
+
+struct Remedy {
+    const char* symptom;
+    const char* advice;
+};
+
+constexpr auto kLaunchRemedies = std::to_array<Remedy>({
+    {"key file", "Run `mpisecure keygen`, and copy the file to every host with `scp -p`."},
+    {"wire version", "Install one release of mpich-secure on every host."},
+    {"Could not resolve", "Correct the name, or add it to DNS or /etc/hosts."},
+    {"Host key verification", "Add the host's key to known_hosts, as by logging in to it once."},
+    {"Permission denied", "Let ssh log in to that host without a password."},
+    {"No such file", "Install mpich-secure at the same path on every host."},
+    {"error while loading", "Install the library that is named on that host."},
+    {"srun: error", "See that `srun hostname` works here, and that the host is in the allocation."},
+    {"mpisecure: ", "Mend what the message names, on that host."},
+    {"", "See that ssh reaches the host without a prompt, and that the host can connect back to "
+         "this one. After --, -localhost gives it another name for this host."},
+});
+
+constexpr auto kLinkRemedies = std::to_array<Remedy>({
+    {"differ in a setting", "Give every host the same policy file and settings."},
+    {"its cipher is", "Give every host the same policy file and settings."},
+    {"no vote on the cipher", "Give every host the same policy file and settings."},
+    {"wrong data", "Test the memory of these hosts, and report this as a fault if it is sound."},
+    {"authentication failed", "Something alters traffic between these hosts. Examine the network."},
+    {"", "Let the hosts reach each other through their firewalls, and choose a device that joins "
+         "them with UCX_NET_DEVICES. `mpisecure info` lists the devices."},
+});
+
+const char* remedy_in(std::span<const Remedy> remedies, const Outcome& outcome) {
+    return std::ranges::find_if(remedies,
+                                [&](const Remedy& remedy) {
+                                    return outcome.errors.find(remedy.symptom) != std::string::npos;
+                                })
+        ->advice;
+}
+
+// A shell's start-up files may print something first.
+Json report_in(const std::string& output) {
+    Json report =
+        Json::parse(output.substr(std::min(output.find("{\n"), output.size())), nullptr, false);
+    return report.contains("format") ? report : Json();
+}
+
+// A host that fails leaves its answer empty, and perhaps those of the others.
+void ask_together(HostJobs jobs, std::span<const std::string> hosts,
+                  const std::vector<std::string>& program, std::span<HostJobs::Answer> answers) {
+    std::string folder = std::filesystem::temp_directory_path() / "mpisecure-XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr)
+        fail("cannot make ", folder, ": ", std::strerror(errno));
+    jobs.launch_options.insert(jobs.launch_options.end(), {"-outfile-pattern", folder + "/%r"});
+    (void)jobs.run(hosts, program);
+    for (std::size_t at = 0; at < hosts.size(); ++at) {
+        std::string output;
+        std::getline(std::ifstream(concat(folder, "/", at)), output, '\0');
+        answers[at].report = report_in(output);
+    }
+    std::filesystem::remove_all(folder);
+}
+
+} // namespace
+
+Outcome HostJobs::run(std::span<const std::string> hosts, const std::vector<std::string>& program,
+                      int seconds) const {
+    // Under Slurm, the job need not wait for the steps that are running.
+    std::vector<std::string> command = {"env", concat("MPIEXEC_TIMEOUT=", timeout + seconds),
+                                        "SLURM_OVERLAP=1", MPISECURE_BINDIR "/mpiexec"};
+    command.insert(command.end(), launch_options.begin(), launch_options.end());
+    command.insert(command.end(), {"-hosts", joined(hosts, ","), "-n", concat(hosts.size())});
+    command.insert(command.end(), program.begin(), program.end());
+    return capture(command);
+}
+
+std::vector<HostJobs::Answer> HostJobs::ask_each(std::span<const std::string> hosts,
+                                                 const std::vector<std::string>& command) const {
+    // Without the guard that mpiexec adds, which another launcher would not.
+    std::vector<std::string> program = {"/usr/bin/env", "LD_AUDIT=" + own_audit_list(),
+                                        MPISECURE_BINDIR "/mpisecure", command.at(0), "--json"};
+    program.insert(program.end(), command.begin() + 1, command.end());
+
+    std::vector<Answer> answers(hosts.size());
+    for (std::size_t first = 0; first + kJobsAtOnce < hosts.size(); first += kHostsInOneJob)
+        ask_together(*this, hosts.subspan(first, std::min(kHostsInOneJob, hosts.size() - first)),
+                     program, std::span(answers).subspan(first));
+    // A job of its own shows what is wrong with a host.
+    std::deque<std::future<void>> running;
+    for (std::size_t at = 0; at < hosts.size(); ++at) {
+        if (!answers[at].report.is_null())
+            continue;
+        if (running.size() == kJobsAtOnce) {
+            running.front().get();
+            running.pop_front();
+        }
+        running.push_back(std::async(std::launch::async, [&, at] {
+            answers[at].outcome = run(hosts.subspan(at, 1), program);
+            answers[at].report = report_in(answers[at].outcome.output);
+        }));
+    }
+    for (auto& job : running)
+        job.get();
+    return answers;
+}
+
+// A login banner comes before it, and Hydra's trail of errors after.
+std::string cause_of(const Outcome& outcome) {
+    constexpr std::size_t kLines = 3;
+    const std::string& all = outcome.errors.empty() ? outcome.output : outcome.errors;
+    std::deque<std::string_view> lines;
+    for (std::string_view rest = all; !rest.empty();) {
+        const auto line = trimmed(take_until(rest, '\n'));
+        if (!line.empty() && line.find(": sending to rank ") == std::string_view::npos &&
+            line.find("/src/pm/hydra/") == std::string_view::npos)
+            lines.push_back(line);
+        if (lines.size() > kLines)
+            lines.pop_front();
+    }
+    std::string cause;
+    for (const std::string_view line : lines)
+        cause += concat(cause.empty() ? "" : " / ", line);
+    return cause.empty() ? "it gave no answer in time" : cause;
+}
+
+const char* launch_remedy(const Outcome& outcome) {
+    return remedy_in(kLaunchRemedies, outcome);
+}
+
+const char* link_remedy(const Outcome& outcome) {
+    return remedy_in(kLinkRemedies, outcome);
+}
+
+} // namespace mpisecure
