@@ -71,6 +71,7 @@ void describe_matching(CLI::App& command, MatchingOptions& options) {
 
 struct CheckOptions {
     std::vector<std::string> words; // a program, options for mpiexec, or both
+    std::vector<std::string> words_after_dashes;
     std::vector<std::string> hosts;
     std::string host_file;
     ClusterOptions cluster;
@@ -85,6 +86,7 @@ struct CheckOptions {
 
 void take_words(CheckOptions& options) {
     auto& words = options.words;
+    words.insert(words.end(), options.words_after_dashes.begin(), options.words_after_dashes.end());
     if (!words.empty() && (options.here || !words[0].starts_with('-'))) {
         options.cluster.program = words[0];
         words.erase(words.begin());
@@ -164,6 +166,14 @@ int run(int argc, char** argv) {
     auto* matching =
         app.add_subcommand("matching", "Show how large a matching engine a profiled job needs");
     describe_matching(*matching, matching_options);
+
+    // After a program's name, CLI11 would take -- for the end of the command.
+    const std::vector<std::string> words(argv, argv + argc);
+    if (const auto dashes = std::ranges::find(words, "--");
+        dashes != words.end() && words.at(1) == "check") {
+        check_options.words_after_dashes.assign(dashes + 1, words.end());
+        argc = static_cast<int>(dashes - words.begin());
+    }
 
     app.require_subcommand(0, 1);
     try {
