@@ -55,7 +55,7 @@ Json examine(const std::string& name) {
         return report("incomplete", use.ours->path,
                       " needs MPI functions that this release of mpich-secure lacks: " +
                           joined(use.missing_functions, ", "),
-                      concat("This release has the functions of MPI 4.0. Build ",
+                      concat("This release has the functions of MPICH 4.0. Build ",
                              joined(use.files_that_miss_them, ", "), " again ", kOurCompilers,
                              ", or install a build for MPICH 4.0 or earlier."));
     return report("ours", use.ours->path,

@@ -57,6 +57,21 @@ print(MPI.Get_library_version())'
     lacks ch4:secure
 }
 
+@test "Apptainer does not pass the guard to a container that lacks it" {
+    local apptainer=$SECURE_PEERS/apptainer/bin guard=$SECURE_PREFIX/lib/mpich-secure/guard.so
+    ((EUID == 0)) && [[ -x $apptainer/apptainer ]] || skip "it needs root, and Apptainer from micromamba"
+    mkdir -p image/{usr,etc,proc,dev,sys,tmp,var/tmp} && ln -s usr/{lib,lib64,bin} image
+    chmod a+x "$BATS_RUN_TMPDIR"
+    contained() {
+        launch setpriv --reuid nobody --regid nogroup --clear-groups env HOME=/tmp PATH="$PATH:$apptainer" "$@" \
+            apptainer --silent exec --contain --bind /usr image /bin/echo inside
+    }
+    contained LD_AUDIT="$guard"
+    [[ $status == 0 && $output == inside ]] || fail "it was disturbed"
+    contained APPTAINERENV_LD_AUDIT="$guard"
+    has "cannot be loaded"
+}
+
 @test "a program built for Open MPI is found out, and stopped" {
     cd "$BATS_TEST_TMPDIR"
     echo 'int MPI_Init(int*, char***), MPI_Finalize(void); int main(void) { return MPI_Init(0, 0) + MPI_Finalize(); }' |
