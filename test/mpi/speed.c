@@ -18,16 +18,41 @@ static void exchange(int bytes, int times) {
     CHECK(is_pattern(buffers[1], (size_t)bytes, rank ^ 1));
 }
 
-/* Pools still grow now and then, as the timing varies. */
+/* Takes the pools past what an exchange can need, whichever rank comes first in it. */
+static void warm_up(int bytes) {
+    enum { DEPTH = 4 };
+    unsigned char* data = zeros((size_t)bytes * 2 * DEPTH);
+    MPI_Request requests[2 * DEPTH];
+    MPI_Status statuses[2 * DEPTH];
+    for (int receives_first = 0; receives_first < 2; receives_first++) {
+        for (int i = 0; i < 2 * DEPTH; i++) {
+            if ((i < DEPTH) == receives_first)
+                MPI_Irecv(data + (size_t)i * (size_t)bytes, bytes, MPI_BYTE, rank ^ 1, 0, WORLD,
+                          &requests[i]);
+            else
+                MPI_Isend(data + (size_t)i * (size_t)bytes, bytes, MPI_BYTE, rank ^ 1, 0, WORLD,
+                          &requests[i]);
+            if (i == DEPTH - 1)
+                MPI_Barrier(WORLD);
+        }
+        MPI_Waitall(2 * DEPTH, requests, statuses);
+    }
+    free(data);
+    exchange(bytes, 100);
+}
+
+/* The fast path is that of messages up to the eager limit. For longer ones, pools still grow now
+ * and then, as the timing varies. */
 static void allocations(void) {
-    enum { TIMES = 300 };
+    enum { TIMES = 1000, EAGER_LIMIT = 16384 };
+    static const int sizes[] = {8, 64, 512, 4096, EAGER_LIMIT, 32768, 262144};
     const volatile long* count = dlsym(RTLD_DEFAULT, "allocations");
     CHECK(count != NULL && *count > 100); /* the control: MPI_Init's were seen */
-    for (int bytes = 8; bytes <= 1 << 18; bytes *= 8) {
-        exchange(bytes, TIMES / 5);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        warm_up(sizes[i]);
         const long before = *count;
-        exchange(bytes, TIMES);
-        CHECK(*count - before < TIMES / 10);
+        exchange(sizes[i], TIMES);
+        CHECK(*count - before <= (sizes[i] <= EAGER_LIMIT ? 0 : TIMES / 50));
     }
 }
 
