@@ -6,6 +6,7 @@ liblauncher_a_SOURCES = \
 	%D%/environment.cpp %D%/environment.h \
 	%D%/handshake.cpp %D%/handshake.h \
 	%D%/library_guard.cpp %D%/library_guard.h \
+	%D%/key_store.cpp %D%/key_store.h %D%/key_store_hooks.h \
 	%D%/link_watch.cpp %D%/link_watch.h \
 	%D%/node_list.cpp %D%/node_list.h \
 	%D%/proxy_listener.cpp %D%/proxy_listener.h \

@@ -1,0 +1,157 @@
+#include "launcher/key_store.h"
+
+#include "base/text.h"
+#include "launcher/key_store_hooks.h"
+
+#include <map>
+
+namespace mpisecure {
+namespace {
+
+// Hydra's own list of the ranks that have died, which changes at any time.
+constexpr std::string_view kChangingKey = "PMI_dead_processes";
+
+std::string_view key_in(std::string_view entry) {
+    return entry.substr(0, entry.find('='));
+}
+
+std::string get_result(std::string_view key, std::optional<std::string_view> value) {
+    return value ? concat("cmd=get_result rc=0 msg=success value=", *value, "\n")
+                 : concat("cmd=get_result rc=-1 msg=key_", key, "_not_found value=unknown\n");
+}
+
+std::vector<std::string_view> entries_in(char* const* words) {
+    std::vector<std::string_view> entries;
+    for (; *words != nullptr; ++words)
+        entries.emplace_back(*words);
+    return entries;
+}
+
+std::map<int, KeyBatches> keys_of_group;
+KeyCache proxys_keys;
+
+} // namespace
+
+// In the order of their keys, so that the pieces of a card share a batch.
+void KeyBatches::add(std::vector<std::string_view> entries) {
+    std::erase_if(entries, [](std::string_view entry) { return key_in(entry) == entry; });
+    std::ranges::stable_sort(entries, {}, key_in);
+    for (auto next = entries.begin(); next != entries.end();) {
+        std::string text;
+        for (; next != entries.end() && (text.empty() || text.size() + next->size() < kBatchSize);
+             ++next)
+            text.append(*next).push_back(' ');
+        text.shrink_to_fit();
+        bytes_ += text.size();
+        const std::string& batch = batches_.emplace_back(std::move(text));
+        for (std::string_view rest = batch; !rest.empty();) {
+            const std::string_view key = key_in(take_until(rest, ' '));
+            index_.erase(key);
+            index_.emplace(key, &batch);
+        }
+    }
+}
+
+void KeyBatches::drop_oldest() {
+    const std::string& batch = batches_.front();
+    for (std::string_view rest = batch; !rest.empty();)
+        if (const auto found = index_.find(key_in(take_until(rest, ' ')));
+            found != index_.end() && found->second == &batch)
+            index_.erase(found);
+    bytes_ -= batch.size();
+    batches_.pop_front();
+}
+
+std::optional<std::string_view> KeyBatches::value_of(std::string_view key) const {
+    const auto found = index_.find(key);
+    if (found == index_.end())
+        return std::nullopt;
+    std::string_view rest = *found->second;
+    rest.remove_prefix(static_cast<std::size_t>(found->first.data() - rest.data()) + key.size() +
+                       1);
+    return take_until(rest, ' ');
+}
+
+std::string_view KeyBatches::batch_with(std::string_view key) const {
+    const auto found = index_.find(key);
+    return found != index_.end() ? std::string_view(*found->second) : std::string_view();
+}
+
+void KeyCache::note_get(int rank_descriptor, std::string space, std::string key) {
+    waiting_.push_back({rank_descriptor, std::move(space), std::move(key)});
+    serve_gets();
+}
+
+void KeyCache::note_answer(const std::vector<std::string_view>& entries) {
+    if (!asked_)
+        return;
+    while (batches_.bytes() > kMostBytes - KeyBatches::kBatchSize)
+        batches_.drop_oldest();
+    batches_.add(entries);
+    lines_.push_back(
+        {asked_->rank_descriptor, false, get_result(asked_->key, batches_.value_of(asked_->key))});
+    asked_.reset();
+    serve_gets();
+}
+
+void KeyCache::serve_gets() {
+    std::erase_if(waiting_, [this](const Get& get) {
+        const auto value = get.key != kChangingKey ? batches_.value_of(get.key) : std::nullopt;
+        if (value)
+            lines_.push_back({get.rank_descriptor, false, get_result(get.key, value)});
+        return value.has_value();
+    });
+    if (asked_ || waiting_.empty())
+        return;
+    asked_ = std::move(waiting_.front());
+    waiting_.pop_front();
+    lines_.push_back({asked_->rank_descriptor, true,
+                      concat("cmd=get kvsname=", asked_->space, " key=", asked_->key)});
+}
+
+std::optional<KeyCache::Line> KeyCache::next_line() {
+    if (lines_.empty())
+        return std::nullopt;
+    Line line = std::move(lines_.front());
+    lines_.pop_front();
+    return line;
+}
+
+} // namespace mpisecure
+
+using namespace mpisecure;
+
+void mpisecure_mpiexec_put_keys(int group, char* const* entries) {
+    keys_of_group[group].add(entries_in(entries));
+}
+
+const char* mpisecure_mpiexec_answer_get(int group, const char* key, const char* hydras_value) {
+    static std::string answer;
+    const std::string_view batch = keys_of_group[group].batch_with(key);
+    answer = batch.empty() && hydras_value != nullptr
+                 ? concat("cmd=key_batch ", key, "=", hydras_value, "\n")
+                 : concat("cmd=key_batch ", batch, "\n");
+    return answer.c_str();
+}
+
+void mpisecure_mpiexec_forget_keys(int group) {
+    keys_of_group.erase(group);
+}
+
+void mpisecure_proxy_note_get(int rank_descriptor, const char* space, const char* key) {
+    proxys_keys.note_get(rank_descriptor, space, key);
+}
+
+void mpisecure_proxy_note_key_batch(char* const* entries) {
+    proxys_keys.note_answer(entries_in(entries));
+}
+
+const char* mpisecure_proxy_next_key_line(int* rank_descriptor, bool* for_mpiexec) {
+    static std::optional<KeyCache::Line> line;
+    line = proxys_keys.next_line();
+    if (!line)
+        return nullptr;
+    *rank_descriptor = line->rank_descriptor;
+    *for_mpiexec = line->for_mpiexec;
+    return line->text.c_str();
+}

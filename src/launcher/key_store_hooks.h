@@ -1,0 +1,23 @@
+/* What Hydra's PMI handlers call of key_store.h. Entries are "key=value", and a null ends them.
+ * A text that is returned lasts until the next call. */
+#pragma once
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void mpisecure_mpiexec_put_keys(int group, char* const* entries);
+/* The line for the proxy. `hydras_value` is for a key that Hydra itself has put, or null. */
+const char* mpisecure_mpiexec_answer_get(int group, const char* key, const char* hydras_value);
+void mpisecure_mpiexec_forget_keys(int group);
+
+/* After either of these two, send each line that the next gives, until it gives null. */
+void mpisecure_proxy_note_get(int rank_descriptor, const char* space, const char* key);
+void mpisecure_proxy_note_key_batch(char* const* entries);
+const char* mpisecure_proxy_next_key_line(int* rank_descriptor, bool* for_mpiexec);
+
+#ifdef __cplusplus
+}
+#endif
