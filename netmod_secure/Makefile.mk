@@ -8,6 +8,7 @@ EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h $(srcdir)/%D%/*/*/*.h)
 libcore_a_SOURCES = \
 	%D%/base/block_pool.cpp \
 	%D%/base/io.cpp \
+	%D%/base/memory_file.cpp \
 	%D%/base/silence_watch.cpp \
 	%D%/base/sockets.cpp \
 	%D%/base/spare_cores.cpp \
@@ -60,6 +61,7 @@ endif
 
 libapi_a_SOURCES = \
 	%D%/api/burst_timer.cpp \
+	%D%/api/card_exchange.cpp \
 	%D%/api/card_server.cpp \
 	%D%/api/cipher_choice.cpp \
 	%D%/api/collectives.cpp \

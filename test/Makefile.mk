@@ -31,16 +31,19 @@ core_test_SOURCES = \
 	%D%/unit/adaptive_test.cpp \
 	%D%/unit/attack_test.cpp \
 	%D%/unit/bursts_test.cpp \
+	%D%/unit/card_cache_test.cpp \
 	%D%/unit/channel_test.cpp \
 	%D%/unit/collectives_test.cpp \
 	%D%/unit/crypto_test.cpp \
 	%D%/unit/helpers_test.cpp \
 	%D%/unit/key_file_test.cpp \
+	%D%/unit/key_store_test.cpp \
 	%D%/unit/keys_test.cpp \
 	%D%/unit/launcher_test.cpp \
 	%D%/unit/link_ends.h \
 	%D%/unit/many_peers_test.cpp \
 	%D%/unit/match_test.cpp \
+	%D%/unit/probe_test.cpp \
 	%D%/unit/protocol_test.cpp \
 	%D%/unit/scope_test.cpp \
 	%D%/unit/settings_test.cpp \
@@ -59,6 +62,7 @@ core_test_LDADD = libapi.a liblauncher.a libcore.a $(cipher_libs) $(GTEST_LIBS)
 
 # Those that need UCX.
 link_test_SOURCES = %D%/unit/link_contract_test.cpp %D%/unit/steering_test.cpp \
+	%D%/unit/rdma_choice_test.cpp \
 	%D%/unit/simulated_link.cpp
 link_test_CXXFLAGS = $(unit_cxxflags)
 link_test_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) $(GTEST_LIBS)

@@ -46,6 +46,8 @@ struct mpisecure_placement {
     uint32_t size;
     uint32_t ranks_on_host;
     bool spawned;
+    uint32_t rank_on_host;
+    uint32_t first_rank_on_host;
 };
 
 /* Null, or why the core could not start. */

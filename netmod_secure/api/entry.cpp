@@ -107,7 +107,8 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
                         .c_str());
         runtime = new Runtime(read_settings(Policy::installed().over(setting_text)),
                               {placement->job_name, placement->rank, placement->size,
-                               placement->ranks_on_host, placement->spawned});
+                               placement->ranks_on_host, placement->spawned,
+                               placement->rank_on_host, placement->first_rank_on_host});
         const std::lock_guard lock(protection_mutex);
         protection = describe_protection(runtime->settings(), &runtime->provider());
         return nullptr;

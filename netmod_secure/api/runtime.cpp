@@ -26,6 +26,17 @@ void warn(const std::string& text) {
     mpisecure_host_note(concat("warning: ", text).c_str());
 }
 
+// The rank that gets the name first speaks for all. Without a name service, each does.
+void warn_once_in_job(const std::string& text) {
+    const char* name = "secure-warned-of-tcp";
+    auto taken = [name] {
+        StoredValue value{};
+        return mpisecure_host_look_up(name, value.data(), value.size());
+    };
+    if (!text.empty() && !taken() && (mpisecure_host_publish(name, "yes") || !taken()))
+        warn(text);
+}
+
 } // namespace
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
@@ -34,7 +45,7 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
       credentials_(claim_credentials(placement, settings.key_file, parent_watch_)),
       cipher_(choose_cipher(settings, credentials_.job_secret, placement)),
       provider_(choose_provider(settings.provider, cipher_.cipher)),
-      on_one_host_(placement.ranks_on_host == placement.size),
+      on_one_host_(placement.ranks_on_host == placement.size), cards_(placement),
       transports_(settings, placement, {end_job, warn}),
       engine_(settings, *provider_,
               identity_.emplace(std::move(credentials_), placement, provider_->cipher(),
@@ -52,17 +63,16 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
     if (!settings.match_profile.empty())
         profile_.emplace(with_home_expanded(settings.match_profile), engine_.card().id());
     // MPICH's start-up has a barrier, after which every card can be fetched.
-    auto put = [](const std::string& key, const std::string& value) {
-        return mpisecure_host_put(key.c_str(), value.c_str());
-    };
-    if (placement.size > 1 && !(store_card(put, concat(placement.rank), engine_.card().encoded()) &&
-                                put(shared_settings_key(placement.rank), settings.shared)))
+    if (placement.size > 1 &&
+        !(cards_.publish(engine_.card()) &&
+          mpisecure_host_put(shared_settings_key(placement.rank).c_str(), settings.shared.c_str())))
         fail("the process manager refused this rank's card");
 }
 
 // Each rank compares its secret, cipher, version and shared settings with its parent's in a tree,
 // which finds any mismatch in the job. Otherwise it would show only at first contact, or hang.
 void Runtime::check_agreement() {
+    cards_.join_cache();
     if (on_one_host_ && engine_.card().world_size() > 1)
         listen_if_needed();
     const std::uint32_t rank = engine_.card().id().rank;
@@ -130,6 +140,7 @@ void Runtime::stop() {
     while (!engine_.try_shutdown())
         progress();
     report();
+    may_warn_of_tcp_ = false; // the process manager is about to be busy with the barrier
     if (engine_.card().world_size() == 1)
         return;
     auto through = std::async(std::launch::async, mpisecure_host_barrier);
@@ -156,14 +167,14 @@ void Runtime::report() const {
 }
 
 std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
-    auto get = [rank](const std::string& key, StoredValue& value) {
-        return mpisecure_host_get(rank, key.c_str(), value.data(), value.size());
-    };
-    return load_card(get, concat(rank));
+    return cards_.fetch(rank);
 }
 
 void Runtime::connected(ProcessId peer, const std::string& link, Protection protection) {
     audit_link(link);
+    if (link.starts_with("tcp/") && !link.ends_with("(UCX)") &&
+        std::exchange(may_warn_of_tcp_, false))
+        warn_once_in_job(transports_.tcp_fallback_warning(peer));
     if (!settings_.verbose)
         return;
     const std::string how =

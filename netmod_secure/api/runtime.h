@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/burst_timer.h"
+#include "api/card_exchange.h"
 #include "api/cipher_choice.h"
 #include "api/core.h"
 #include "api/host.h"
@@ -73,6 +74,8 @@ class Runtime final : NonCopyable, Host {
     CipherChoice cipher_;
     std::unique_ptr<Provider> provider_;
     bool on_one_host_;
+    bool may_warn_of_tcp_ = true;
+    CardExchange cards_;
     std::optional<Identity> identity_; // made after the transports, and outlives them
     TransportSet transports_;
     Engine engine_;

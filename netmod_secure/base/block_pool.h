@@ -23,9 +23,6 @@ class BlockPool : NonCopyable {
 
     // Blocks are aligned to `smallest`, a power of two, and are multiples of it.
     explicit BlockPool(std::size_t smallest) : smallest_(smallest) {}
-    // Whole pages, which never held anything else and never will.
-    struct OwnPages {};
-    explicit BlockPool(OwnPages kind);
     ~BlockPool();
 
     [[nodiscard]] std::size_t capacity_for(std::size_t size) const {
@@ -49,11 +46,9 @@ class BlockPool : NonCopyable {
         return free_lists_.at(static_cast<std::size_t>(std::countr_zero(capacity)));
     }
     void give_back(Byte* block, std::size_t capacity);
-    [[nodiscard]] Byte* allocate(std::size_t capacity) const;
-    void release(Byte* block, std::size_t capacity) const;
+    void release(Byte* block) const;
 
     std::size_t smallest_;
-    bool own_pages_ = false;
     std::size_t kept_ = 0;
     std::array<std::vector<Byte*>, 32> free_lists_;
 };

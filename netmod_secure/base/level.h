@@ -9,6 +9,11 @@ namespace mpisecure {
 struct Level {
     void raise(std::uint64_t by) { peak = std::max(peak, now += by); }
     void lower(std::uint64_t by) { now -= by; }
+    Level& operator+=(const Level& other) {
+        now += other.now;
+        peak += other.peak;
+        return *this;
+    }
 
     std::uint64_t now = 0;
     std::uint64_t peak = 0;

@@ -6,8 +6,13 @@
 
 int MPIDI_SECURE_init_local(int* tag_bits) {
     const struct mpisecure_placement placement = {
-        MPIDI_SECURE_name_next_start(), (uint32_t)MPIR_Process.rank, (uint32_t)MPIR_Process.size,
-        (uint32_t)MPIR_Process.local_size, MPIR_Process.has_parent != 0};
+        .job_name = MPIDI_SECURE_name_next_start(),
+        .rank = (uint32_t)MPIR_Process.rank,
+        .size = (uint32_t)MPIR_Process.size,
+        .ranks_on_host = (uint32_t)MPIR_Process.local_size,
+        .spawned = MPIR_Process.has_parent != 0,
+        .rank_on_host = (uint32_t)MPIR_Process.local_rank,
+        .first_rank_on_host = (uint32_t)MPIR_Process.node_local_map[0]};
     MPIDI_SECURE_carry_counters();
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);

@@ -55,6 +55,12 @@ void fill_randomly(Bytes output) {
     randombytes_buf(output.data(), output.size());
 }
 
+std::uint64_t random_number() {
+    std::array<Byte, sizeof(std::uint64_t)> bytes{};
+    fill_randomly(bytes);
+    return Reader(bytes).get<std::uint64_t>();
+}
+
 void write_hex(Writer& out, ConstBytes bytes) {
     // libsodium ends it with a zero, which is not kept.
     const Bytes room = Writer(out.spare()).reserve(2 * bytes.size() + 1);

@@ -18,6 +18,7 @@ void wipe(Bytes bytes);
 [[nodiscard]] bool same_key(KeyView left, KeyView right);
 [[nodiscard]] bool same_tag(std::span<const Byte, 16> left, std::span<const Byte, 16> right);
 void fill_randomly(Bytes output);
+std::uint64_t random_number();
 
 // Lower-case hexadecimal, in constant time. Reading fails unless it fills the output exactly.
 void write_hex(Writer& out, ConstBytes bytes);

@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	%D%/card.cpp \
+	%D%/card_cache.cpp \
 	%D%/card_store.cpp \
 	%D%/cipher_vote.cpp \
 	%D%/job_secret.cpp \

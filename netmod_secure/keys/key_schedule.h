@@ -17,6 +17,8 @@ struct Placement {
     std::uint32_t size = 1;
     std::uint32_t ranks_on_host = 1;
     bool spawned = false;
+    std::uint32_t rank_on_host = 0;
+    std::uint32_t first_rank_on_host = 0;
 };
 
 struct Credentials {

@@ -16,6 +16,7 @@ libcore_a_SOURCES += \
 	%D%/tcp/link_table.cpp \
 	%D%/tcp/listening_sockets.cpp \
 	%D%/tcp/poll_set.cpp \
+	%D%/tcp/probe_port.cpp \
 	%D%/tcp/send_queue.cpp \
 	%D%/tcp/socket.cpp \
 	%D%/tcp/tcp_address.cpp \
@@ -25,6 +26,12 @@ libcore_a_SOURCES += \
 libtransports_a_SOURCES = \
 	%D%/transport_set.cpp \
 	%D%/ucx/adapters.cpp \
-	%D%/ucx/resources.cpp \
+	%D%/ucx/context.cpp \
+	%D%/ucx/ports.cpp \
+	%D%/ucx/rail.cpp \
+	%D%/ucx/registered_pool.cpp \
+	%D%/ucx/transport_choice.cpp \
+	%D%/ucx/tuning.cpp \
+	%D%/ucx/ucx_address.cpp \
 	%D%/ucx/ucx_transport.cpp \
 	%D%/ucx/worker.cpp

@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "link/shm/shm_transport.h"
 #include "link/steering.h"
+#include "link/tcp/interfaces.h"
+#include "link/tcp/probe_port.h"
 #include "link/tcp/tcp_transport.h"
-#include "link/ucx/adapters.h"
 #include "link/ucx/ucx_transport.h"
 #include "settings/setting_value.h"
 
@@ -26,10 +27,12 @@ Addresses parts_of(ConstBytes address) {
     return parts;
 }
 
-std::string allowed_rdma_ports(const NameFilter& devices) {
-    std::vector<std::string> ports = active_rdma_ports();
-    std::erase_if(ports, [&](const std::string& port) { return !devices.allows_any({port}); });
-    return joined(ports, ",");
+// UCX_NET_DEVICES often names only adapters, and says nothing of where to probe.
+std::unique_ptr<ProbePort> make_probe_port(const Settings& settings, const Placement& placement) {
+    TcpOptions options = tcp_options(settings);
+    if (settings.tcp_interfaces.empty() && tcp::Interfaces(options.interfaces).chosen().empty())
+        options.interfaces.clear();
+    return make_tcp_probe_port(options, placement.ranks_on_host);
 }
 
 } // namespace
@@ -61,7 +64,10 @@ void TransportSet::try_to_make(Kind kind, const char* name, Make make) try {
 
 TransportSet::TransportSet(const Settings& settings, const Placement& placement,
                            TcpReports reports) {
-    UcxOptions ucx_options{.job_size = placement.size, .mode = settings.rdma_mode};
+    UcxOptions ucx_options{.job_size = placement.size,
+                           .mode = settings.rdma_mode,
+                           .timeout = settings.timeout,
+                           .make_probe_port = [&] { return make_probe_port(settings, placement); }};
     if (settings.only_ucx) {
         members_[ucx] = make_ucx_transport(ucx_options);
         return;
@@ -70,10 +76,13 @@ TransportSet::TransportSet(const Settings& settings, const Placement& placement,
     if (steering.allows_shared_memory())
         try_to_make(shm, "shared memory",
                     [&] { return make_shm_transport(settings.scope == Scope::network); });
-    const std::string rdma_ports = allowed_rdma_ports(steering.devices());
-    const UcxOptions::Limits rdma{steering.rdma_transports(),
-                                  steering.devices().names().empty() ? "" : rdma_ports};
-    const bool has_rdma = !rdma.transports.empty() && !rdma_ports.empty();
+    UcxOptions::Rdma rdma{steering.rdma_transports(), active_rdma_ports(), placement.rank_on_host};
+    if (!rdma.transports.empty() && !rdma.ports.empty())
+        active_port_ = rdma.ports.front().name;
+    std::erase_if(rdma.ports, [&](const RdmaPort& port) {
+        return !steering.devices().allows_any({port.name});
+    });
+    const bool has_rdma = !rdma.transports.empty() && !rdma.ports.empty();
     if (steering.allows_tcp()) {
         TcpOptions options = tcp_options(settings);
         options.reports = std::move(reports);
@@ -89,15 +98,32 @@ TransportSet::TransportSet(const Settings& settings, const Placement& placement,
     if (demanded && !has_rdma)
         refuse_datagrams();
     // A job on one host needs no adapter, unless nothing else could reach what it spawns.
-    if (!has_rdma || (placement.ranks_on_host == placement.size && has(shm) && has(tcp)))
+    if (!has_rdma || (placement.ranks_on_host == placement.size && has(shm) && has(tcp))) {
+        why_no_ucx_ = has_rdma ? "a job that starts on one host does not start UCX, unless UCX_TLS "
+                                 "rules TCP out"
+                               : "UCX_NET_DEVICES does not name it";
         return;
+    }
     ucx_options.rdma_only = rdma;
     if (demanded)
         members_[ucx] = make_ucx_transport(ucx_options);
     else
         try_to_make(ucx, "RDMA", [&] { return make_ucx_transport(ucx_options); });
-    if (tcp_in_reserve_ && !has(ucx))
+    if (has(ucx))
+        return;
+    why_no_ucx_ = problems_.back();
+    if (tcp_in_reserve_)
         members_[tcp].reset();
+}
+
+std::string TransportSet::tcp_fallback_warning(ProcessId peer) const {
+    if (active_port_.empty())
+        return {};
+    return concat("sending to rank ", peer.rank, " over TCP, although this host has the active ",
+                  "adapter ", active_port_, ": ",
+                  has(ucx) ? "that rank has no RDMA link of the same kind. Run mpisecure info on "
+                             "its host"
+                           : why_no_ucx_);
 }
 
 TransportSet::Kind TransportSet::kind_for(ConstBytes address) const {
@@ -166,10 +192,9 @@ std::unique_ptr<SharedBlock> TransportSet::make_shared_block(std::size_t size) {
 
 Level TransportSet::backlog() const {
     Level total;
-    for (const auto& member : members_) {
-        const Level part = member ? member->backlog() : Level();
-        total = {total.now + part.now, total.peak + part.peak};
-    }
+    for (const auto& member : members_)
+        if (member)
+            total += member->backlog();
     return total;
 }
 

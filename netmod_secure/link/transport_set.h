@@ -23,6 +23,9 @@ class TransportSet final : public Transport {
     [[nodiscard]] bool tcp_is_in_reserve() const { return tcp_in_reserve_; }
     // Why a transport that was allowed could not start, if one could not.
     [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+    // For a peer that is reached by TCP. Empty if this host has no active adapter, or if UCX_TLS
+    // rules RDMA out.
+    [[nodiscard]] std::string tcp_fallback_warning(ProcessId peer) const;
 
     [[nodiscard]] std::vector<Byte> address() const override;
     [[nodiscard]] std::vector<std::string> devices() const override;
@@ -43,6 +46,8 @@ class TransportSet final : public Transport {
 
     std::array<std::unique_ptr<Transport>, kKinds> members_;
     std::vector<std::string> problems_;
+    std::string active_port_;
+    std::string why_no_ucx_;
     bool tcp_in_reserve_ = false;
     unsigned polls_ = 0;
 };

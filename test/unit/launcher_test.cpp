@@ -159,7 +159,7 @@ TEST(SecretRoute, SurvivesAShellAndNamesAnotherVersion) {
     EXPECT_EQ(route.describe().find_first_not_of("0123456789abcdef:"), std::string::npos);
     EXPECT_EQ(SecretRoute::parse(route.describe()).describe(), route.describe());
     EXPECT_TRUE(
-        fails_with({"wire version 1, and this proxy 2"}, [] { SecretRoute::parse("1:stdin"); }));
+        fails_with({"wire version 1, and this proxy 3"}, [] { SecretRoute::parse("1:stdin"); }));
     EXPECT_THROW(SecretRoute::parse("1:00:ab:"), Malformed);
 }
 

@@ -96,7 +96,7 @@ TEST(ShmSegment, HasNoNameIsItsUsersAloneAndOpensOnlyAtItsOwnAddress) {
     EXPECT_TRUE(about.st_nlink == 0 && (about.st_mode & 0777) == 0600);
     segment.pool()[5] = 7;
     EXPECT_EQ(Mapping(segment.address(), Mapping::Part::pool).bytes()[5], 7);
-    SegmentAddress reused = segment.address();
+    MemoryFileAddress reused = segment.address();
     reused.token ^= 1;
     EXPECT_TRUE(fails_with({"another file"}, [&] { Mapping(reused, Mapping::Part::pool); }));
 }

@@ -69,8 +69,8 @@ TEST_F(Choice, IsUcxForEverythingOnlyWhenAskedFor) {
 
 // The last line of defence, should a name ever slip through Steering.
 TEST_F(Choice, UcxRefusesToStartOnAnythingButRdma) {
-    EXPECT_TRUE(fails_with({"would not keep to RDMA", "tcp/lo"}, [] {
-        make_ucx_transport({.rdma_only = UcxOptions::Limits{"tcp,posix", "lo"}});
+    EXPECT_TRUE(fails_with({"no RDMA transport"}, [] {
+        make_ucx_transport({.rdma_only = UcxOptions::Rdma{"tcp,posix", {{"lo"}}}});
     }));
 }
 

@@ -20,7 +20,7 @@ static_assert(QueueMemory::cell_size(QueueMemory::kLargestBody) + kKeptForRefere
 
 } // namespace
 
-ShmLink::ShmLink(const Segment& own, Pool& pool, const SegmentAddress& peer, bool unsealed)
+ShmLink::ShmLink(const Segment& own, Pool& pool, const MemoryFileAddress& peer, bool unsealed)
     : LocalLink(kSizes), own_(own), pool_(pool), receiver_(peer.token | 1), unsealed_(unsealed) {
     try {
         writer_.emplace(mapping_.emplace(peer, Mapping::Part::queue).queue());

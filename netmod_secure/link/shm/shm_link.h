@@ -15,14 +15,14 @@ constexpr std::uint32_t kAttachmentInSlot = 4;
 
 constexpr std::size_t kFlagsSize = 4;
 // The sender's segment, the slot 4, and the size 4.
-constexpr std::size_t kReferenceSize = SegmentAddress::kSize + 8;
+constexpr std::size_t kReferenceSize = MemoryFileAddress::kSize + 8;
 } // namespace cell
 
 // Writes to one peer's queue. A short record is sealed in the queue itself. A long one is sealed
 // in our own pool and only referred to, so that the queue is not held up meanwhile.
 class ShmLink final : public LocalLink {
   public:
-    ShmLink(const Segment& own, Pool& pool, const SegmentAddress& peer, bool unsealed);
+    ShmLink(const Segment& own, Pool& pool, const MemoryFileAddress& peer, bool unsealed);
     virtual ~ShmLink() = default;
 
     Bytes reserve(std::size_t size) override;

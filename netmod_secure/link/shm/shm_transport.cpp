@@ -24,11 +24,11 @@ struct ShmAddress {
     // Throws Malformed.
     static ShmAddress parse(ConstBytes encoded) {
         Reader in(encoded);
-        return {SegmentAddress::read(in), in.get<std::uint8_t>() != 0,
+        return {MemoryFileAddress::read(in), in.get<std::uint8_t>() != 0,
                 std::string(text_of(in.take(in.remaining())))};
     }
     [[nodiscard]] std::vector<Byte> encode() const {
-        std::vector<Byte> encoded(SegmentAddress::kSize + 1 + domain.size());
+        std::vector<Byte> encoded(MemoryFileAddress::kSize + 1 + domain.size());
         Writer out(encoded);
         segment.write(out);
         out.put(static_cast<std::uint8_t>(unsealed));
@@ -36,7 +36,7 @@ struct ShmAddress {
         return encoded;
     }
 
-    SegmentAddress segment;
+    MemoryFileAddress segment;
     bool unsealed = false;
     std::string domain;
 };
@@ -88,7 +88,7 @@ class ShmTransport final : public Transport {
   private:
     // A process that we send to, or whose pool we have mapped.
     struct Neighbour {
-        SegmentAddress segment;
+        MemoryFileAddress segment;
         ProcessId id; // with the link
         std::unique_ptr<ShmLink> link;
         std::shared_ptr<Mapping> pool;
@@ -101,7 +101,7 @@ class ShmTransport final : public Transport {
         Deadline deadline;
     };
 
-    Neighbour& neighbour_at(const SegmentAddress& segment);
+    Neighbour& neighbour_at(const MemoryFileAddress& segment);
     void deliver(ConstBytes body, LinkListener& listener);
     void check_next_process();
     void note_loss(Neighbour& neighbour);
@@ -118,7 +118,7 @@ class ShmTransport final : public Transport {
     unsigned polls_ = 0;
 };
 
-ShmTransport::Neighbour& ShmTransport::neighbour_at(const SegmentAddress& segment) {
+ShmTransport::Neighbour& ShmTransport::neighbour_at(const MemoryFileAddress& segment) {
     Neighbour& neighbour = neighbours_[segment.token];
     neighbour.segment = segment;
     return neighbour;
@@ -164,7 +164,7 @@ void ShmTransport::deliver(ConstBytes body, LinkListener& listener) {
     if ((flags & (cell::kRecordInSlot | cell::kAttachmentInSlot)) == 0) [[likely]]
         return listener.record_arrived(record);
 
-    Neighbour& sender = neighbour_at(SegmentAddress::read(in));
+    Neighbour& sender = neighbour_at(MemoryFileAddress::read(in));
     try {
         if (!sender.pool)
             sender.pool = std::make_shared<Mapping>(sender.segment, Mapping::Part::pool);

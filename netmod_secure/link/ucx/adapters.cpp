@@ -3,7 +3,6 @@
 #include "base/bytes.h"
 #include "config.h"
 
-#include <filesystem>
 #include <fstream>
 #include <memory>
 
@@ -12,22 +11,6 @@
 #endif
 
 namespace mpisecure {
-
-std::vector<std::string> active_rdma_ports() {
-    constexpr int kActive = 4;
-    std::vector<std::string> ports;
-    std::error_code none;
-    for (const auto& device : std::filesystem::directory_iterator("/sys/class/infiniband", none)) {
-        for (const auto& port :
-             std::filesystem::directory_iterator(device.path() / "ports", none)) {
-            int state = 0;
-            if (std::ifstream(port.path() / "state") >> state && state == kActive)
-                ports.push_back(concat(device.path().filename(), ":", port.path().filename()));
-        }
-    }
-    std::ranges::sort(ports);
-    return ports;
-}
 
 #ifdef HAVE_IBVERBS
 namespace {

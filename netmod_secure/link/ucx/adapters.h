@@ -16,9 +16,6 @@ struct Adapter {
     unsigned mtu = 0;
 };
 
-// Each as UCX_NET_DEVICES names it, such as "mlx5_0:1". It asks the kernel, and opens nothing.
-std::vector<std::string> active_rdma_ports();
-
 bool can_find_adapters();
 std::vector<Adapter> find_adapters();
 

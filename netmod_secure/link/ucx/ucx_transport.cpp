@@ -1,356 +1,161 @@
 #include "link/ucx/ucx_transport.h"
 
-#include "base/block_pool.h"
-#include "base/list.h"
-#include "base/slab.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "link/boot_id.h"
-#include "link/flusher.h"
-#include "link/ucx/resources.h"
-#include "link/ucx/worker.h"
-
-#include <deque>
-#include <list>
-#include <utility>
+#include "link/steering.h"
+#include "link/ucx/rail.h"
+#include "link/ucx/ucx_address.h"
 
 namespace mpisecure {
 namespace {
 
-// Limits on the buffers that UCX holds, for one peer and for all. Past the second, each peer may
-// still have one, so peers that stall cannot stop the others.
-constexpr std::size_t kLinkBacklog = 512 * kKiB;
-constexpr std::size_t kTotalBacklog = 16 * kMiB;
-// The flusher cannot send without also receiving. It stops at this much.
-constexpr std::size_t kMostDeferred = 64 * kMiB;
+constexpr unsigned kIdlePollsPerLookAtClock = 16;
+// A probe waits for one round, so it is answered in good time.
+constexpr unsigned kAnswersPerRound = 4;
 
-class UcxTransport;
-class UcxLink;
-
-// A record's buffer, from reserve() until UCX has finished with it.
-struct SendDescriptor : ListNode {
-    std::uint32_t id = 0;
-    UcxLink* link = nullptr;
-    Block buffer;
-    std::size_t size = 0;
-};
-
-class UcxLink final : public Link {
+// UCX sends eager messages through one port only, and every rank would pick the same. So each port
+// has a worker of its own, and we choose among them.
+class UcxTransport final : public Transport {
   public:
-    UcxLink(UcxTransport& transport, ProcessId peer, ucp_ep_h endpoint, std::string transport_name)
-        : Link({record_size_for(transport_name)}), transport_(transport), peer_(peer),
-          endpoint_(endpoint), name_(std::move(transport_name)) {}
-    virtual ~UcxLink() = default;
+    explicit UcxTransport(const UcxOptions& options);
 
-    Bytes reserve(std::size_t size) override;
-    void commit(SealedRecord record) override;
-    bool drain() override;
-    void close() override;
-    [[nodiscard]] std::string name() const override { return name_ + " (UCX)"; }
-    [[nodiscard]] bool may_reorder() const override { return true; }
-
-  private:
-    friend UcxTransport;
-
-    UcxTransport& transport_;
-    ProcessId peer_;
-    ucp_ep_h endpoint_; // null once closed
-    std::string name_;
-    std::size_t buffered_ = 0;
-    std::optional<void*> flush_; // UCX's request, or null once that has finished
-    bool failed_ = false;
-};
-
-// The mutex covers UCX and all that its callbacks touch, which the flusher's thread runs too.
-class UcxTransport final : public Transport, Lender {
-  public:
-    explicit UcxTransport(const UcxOptions& options)
-        : worker_(std::make_unique<UcxWorker>(options, on_arrival, this)),
-          memory_domain_(
-              std::ranges::any_of(worker_->transports(), is_shared_memory) ? short_boot_id() : "") {
+    [[nodiscard]] std::vector<Byte> address() const override { return address_.encode(); }
+    [[nodiscard]] std::vector<std::string> devices() const override { return devices_; }
+    void start(Identity& identity) override { world_ = identity.card().id().world; }
+    [[nodiscard]] bool reaches(ConstBytes address) const override {
+        return !routes_to(UcxAddress::decode(address)).empty();
     }
-    ~UcxTransport() override {
-        flusher_.reset();
-        release_loans();
-    }
-
-    [[nodiscard]] std::vector<Byte> address() const override;
-    [[nodiscard]] std::vector<std::string> devices() const override {
-        return worker_->transports();
-    }
-    [[nodiscard]] bool reaches(ConstBytes /*address*/) const override { return true; }
-    Link& connect(const Card& peer, ConstBytes address) override;
+    Link& connect(const Card& peer, ConstBytes encoded) override;
     bool poll(LinkListener& listener) override;
-    [[nodiscard]] Level backlog() const override {
-        const std::scoped_lock lock(mutex_);
-        return backlog_;
-    }
-
-    Bytes reserve(UcxLink& link, std::size_t size);
-    void commit(UcxLink& link, ConstBytes record);
-    bool drain(UcxLink& link);
-    void close(UcxLink& link);
+    [[nodiscard]] Level backlog() const override;
 
   private:
-    // It may end inside a callback, so UCX gets the memory back at the next poll.
-    class DataLoan final : public Loan {
-      public:
-        DataLoan(UcxTransport& transport, void* data) : transport_(transport), data_(data) {}
-        ~DataLoan() override { transport_.returned_.push_back(data_); }
-
-      private:
-        UcxTransport& transport_;
-        void* data_;
-    };
-
-    static ucs_status_t on_arrival(void* transport, const void* header, std::size_t header_size,
-                                   void* data, std::size_t size, const ucp_am_recv_param_t* param);
-    static void on_sent(void* request, ucs_status_t status, void* descriptor);
-    static void on_error(void* transport, ucp_ep_h endpoint, ucs_status_t status);
-
-    std::unique_ptr<Loan> lend() override {
-        return std::make_unique<DataLoan>(*this, std::exchange(lendable_, nullptr));
+    void add_rail(const RdmaPort& port, const std::vector<UcxResource>& allowed,
+                  const UcxOptions& options);
+    [[nodiscard]] std::vector<Route> routes_to(const UcxAddress& peer) const {
+        return routes_between(address_.ports, rank_on_host_, peer.ports);
     }
-    void release(SendDescriptor& descriptor);
-    void release_loans();
-    void note_failure(UcxLink& link, ucs_status_t status);
-    Flusher::Result flush();
+    void keep_watch();
 
-    mutable std::mutex mutex_;
-    LinkListener* listener_ = nullptr; // during poll()
-    std::exception_ptr listeners_error_;
-    void* lendable_ = nullptr;
-    std::vector<void*> returned_;
-    std::deque<std::vector<Byte>> deferred_; // what arrived while the flusher ran
-    std::size_t deferred_bytes_ = 0;
-    std::deque<std::pair<ProcessId, ucs_status_t>> failures_;
-    unsigned polls_with_failure_ = 0;
-    // What UCX registers with an adapter holds ciphertext alone, before and after.
-    BlockPool buffers_{BlockPool::OwnPages()};
-    Slab<SendDescriptor> descriptors_;
-    List<SendDescriptor> reserved_;
-    std::size_t buffered_ = 0;
-    Level backlog_;
-    std::list<UcxLink> links_;
-    // After those, because it may still call back as it goes.
-    std::unique_ptr<UcxWorker> worker_;
-    std::string memory_domain_;
-    std::optional<Flusher> flusher_{std::in_place, mutex_, [this] { return flush(); }};
+    UcxAddress address_;
+    std::vector<std::string> devices_;
+    std::unique_ptr<ProbePort> probe_port_;
+    std::vector<std::unique_ptr<Rail>> rails_;
+    std::size_t rank_on_host_;
+    std::uint64_t world_ = 0;
+    std::chrono::milliseconds answer_interval_;
+    Deadline next_answer_ = deadline_in(answer_interval_);
+    unsigned idle_polls_ = 0;
+    unsigned answers_ = 0;
 };
 
-Bytes UcxLink::reserve(std::size_t size) {
-    return transport_.reserve(*this, size);
-}
-
-void UcxLink::commit(SealedRecord record) {
-    transport_.commit(*this, record.bytes());
-}
-
-bool UcxLink::drain() {
-    return transport_.drain(*this);
-}
-
-void UcxLink::close() {
-    transport_.close(*this);
-}
-
-// The size of the memory domain 1, that domain, and UCX's own address.
-std::vector<Byte> UcxTransport::address() const {
-    const std::vector<Byte> worker = worker_->address();
-    std::vector<Byte> encoded(1 + memory_domain_.size() + worker.size());
-    Writer out(encoded);
-    out.put(static_cast<std::uint8_t>(memory_domain_.size()));
-    out.put(bytes_of(memory_domain_));
-    out.put(worker);
-    return encoded;
-}
-
-Link& UcxTransport::connect(const Card& peer, ConstBytes address) {
-    Reader in(address);
-    const std::string_view domain = text_of(in.take(in.get<std::uint8_t>()));
-    ucp_ep_params_t params{};
-    params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-    params.address = reinterpret_cast<const ucp_address_t*>(in.take(in.remaining()).data());
-    // Asking for errors would rule out UCX's shared memory.
-    if (domain.empty() || domain != memory_domain_) {
-        params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
-        params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-        params.err_handler = {on_error, this};
-    }
-    const std::scoped_lock lock(mutex_);
-    ucp_ep_h endpoint = nullptr;
-    const ucs_status_t status = ucp_ep_create(worker_->get(), &params, &endpoint);
-    UcxLink& link = status == UCS_OK
-                        ? links_.emplace_back(*this, peer.id(), endpoint, transport_of(endpoint))
-                        : links_.emplace_back(*this, peer.id(), nullptr, "none");
-    if (status != UCS_OK)
-        note_failure(link, status);
-    return link;
-}
-
-Bytes UcxTransport::reserve(UcxLink& link, std::size_t size) {
-    const std::scoped_lock lock(mutex_);
-    if (link.failed_ ||
-        (link.buffered_ != 0 && (link.buffered_ >= kLinkBacklog || buffered_ >= kTotalBacklog)))
-        return {};
-    SendDescriptor& descriptor = descriptors_.acquire();
-    descriptor.link = &link;
-    descriptor.buffer = buffers_.take(size);
-    descriptor.size = size;
-    link.buffered_ += buffers_.capacity_for(size);
-    buffered_ += buffers_.capacity_for(size);
-    reserved_.push_back(descriptor);
-    return {descriptor.buffer.get(), size};
-}
-
-void UcxTransport::commit(UcxLink& link, ConstBytes record) {
-    const std::scoped_lock lock(mutex_);
-    if (reserved_.empty() || reserved_.front().buffer.get() != record.data())
-        fail("internal error: a record was committed out of turn");
-    SendDescriptor& descriptor = reserved_.pop_front();
-    ucp_request_param_t params; // UCX reads only the fields in the mask
-    params.op_attr_mask =
-        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS;
-    params.flags = UCP_AM_SEND_FLAG_EAGER;
-    params.cb.send = on_sent;
-    params.user_data = &descriptor;
-    void* request = link.failed_ ? nullptr
-                                 : ucp_am_send_nbx(link.endpoint_, kRecordHandler, nullptr, 0,
-                                                   record.data(), record.size(), &params);
-    if (UCS_PTR_IS_PTR(request)) {
-        backlog_.raise(record.size());
-        return flusher_->set_backlog(true);
-    }
-    if (request != nullptr)
-        note_failure(link, UCS_PTR_STATUS(request));
-    release(descriptor);
-}
-
-void UcxTransport::on_sent(void* request, ucs_status_t status, void* descriptor) {
-    ucp_request_free(request);
-    auto& sent = *static_cast<SendDescriptor*>(descriptor);
-    UcxTransport& self = sent.link->transport_;
-    if (status != UCS_OK)
-        self.note_failure(*sent.link, status);
-    self.backlog_.lower(sent.size);
-    self.release(sent);
-}
-
-void UcxTransport::release(SendDescriptor& descriptor) {
-    descriptor.link->buffered_ -= buffers_.capacity_for(descriptor.size);
-    buffered_ -= buffers_.capacity_for(descriptor.size);
-    descriptors_.release(descriptor);
-}
-
-bool UcxTransport::drain(UcxLink& link) {
-    const std::scoped_lock lock(mutex_);
-    if (link.failed_)
-        return true;
-    if (!link.flush_) {
-        const ucp_request_param_t params{};
-        void* request = ucp_ep_flush_nbx(link.endpoint_, &params);
-        link.flush_ = UCS_PTR_IS_PTR(request) ? request : nullptr;
-    }
-    if (*link.flush_ != nullptr && ucp_request_check_status(*link.flush_) != UCS_INPROGRESS)
-        ucp_request_free(std::exchange(*link.flush_, nullptr));
-    return *link.flush_ == nullptr && link.buffered_ == 0;
-}
-
-// The link object stays, because UCX may yet finish with its buffers.
-void UcxTransport::close(UcxLink& link) {
-    const std::scoped_lock lock(mutex_);
-    link.failed_ = true;
-    std::erase_if(failures_, [&](const auto& failure) { return failure.first == link.peer_; });
-    if (link.flush_ && *link.flush_ != nullptr)
-        ucp_request_free(std::exchange(*link.flush_, nullptr));
-    if (link.endpoint_ == nullptr)
-        return;
-    const ucp_request_param_t params{};
-    void* request = ucp_ep_close_nbx(std::exchange(link.endpoint_, nullptr), &params);
-    if (UCS_PTR_IS_PTR(request))
-        ucp_request_free(request); // it finishes by itself
-}
-
-void UcxTransport::on_error(void* transport, ucp_ep_h endpoint, ucs_status_t status) {
-    auto& self = *static_cast<UcxTransport*>(transport);
-    for (UcxLink& link : self.links_)
-        if (link.endpoint_ == endpoint)
-            self.note_failure(link, status);
-}
-
-void UcxTransport::note_failure(UcxLink& link, ucs_status_t status) {
-    if (!std::exchange(link.failed_, true))
-        failures_.emplace_back(link.peer_, status);
-}
-
-// An exception must not cross UCX's frames. After one, nothing more is handed over.
-ucs_status_t UcxTransport::on_arrival(void* transport, const void* /*header*/,
-                                      std::size_t /*header_size*/, void* data, std::size_t size,
-                                      const ucp_am_recv_param_t* param) {
-    auto& self = *static_cast<UcxTransport*>(transport);
-    if (self.listeners_error_)
-        return UCS_OK;
-    // We never send by UCX's rendezvous. Its descriptor is no record, and is refused as none.
-    const bool is_record = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) == 0;
-    const bool can_lend = is_record && (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA) != 0;
-    const ConstBytes bytes = is_record ? bytes_at(data, size) : ConstBytes();
-    self.lendable_ = data;
-    try {
-        if (self.listener_ != nullptr) {
-            self.listener_->record_arrived(
-                {.bytes = bytes,
-                 .in_order = false,
-                 .lender = can_lend ? static_cast<Lender*>(&self) : nullptr});
-        } else {
-            self.deferred_.emplace_back(bytes.begin(), bytes.end());
-            self.deferred_bytes_ += bytes.size() + kCacheLine;
+// Only a context can tell what the user's settings allow, so narrowing that takes another.
+UcxTransport::UcxTransport(const UcxOptions& options)
+    : rank_on_host_(options.rdma_only ? options.rdma_only->rank_on_host : 0),
+      answer_interval_(std::chrono::milliseconds(options.timeout) /
+                       (AckWatch::kRoundsPerTimeout * kAnswersPerRound)) {
+    const auto& rdma = options.rdma_only;
+    // The ports already follow UCX_NET_DEVICES, and UCX would warn of its names for TCP.
+    const char* devices = std::getenv("UCX_NET_DEVICES") != nullptr ? "all" : "";
+    const UcxSettings limits =
+        rdma ? UcxSettings{{"TLS", rdma->transports}, {"NET_DEVICES", devices}} : UcxSettings();
+    const auto allowed = resources_of(open_context(limits, options.job_size).get());
+    if (rdma) {
+        std::vector<std::size_t> best = order_of_preference(rdma->ports, 0);
+        best.resize(std::min(best.size(), UcxAddress::kMostRails));
+        std::ranges::sort(best);
+        for (const std::size_t index : best) {
+            std::vector<UcxResource> of_port = allowed;
+            std::erase_if(of_port, [&](const UcxResource& resource) {
+                return resource.device != rdma->ports[index].name ||
+                       !is_rdma_transport(resource.transport);
+            });
+            add_rail(rdma->ports[index], of_port, options);
         }
-    } catch (...) {
-        self.listeners_error_ = std::current_exception();
+    } else {
+        add_rail({}, allowed, options);
     }
-    return can_lend && self.lendable_ == nullptr ? UCS_INPROGRESS : UCS_OK;
+    if (rails_.empty() && options.mode == RdmaMode::datagram)
+        refuse_datagrams();
+    if (rails_.empty())
+        fail("UCX has no RDMA transport on an active port (check UCX_TLS and UCX_NET_DEVICES)");
+    if (std::ranges::any_of(devices_, is_shared_memory))
+        address_.memory_domain = short_boot_id();
+    if (options.make_probe_port && std::ranges::any_of(devices_, is_rdma_transport)) {
+        probe_port_ = options.make_probe_port();
+        address_.probe_port = probe_port_->address();
+    }
 }
 
-void UcxTransport::release_loans() {
-    for (void* data : returned_)
-        ucp_am_data_release(worker_->get(), data);
-    returned_.clear();
+void UcxTransport::add_rail(const RdmaPort& port, const std::vector<UcxResource>& allowed,
+                            const UcxOptions& options) {
+    const auto chosen = choose_transports(allowed, options.mode, options.job_size);
+    if (chosen.empty())
+        return;
+    UcxSettings settings = tuning_for(chosen, options.timeout);
+    settings["TLS"] = transport_list(chosen);
+    settings["NET_DEVICES"] = port.name;
+    auto context = open_context(settings, options.job_size);
+    std::string names;
+    for (const UcxResource& resource : resources_of(context.get())) {
+        if (options.rdma_only && !is_rdma_transport(resource.transport))
+            fail("UCX would not keep to RDMA transports. It has ", resource.name());
+        devices_.push_back(resource.name());
+        names += concat(resource.name(), resource.auxiliary ? ":aux," : ",");
+    }
+    const Rail& rail = *rails_.emplace_back(std::make_unique<Rail>(std::move(context)));
+    address_.ports.push_back(port);
+    address_.workers.push_back(
+        {static_cast<std::uint32_t>(std::hash<std::string>()(names)), rail.address()});
+}
+
+Link& UcxTransport::connect(const Card& peer, ConstBytes encoded) {
+    const UcxAddress address = UcxAddress::decode(encoded);
+    const Rail::Destination destination{peer.id(), peer.id().world != world_,
+                                        !address.memory_domain.empty() &&
+                                            address.memory_domain == address_.memory_domain,
+                                        address.probe_port};
+    ucs_status_t status = UCS_ERR_UNREACHABLE;
+    for (const auto& [own, theirs] : routes_to(address))
+        if (Link* link = rails_[own]->connect(destination, address.workers[theirs], status))
+            return *link;
+    return rails_.front()->failed_link(peer.id(), status);
 }
 
 bool UcxTransport::poll(LinkListener& listener) {
-    flusher_->note_poll();
-    const std::scoped_lock lock(mutex_);
-    release_loans();
-    bool happened = !deferred_.empty();
-    for (deferred_bytes_ = 0; !deferred_.empty(); deferred_.pop_front())
-        listener.record_arrived({.bytes = deferred_.front(), .in_order = false});
-    const bool failed_before = !failures_.empty();
-    listener_ = &listener;
-    happened = ucp_worker_progress(worker_->get()) != 0 || happened;
-    listener_ = nullptr;
-    if (listeners_error_) [[unlikely]]
-        std::rethrow_exception(listeners_error_);
-    // A peer's last records come first, unless other traffic never pauses.
-    if (failed_before && (!happened || ++polls_with_failure_ % 1024 == 0)) [[unlikely]] {
-        const auto [peer, status] = failures_.front();
-        failures_.pop_front();
-        listener.link_failed(peer, concat("UCX reports: ", ucs_status_string(status)));
-    }
-    flusher_->set_backlog(backlog_.now != 0);
+    bool happened = false;
+    for (const auto& rail : rails_)
+        happened = rail->poll(listener) || happened;
+    if (!happened && probe_port_ && ++idle_polls_ % kIdlePollsPerLookAtClock == 0)
+        keep_watch();
     return happened;
 }
 
-Flusher::Result UcxTransport::flush() {
-    constexpr int kMostRounds = 64;
-    int rounds = 0;
-    while (rounds < kMostRounds && deferred_bytes_ < kMostDeferred &&
-           ucp_worker_progress(worker_->get()) != 0)
-        ++rounds;
-    if (backlog_.now == 0)
-        return Flusher::Result::finished;
-    return rounds != 0 ? Flusher::Result::progressed : Flusher::Result::stalled;
+// Only when idle: then we have seen every acknowledgement that has come, and have sent our own.
+void UcxTransport::keep_watch() {
+    if (std::chrono::steady_clock::now() < next_answer_)
+        return;
+    next_answer_ = deadline_in(answer_interval_);
+    probe_port_->answer_probes();
+    if (++answers_ % kAnswersPerRound == 0)
+        for (const auto& rail : rails_)
+            rail->watch_links(*probe_port_);
+}
+
+Level UcxTransport::backlog() const {
+    Level total;
+    for (const auto& rail : rails_)
+        total += rail->backlog();
+    return total;
 }
 
 } // namespace
+
+void refuse_datagrams() {
+    fail("MPIR_CVAR_CH4_SECURE_TRANSPORT is datagram, but UCX has no ud transport here "
+         "(see mpisecure info, and check UCX_TLS and UCX_NET_DEVICES)");
+}
 
 std::unique_ptr<Transport> make_ucx_transport(const UcxOptions& options) {
     return std::make_unique<UcxTransport>(options);

@@ -2,21 +2,27 @@
 #pragma once
 
 #include "link/link.h"
+#include "link/probe.h"
+#include "link/ucx/ports.h"
 #include "settings/settings.h"
 
 namespace mpisecure {
 
 struct UcxOptions {
-    // As UCX_TLS and UCX_NET_DEVICES take them.
-    struct Limits {
-        std::string transports;
-        std::string devices;
+    struct Rdma {
+        std::string transports; // as UCX_TLS takes them
+        std::vector<RdmaPort> ports;
+        std::size_t rank_on_host = 0;
     };
 
     std::size_t job_size = 1;
     RdmaMode mode = RdmaMode::by_job_size;
-    // Without these, UCX may use anything that its own settings allow.
-    std::optional<Limits> rdma_only{};
+    // For which a link may be dead.
+    std::chrono::seconds timeout{60};
+    // Called once if UCX has an RDMA transport.
+    std::function<std::unique_ptr<ProbePort>()> make_probe_port{};
+    // Without this, UCX may use anything that its own settings allow.
+    std::optional<Rdma> rdma_only{};
 };
 
 // Fails with the cause.
