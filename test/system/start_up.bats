@@ -5,7 +5,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 
 # How often ranks asked their proxy for a card.
 fetches() {
-    grep -cP '^kvsname=\S+ key=secure-\d+-0\b' <<<"$output"
+    grep -cP '^kvsname=\S+ key=secure-\d+-0 *$' <<<"$output"
 }
 
 @test "the ranks of a host fetch each card once between them" {
