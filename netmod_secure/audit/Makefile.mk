@@ -7,3 +7,4 @@ libapi_a_SOURCES += %D%/rank_audit.cpp
 pkglibexec_PROGRAMS = mpisecure-recorder
 mpisecure_recorder_SOURCES = %D%/recorder_main.cpp
 mpisecure_recorder_LDADD = libcore.a $(SODIUM_LIBS)
+mpisecure_recorder_LDFLAGS = $(AM_LDFLAGS) -pthread

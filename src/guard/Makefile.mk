@@ -6,6 +6,7 @@ guard_so_SOURCES = \
 	%D%/guard.c \
 	%D%/linked_in.c %D%/linked_in.h \
 	%D%/loaded_object.c %D%/loaded_object.h \
+	%D%/other_launcher.c %D%/other_launcher.h \
 	%D%/our_library.c %D%/our_library.h \
 	%D%/referee.c %D%/referee.h \
 	%D%/restart.c %D%/restart.h \
@@ -23,6 +24,7 @@ $(guard_so_OBJECTS): mpich/options
 pkglibexec_PROGRAMS += mpisecure-referee
 mpisecure_referee_SOURCES = %D%/referee_main.cpp
 mpisecure_referee_LDADD = libcore.a $(SODIUM_LIBS)
+mpisecure_referee_LDFLAGS = $(AM_LDFLAGS) -pthread
 
 pkglibexec_SCRIPTS = %D%/task-prolog
 EXTRA_DIST += %D%/audit_list.h %D%/task-prolog.in

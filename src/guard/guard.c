@@ -3,6 +3,7 @@
 #include "guard/containers.h"
 #include "guard/linked_in.h"
 #include "guard/loaded_object.h"
+#include "guard/other_launcher.h"
 #include "guard/our_library.h"
 #include "guard/referee.h"
 #include "guard/static_tls.h"
@@ -56,6 +57,7 @@ FOR_LOADER unsigned la_objopen(struct link_map* object, Lmid_t space, uintptr_t*
         return 0;
     if (program == NULL) {
         program = object;
+        guard_replace_other_launcher();
         guard_prepare_for_valgrind();
         makes_container = guard_prepare_for_container();
     }

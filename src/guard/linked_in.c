@@ -67,7 +67,7 @@ static bool holds_mpi(struct file file) {
 }
 
 bool guard_program_has_mpi_linked_in(void) {
-    const long file = guard_open("/proc/self/exe", O_RDONLY);
+    const long file = guard_open(RUNNING_PROGRAM, O_RDONLY);
     if (file < 0)
         return false;
     const long size = SYSTEM_CALL(SYS_lseek, file, 0, SEEK_END);

@@ -3,7 +3,6 @@
 #include "guard/system.h"
 
 #include <fcntl.h>
-#include <limits.h>
 
 /* A Python wheel's copy of a library has a hash in its name, as in libmpi-0a1b2c3d.so.12. */
 static const char* after_hash(const char* text) {
@@ -37,7 +36,6 @@ static const char* our_file_named(const char* name) {
 
 /* For a path such as /opt/mpich/lib/libmpi.so, only the link's target tells the interface. */
 static const char* our_file_for_target(const char* path) {
-    static char target[PATH_MAX];
     char link[] = "/proc/self/fd/0000000000";
     const long file = guard_open(path, O_PATH);
     if (file < 0)
@@ -48,10 +46,8 @@ static const char* our_file_for_target(const char* path) {
     *end = '\0';
     for (long rest = file; end[-1] != '/'; rest /= 10)
         *--end = (char)('0' + rest % 10);
-    const long size =
-        SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, (long)link, (long)target, sizeof target - 1);
+    const char* target = guard_target_of(link);
     SYSTEM_CALL(SYS_close, file);
-    target[size > 0 ? size : 0] = '\0';
     return our_file_named(guard_file_name_of(target));
 }
 

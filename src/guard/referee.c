@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 /* Without these variables the referee can load no MPI, and so never needs a referee itself. */
-static void become_referee(const char* library, long output) {
-    const char* const arguments[] = {MPISECURE_REFEREE, library, NULL};
+static void become_referee(const char* subject, long output) {
+    const char* const arguments[] = {MPISECURE_REFEREE, subject, NULL};
     char** kept = guard_environment;
     for (char** entry = guard_environment; *entry != NULL; entry++)
         if (guard_after(*entry, "LD_AUDIT=") == NULL &&
@@ -24,14 +24,14 @@ static void become_referee(const char* library, long output) {
 }
 
 /* Gives 'y', 'n' or zero. That comes through a pipe, since the program may reap its children. */
-static char ask(const char* library) {
+static char ask(const char* subject) {
     int ends[2] = {-1, -1};
     char answer = 0;
     if (SYSTEM_CALL(SYS_pipe2, (long)ends, O_CLOEXEC) != 0)
         return answer;
     const long child = SYSTEM_CALL(SYS_clone, SIGCHLD);
     if (child == 0)
-        become_referee(library, ends[1]);
+        become_referee(subject, ends[1]);
     SYSTEM_CALL(SYS_close, ends[1]);
     while (SYSTEM_CALL(SYS_read, ends[0], (long)&answer, 1) == -EINTR) {
     }
@@ -50,6 +50,10 @@ bool guard_other_mpi_is_allowed(void) {
     if (anything_is_set && answer == 0)
         answer = ask(NULL);
     return answer == 'y';
+}
+
+bool guard_launcher_must_give_way(void) {
+    return ask("--launcher") == 'y';
 }
 
 void guard_report_other_mpi(const char* library) {

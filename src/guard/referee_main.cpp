@@ -1,6 +1,7 @@
-// mpisecure-referee [LIBRARY]: answers the guard (see referee.h) with y or n.
+// mpisecure-referee [LIBRARY | --launcher]: answers the guard (see referee.h) with y or n.
 #include "audit/events.h"
 #include "base/error.h"
+#include "keys/key_file.h"
 #include "settings/policy.h"
 
 #include <cstdio>
@@ -31,12 +32,29 @@ Ruling rule() try {
     return {false, concat("It cannot be allowed: ", error.what())};
 }
 
-void report(const Ruling& ruling, const std::string& library) {
+// Empty if it cannot be known.
+std::string asking_program() {
     std::error_code unreadable;
-    const std::string program =
-        std::filesystem::read_symlink(concat("/proc/", getppid(), "/exe"), unreadable);
+    return std::filesystem::read_symlink(concat("/proc/", getppid(), "/exe"), unreadable);
+}
+
+// Under Slurm its ranks have MUNGE, or else our own mpiexec would need a key file too.
+bool launcher_must_give_way(const Ruling& ruling) {
+    const Settings settings = read_settings(Policy::installed().over(setting_from_environment));
+    if (ruling.allowed || std::getenv("SLURM_JOB_ID") != nullptr ||
+        access(key_file_path(settings.key_file).c_str(), F_OK) == 0)
+        return false;
+    (void)std::fprintf(stderr,
+                       "mpich-secure: %s is another MPI's launcher, which could give the job no "
+                       "secret, so our mpiexec runs in its place\n",
+                       asking_program().c_str());
+    return true;
+}
+
+void report(const Ruling& ruling, const std::string& library) {
+    const std::string program = asking_program();
     const std::string what =
-        concat(unreadable ? "a program" : program, " on ", host_name(),
+        concat(program.empty() ? "a program" : program, " on ", host_name(),
                library.empty() ? " has another MPI library linked in"
                                : concat(" loads another MPI library, ", library));
     const std::string line =
@@ -51,9 +69,12 @@ void report(const Ruling& ruling, const std::string& library) {
 
 int main(int count, char** arguments) try {
     const Ruling ruling = rule();
-    if (count > 1)
+    bool answer = ruling.allowed;
+    if (count > 1 && std::string_view(arguments[1]) == "--launcher")
+        answer = launcher_must_give_way(ruling);
+    else if (count > 1)
         report(ruling, arguments[1]);
-    return std::putchar(ruling.allowed ? 'y' : 'n') == EOF ? EXIT_FAILURE : EXIT_SUCCESS;
+    return std::putchar(answer ? 'y' : 'n') == EOF ? EXIT_FAILURE : EXIT_SUCCESS;
 } catch (const std::exception& error) {
     (void)std::fprintf(stderr, "mpich-secure: %s\n", error.what());
     return EXIT_FAILURE;

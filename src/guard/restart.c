@@ -3,7 +3,6 @@
 #include "guard/system.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 enum { LONGEST_COMMAND = 8 << 20 }; /* more than Linux allows */
 
@@ -24,18 +23,10 @@ static char** original_arguments(void) {
     return arguments;
 }
 
-static bool same_file(const char* one, const char* other) {
-    struct stat about[2];
-    return SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, (long)one, (long)&about[0]) == 0 &&
-           SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, (long)other, (long)&about[1]) == 0 &&
-           /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel's */
-           about[0].st_dev == about[1].st_dev && about[0].st_ino == about[1].st_ino;
-}
-
 /* By the path that it was started with, if possible, since that names the process. */
 static const char* program_path(void) {
-    const char* const running = "/proc/self/exe";
-    return same_file(guard_started_as(), running) ? guard_started_as() : running;
+    return guard_same_file(guard_started_as(), RUNNING_PROGRAM) ? guard_started_as()
+                                                                : RUNNING_PROGRAM;
 }
 
 void guard_restart_with(char* variable, char* another) {
@@ -49,4 +40,12 @@ void guard_restart_with(char* variable, char* another) {
     environment[size] = variable != NULL ? variable : another;
     environment[size + 1] = variable != NULL ? another : NULL;
     SYSTEM_CALL(SYS_execve, (long)program_path(), (long)arguments, (long)environment);
+}
+
+void guard_start_instead(const char* program) {
+    char** arguments = original_arguments();
+    if (arguments == NULL)
+        return;
+    arguments[0] = (char*)program;
+    SYSTEM_CALL(SYS_execve, (long)program, (long)arguments, (long)guard_environment);
 }

@@ -2,7 +2,9 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 char** guard_environment;
@@ -37,6 +39,22 @@ long guard_open(const char* path, int flags) {
 
 bool guard_exists(const char* path) {
     return SYSTEM_CALL(SYS_faccessat, AT_FDCWD, (long)path, F_OK) == 0;
+}
+
+bool guard_same_file(const char* one, const char* other) {
+    struct stat about[2];
+    return SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, (long)one, (long)&about[0]) == 0 &&
+           SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, (long)other, (long)&about[1]) == 0 &&
+           /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel's */
+           about[0].st_dev == about[1].st_dev && about[0].st_ino == about[1].st_ino;
+}
+
+const char* guard_target_of(const char* link) {
+    static char target[PATH_MAX];
+    const long size =
+        SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, (long)link, (long)target, sizeof target - 1);
+    target[size > 0 ? size : 0] = '\0';
+    return target;
 }
 
 const char* guard_after(const char* text, const char* start) {

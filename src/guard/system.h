@@ -14,6 +14,10 @@ long guard_system_call(long number, const long arguments[6]);
 void* guard_allocate(size_t size);
 long guard_open(const char* path, int flags);
 bool guard_exists(const char* path);
+bool guard_same_file(const char* one, const char* other);
+/* Of a symbolic link, or an empty text. It lasts until the next call, under the loader's lock. */
+const char* guard_target_of(const char* link);
+#define RUNNING_PROGRAM "/proc/self/exe"
 
 /* What follows `start` in the text, or null if the text starts otherwise. */
 const char* guard_after(const char* text, const char* start);

@@ -102,6 +102,17 @@ END
     done
 }
 
+@test "so it does outside Slurm, where it has neither MUNGE nor a key file" {
+    in_conda
+    # For ssh, which these hosts lack. Only root can enter them.
+    printf '%s\n' '#!/bin/bash' 'while [[ $1 == -* ]]; do shift; done' "exec $login alice \$1 bash -c \"exec \${*:2}\"" >ssh
+    chmod +x ssh
+    captured "$login" root switch bash -c ". /usr/share/modules/init/bash && module use $SECURE_PREFIX/share/modulefiles &&
+        module load mpich-secure && $activate && mpiexec -launcher ssh -launcher-exec $PWD/ssh -hosts host1,host2 python send.py"
+    succeeded "our mpiexec runs in its place" "passed on host"{1,2}" with 4.0.2"
+    capture_is_sealed
+}
+
 @test "control: without the guard, conda's mpiexec runs it in clear" {
     in_conda
     runs_in_clear "$activate; unset LD_AUDIT SLURM_TASK_PROLOG; UCX_TLS=tcp,self mpiexec -n 2 python send.py"

@@ -36,6 +36,16 @@ total_in_summary() {
     for field in $(jq -r '.[1] | keys[]' <<<"$records"); do grep -qF "\`$field\`" "$root/doc/audit.md"; done
 }
 
+@test "each host of a job writes its own two records" {
+    unset UCX_TLS UCX_NET_DEVICES
+    audited bash -c '. "$0" && make_hosts "$PWD/hosts" 2 && mpiexec_on_hosts mpiexec -hosts 192.0.2.1:2,192.0.2.2:1 "$@"' \
+        "$root/test/hosts/hosts.bash" -n 3 "$programs/traffic" all
+    succeeded passed
+    logged '(map(.world) | unique | length) == 1 and all(.ranks == 3) and (map([.host, .event, .ranks_on_host]) | sort) ==
+        [["host1", "end", 2], ["host1", "start", 2], ["host2", "end", 1], ["host2", "start", 1]]'
+    logged 'map(select(.event == "end")) | sort_by(.host) | map(.links) == [["shm/memory", "tcp/eth0"], ["tcp/eth0"]]'
+}
+
 @test "a record follows the job's cipher, scope and link" {
     export MPIR_CVAR_CH4_SECURE_{SUMMARY=yes,CIPHER=aes256gcm,SCOPE=network}
     audited mpiexec -n 2 "$programs/traffic" all

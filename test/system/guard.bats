@@ -56,6 +56,19 @@ with_other_interface() {
     [[ $output == "$guard" ]] || fail "wrong list"
 }
 
+@test "another MPICH's mpiexec gives way to ours if its ranks would have no secret" {
+    with_rpath traffic.c
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes guarded mpiexec.mpich -n 2 ./program all
+    succeeded passed "with ChaCha20-Poly1305" "mpiexec.hydra is another MPI's launcher"
+    guarded mpirun.mpich -n 1 printf '<%s>' "two words" ""
+    succeeded "<two words><>"
+    guarded mpirun -n 1 true
+    [[ $status == 0 && -z $output ]] || fail "ours gave way"
+    mpisecure keygen
+    guarded mpiexec.mpich -n 1 sh -c 'readlink /proc/$PPID/exe'
+    [[ $output == /usr/bin/hydra_pmi_proxy ]] || fail "it gave way"
+}
+
 @test "programs in Fortran and C++ get our bindings" {
     export MPIR_CVAR_CH4_SECURE_VERBOSE=yes
     for source in sum.cpp sum.F90; do
@@ -111,6 +124,7 @@ print(text.value.decode())'
     cc "$root/examples/heat.c" $(pkg-config --cflags "$libraries/pkgconfig/mpich.pc") "$libraries/libmpich.a" -lm \
         -Wl,--unresolved-symbols=ignore-all -o linked 2>/dev/null || skip "Debian's static MPICH does not link"
     strip linked -o stripped
+    mpisecure keygen
     for program in linked stripped; do
         guarded mpiexec.mpich -n 2 "./$program"
         failed "has another MPI library linked in"

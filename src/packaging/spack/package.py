@@ -63,6 +63,7 @@ class MpichSecure(AutotoolsPackage):
         ]
 
     def setup_run_environment(self, env: EnvironmentModifications) -> None:
+        env.prepend_path("LD_AUDIT", self.prefix.lib.join("mpich-secure/guard.so"))
         env.set("MPI_HOME", self.prefix)
         env.set("MPICC", self.prefix.bin.mpicc)
         env.set("MPICXX", self.prefix.bin.mpicxx)
