@@ -69,8 +69,12 @@ libapi_a_SOURCES = \
 	%D%/api/entry.cpp \
 	%D%/api/ports.cpp \
 	%D%/api/profile_file.cpp \
+	%D%/api/proxy_client.cpp \
 	%D%/api/runtime.cpp \
+	%D%/api/singleton.cpp \
 	%D%/api/wait_policy.cpp
+%D%/api/singleton.$(OBJEXT): AM_CPPFLAGS += -DMPISECURE_BINDIR='"$(bindir)"'
+%D%/api/singleton.$(OBJEXT): mpich/options
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \

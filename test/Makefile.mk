@@ -44,6 +44,7 @@ core_test_SOURCES = \
 	%D%/unit/many_peers_test.cpp \
 	%D%/unit/match_test.cpp \
 	%D%/unit/probe_test.cpp \
+	%D%/unit/mpiexec_test.cpp \
 	%D%/unit/protocol_test.cpp \
 	%D%/unit/scope_test.cpp \
 	%D%/unit/settings_test.cpp \

@@ -1,5 +1,6 @@
 # The core under a sanitizer, from a configured build folder:
 #   make -f ../test/instrumented.mk instrumented/{address,thread}/core_test instrumented/fuzz/fuzzer
+#   make -f ../test/instrumented.mk instrumented/address/bin/{mpiexec,hydra_pmi_proxy}
 # Many files are compiled as one, which is several times quicker.
 
 include Makefile
@@ -18,10 +19,12 @@ sources_upper = $(filter-out $(sources_lower) test/% src/%,$(instrumented_source
 sources_tools = $(filter src/%,$(instrumented_sources))
 sources_tests = $(filter test/%,$(instrumented_sources))
 sources_targets = $(simulation) test/fuzz/targets.cpp
+sources_mpiexec = $(filter %.cpp,$(libmpiexec_a_SOURCES))
+sources_hydra_pmi_proxy = $(filter %.cpp,$(libproxy_a_SOURCES))
 
 .SECONDEXPANSION:
 .SECONDARY:
-instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h test/unit/*.h))
+instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h src/*/*/*.h test/unit/*.h))
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) \
 	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -
@@ -31,3 +34,11 @@ instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o
 
 instrumented/fuzz/fuzzer: $(addprefix instrumented/fuzz/,targets.o lower.o upper.o tools.o)
 	$(instrument) -fsanitize=fuzzer -o $@ $^ $(cipher_libs) $(filter-out -lgtest_main,$(GTEST_LIBS))
+
+# Hydra's own files, and ours, under ASan. Hydra leaves some memory to the end of the process.
+instrumented/address/mpiexec.o instrumented/address/hydra_pmi_proxy.o: AM_CPPFLAGS += @mpich/hydra-headers.flags
+instrumented/address/bin/%: instrumented/address/%.o instrumented/address/tools.o mpich/built.stamp
+	@mkdir -p $(@D)
+	echo 'const char* __asan_default_options(void) { return "detect_leaks=0"; }' | clang -c -o $@.o -x c -
+	$(MAKE) -C $(mpich_hydra) secure_sanitized_$* secure_output=$(abs_builddir)/$@ \
+	  secure_objects='$(addprefix $(abs_builddir)/,$(filter %.o,$^) $@.o libcore.a) $(SODIUM_LIBS) $(LIBS)'

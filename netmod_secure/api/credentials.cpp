@@ -1,6 +1,7 @@
 #include "api/credentials.h"
 
 #include "api/host.h"
+#include "api/singleton.h"
 #include "crypto/traces.h"
 #include "keys/job_secret.h"
 #include "keys/key_file.h"
@@ -51,7 +52,7 @@ Credentials claim_credentials(const Placement& placement, const std::string& key
         if (!under_mpiexec && srun_started_several())
             mpisecure_host_note(
                 "each of srun's tasks is a job of one rank. For one job, use srun --mpi=pmi2");
-        return {Secret::random(), read_user_key};
+        return {singleton_secret(), read_user_key};
     }
     if (!under_mpiexec && started_by_srun())
         return {step_secret(read_user_key(), placement), read_user_key, SecretSource::key_file};

@@ -2,7 +2,9 @@
 
 #include "base/io.h"
 #include "base/non_copyable.h"
+#include "keys/proxy_requests.h"
 
+#include <atomic>
 #include <csignal>
 #include <fcntl.h>
 
@@ -17,11 +19,19 @@ class ParentWatch : NonCopyable {
         checked(fcntl(socket_.get(), F_SETOWN, getpid()));
         checked(fcntl(socket_.get(), F_SETSIG, SIGKILL));
         checked(fcntl(socket_.get(), F_SETFL, O_ASYNC));
+        watched_ = socket_.get();
     }
     // Closing is not enough: a parent script shares the socket.
-    ~ParentWatch() { fcntl(socket_.get(), F_SETFL, 0); }
+    ~ParentWatch() {
+        watched_ = -1;
+        fcntl(socket_.get(), F_SETFL, 0);
+    }
+
+    // From any thread. mpiexec then looks for the job's first failure elsewhere.
+    static void tell_of_lost_peer() { report_lost_peer(watched_); }
 
   private:
+    static inline std::atomic<int> watched_ = -1;
     Descriptor socket_;
 };
 

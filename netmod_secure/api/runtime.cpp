@@ -17,6 +17,7 @@ std::string shared_settings_key(std::uint32_t rank) {
 
 // From the TCP link's thread, which must leave MPICH alone. The launcher ends the other ranks.
 void end_job(ProcessId peer, const std::string& cause) {
+    ParentWatch::tell_of_lost_peer();
     mpisecure_host_note(concat("lost contact with rank ", peer.rank, ": ", cause).c_str());
     end_audit_with_error(cause);
     _exit(EXIT_FAILURE);
@@ -121,6 +122,7 @@ Peer& Runtime::meet(ConstBytes cross_job_card) {
 }
 
 void Runtime::wait_for_launcher() const {
+    ParentWatch::tell_of_lost_peer();
     std::this_thread::sleep_for(std::min<std::chrono::milliseconds>(
         std::chrono::seconds(1), std::chrono::milliseconds(settings_.timeout) / 16));
 }

@@ -36,7 +36,7 @@ void MPIDI_SECURE_out_of_requests(void) {
     mpisecure_host_fail(message);
 }
 
-/* mpiexec exits as soon as it hears of an abort, and drops output that comes later. */
+/* Another launcher than ours may exit as soon as it hears of an abort, and drop later output. */
 static void wait_until_stderr_is_read(void) {
     struct stat about;
     if (fstat(STDERR_FILENO, &about) != 0 || !S_ISFIFO(about.st_mode))

@@ -1,5 +1,6 @@
 /* The process manager, for the core. */
 #include "api/host.h"
+#include "api/singleton.h"
 #include "secure_impl.h"
 
 enum { NAME_SIZE = 320 };
@@ -36,7 +37,8 @@ bool mpisecure_host_barrier(void) {
 
 /* Without one, PMI prints a complaint. */
 static bool has_process_manager(void) {
-    return getenv("PMI_FD") != NULL || getenv("PMI_PORT") != NULL;
+    return getenv("PMI_FD") != NULL || getenv("PMI_PORT") != NULL ||
+           mpisecure_singleton_has_mpiexec();
 }
 
 bool mpisecure_host_publish(const char* key, const char* value) {

@@ -37,7 +37,13 @@ int MPIDI_SECURE_get_local_upids(MPIR_Comm* comm, int** local_upid_size, char** 
     return MPI_SUCCESS;
 }
 
+/* In the patch to PMI's client. A singleton gets an mpiexec here, whose name service the port
+ * needs. */
+int PMIi_Prepare_to_spawn(void);
+
 int MPIDI_SECURE_get_port_address(bool for_spawn, int** size, char** address) {
+    if (for_spawn && PMIi_Prepare_to_spawn() != PMI_SUCCESS)
+        return MPIDI_SECURE_error(MPI_ERR_SPAWN, "mpiexec did not start");
     *size = MPIDI_SECURE_allocate(sizeof **size);
     *address = MPIDI_SECURE_allocate(MPISECURE_MAX_PORT_ADDRESS);
     **size = (int)mpisecure_open_port(*address, for_spawn);

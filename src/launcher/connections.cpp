@@ -5,9 +5,12 @@
 #include "base/silence_watch.h"
 #include "launcher/launcher.h"
 #include "launcher/link_watch.h"
+#include "launcher/trace.h"
 
 #include <cstdio>
+#include <deque>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 namespace mpisecure {
@@ -18,6 +21,7 @@ struct Connection {
     std::unique_ptr<ControlStream> stream;
     std::string peer;
     bool must_stay_open;
+    std::deque<Byte> read_ahead{}; // still sealed
 };
 
 // Never destroyed: a forked child that exits has no keys to wipe.
@@ -26,7 +30,6 @@ std::map<int, Connection>& connections() {
     return *all;
 }
 
-// A signal handler writes to a pipe through here, so only a socket is looked up.
 Connection* connection_on(int descriptor) {
     struct stat about {};
     if (fstat(descriptor, &about) != 0 || !S_ISSOCK(about.st_mode))
@@ -40,6 +43,13 @@ std::size_t read_sealed(int socket, Connection& connection, Bytes output) {
     ControlStream& stream = *connection.stream;
     while (stream.readable().empty()) {
         const Bytes wanted = stream.wanted();
+        if (std::deque<Byte>& ahead = connection.read_ahead; !ahead.empty()) {
+            const auto size = static_cast<std::ptrdiff_t>(std::min(wanted.size(), ahead.size()));
+            std::copy_n(ahead.begin(), size, wanted.begin());
+            ahead.erase(ahead.begin(), ahead.begin() + size);
+            stream.count_arrived(static_cast<std::size_t>(size));
+            continue;
+        }
         // Hydra reads once a command has begun to arrive, so only an outage delays the rest.
         wait_for(socket, POLLIN, deadline_in(SilenceWatch::limit(stream.timeout())));
         const ssize_t got = checked(TEMP_FAILURE_RETRY(read(socket, wanted.data(), wanted.size())));
@@ -53,21 +63,24 @@ std::size_t read_sealed(int socket, Connection& connection, Bytes output) {
     return stream.take(output);
 }
 
-// Hydra takes any failure for a closed connection, and ends the job.
-template <class Transfer>
-ssize_t report_failure(const Connection& connection, Transfer transfer) noexcept {
-    std::size_t size = 0;
-    const bool done = attempt([&] {
-        try {
-            size = transfer();
-        } catch (const Malformed& reason) {
-            fail("authentication failed for a record from ", connection.peer, ": ", reason.what());
-        } catch (const Error& error) {
-            fail("lost the connection to ", connection.peer, ": ", error.what());
+// A proxy reads while it waits for room. Otherwise it and mpiexec could each wait for the other.
+void send_reading_ahead(int socket, Connection& connection, ConstBytes bytes) {
+    constexpr std::size_t kMostAhead = 256 * kMiB;
+    while (!bytes.empty()) {
+        const ssize_t sent = send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent >= 0 || (errno != EAGAIN && errno != EINTR)) {
+            bytes = bytes.subspan(static_cast<std::size_t>(checked(sent)));
+            continue;
         }
-    });
-    errno = ECONNRESET;
-    return done ? static_cast<ssize_t>(size) : -1;
+        const bool has_room = connection.read_ahead.size() < kMostAhead;
+        wait_for(socket, has_room ? POLLOUT | POLLIN : POLLOUT, Deadline::max());
+        std::array<Byte, 16 * kKiB> piece{};
+        const ssize_t got = has_room ? recv(socket, piece.data(), piece.size(), MSG_DONTWAIT) : -1;
+        if (got == 0)
+            fail("it was closed");
+        connection.read_ahead.insert(connection.read_ahead.end(), piece.begin(),
+                                     piece.begin() + std::max<ssize_t>(got, 0));
+    }
 }
 
 } // namespace
@@ -82,6 +95,11 @@ void seal_socket(int socket, std::unique_ptr<ControlStream> stream, std::string 
     connections()[socket] = {about.st_ino, std::move(stream), std::move(peer), must_stay_open};
 }
 
+bool has_read_ahead(int socket) {
+    const auto found = connections().find(socket);
+    return found != connections().end() && !found->second.read_ahead.empty();
+}
+
 void complain(const std::string& message) {
     (void)std::fprintf(stderr, "mpich-secure: %s on %s: %s\n", program_invocation_short_name,
                        host_name().c_str(), message.c_str());
@@ -92,29 +110,39 @@ void complain(const std::string& message) {
 
 using namespace mpisecure;
 
-void mpisecure_launcher_report_lone_start(void) {
-    attempt([] {
-        fail("a rank waits in MPI_Init or MPI_Session_init for one that has already ended. "
-             "Starting MPI takes every rank of the job");
-    });
-}
-
 ssize_t mpisecure_launcher_read(int descriptor, void* buffer, size_t size) {
     Connection* connection = connection_on(descriptor);
     if (connection == nullptr)
         return read(descriptor, buffer, size);
-    return report_failure(*connection, [&] {
-        return read_sealed(descriptor, *connection, {static_cast<Byte*>(buffer), size});
-    });
+    try {
+        return static_cast<ssize_t>(
+            read_sealed(descriptor, *connection, {static_cast<Byte*>(buffer), size}));
+    } catch (const Malformed& reason) {
+        // At once, whatever else has failed.
+        complain(concat("authentication failed for a record from ", connection->peer, ": ",
+                        reason.what()));
+    } catch (const std::exception& error) {
+        note_cause(concat("lost the connection to ", connection->peer, ": ", error.what()));
+    }
+    errno = ECONNRESET;
+    return -1;
 }
 
 ssize_t mpisecure_launcher_write(int descriptor, const void* buffer, size_t size) {
-    const Connection* connection = connection_on(descriptor);
-    if (connection == nullptr)
-        return write(descriptor, buffer, size);
-    return report_failure(*connection, [&] {
-        const ConstBytes piece = bytes_at(buffer, std::min(size, ControlStream::kMaxPiece));
-        send_all(descriptor, connection->stream->seal(piece));
-        return piece.size();
-    });
+    Connection* connection = connection_on(descriptor);
+    if (connection == nullptr) {
+        const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, buffer, size));
+        const bool gone = written < 0 && (errno == EPIPE || errno == ECONNRESET || descriptor < 0);
+        return gone ? static_cast<ssize_t>(size) : written;
+    }
+    const ConstBytes piece = bytes_at(buffer, std::min(size, ControlStream::kMaxPiece));
+    try {
+        if (connection->must_stay_open)
+            send_all(descriptor, connection->stream->seal(piece));
+        else
+            send_reading_ahead(descriptor, *connection, connection->stream->seal(piece));
+    } catch (const std::exception&) {
+        shutdown(descriptor, SHUT_RDWR); // what has arrived can still be read
+    }
+    return static_cast<ssize_t>(piece.size());
 }

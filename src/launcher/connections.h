@@ -6,9 +6,12 @@
 namespace mpisecure {
 
 // From now on, mpisecure_launcher_read and _write seal this socket's traffic. An error
-// names the other end `peer`; its closing is one only if `must_stay_open`.
+// names the other end `peer`; its closing is one only if `must_stay_open`, as in mpiexec.
 void seal_socket(int socket, std::unique_ptr<ControlStream> stream, std::string peer,
                  bool must_stay_open);
+
+// Whether a write has taken something off the socket, so that poll no longer sees it.
+bool has_read_ahead(int socket);
 
 void complain(const std::string& message);
 

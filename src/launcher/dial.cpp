@@ -1,6 +1,7 @@
 #include "launcher/dial.h"
 
 #include "base/io.h"
+#include "launcher/words.h"
 
 #include <memory>
 #include <netdb.h>
@@ -14,6 +15,7 @@ constexpr std::chrono::milliseconds kPauseInOutage{500};
 constexpr std::chrono::seconds kPauseAfterRefusal{10}; // Hydra's, for HYDRA_PROXY_RETRY_COUNT
 
 struct Attempt {
+    // From the most hopeful down.
     enum class Outcome : std::uint8_t { connected, outage, refused, hopeless };
     Outcome outcome;
     std::string cause;
@@ -36,25 +38,44 @@ Attempt::Outcome outcome_of(int error) {
     }
 }
 
-// mpiexec listens on IPv4 only.
-Attempt try_once(const mpisecure_mpiexec_address& mpiexec) {
-    addrinfo wanted{};
-    wanted.ai_family = AF_INET;
-    wanted.ai_socktype = SOCK_STREAM;
-    addrinfo* found = nullptr;
-    if (const int error = getaddrinfo(mpiexec.host, concat(mpiexec.port).c_str(), &wanted, &found))
-        return {error == EAI_AGAIN ? Attempt::Outcome::outage : Attempt::Outcome::hopeless,
-                gai_strerror(error), Descriptor()};
-    const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> address(found, freeaddrinfo);
-
-    Descriptor socket(checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)));
+Attempt try_address(const addrinfo& address) {
+    Descriptor socket(::socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!socket)
+        return {Attempt::Outcome::hopeless, std::strerror(errno), Descriptor()};
     const int one = 1;
     setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &one, sizeof one);
     // An attempt then takes a few seconds at most, and TCP's backoff never grows long.
     setsockopt(socket.get(), IPPROTO_TCP, TCP_SYNCNT, &one, sizeof one);
-    if (connect(socket.get(), address->ai_addr, address->ai_addrlen) != 0)
+    if (connect(socket.get(), address.ai_addr, address.ai_addrlen) != 0)
         return {outcome_of(errno), std::strerror(errno), Descriptor()};
     return {Attempt::Outcome::connected, "", std::move(socket)};
+}
+
+// The most hopeful outcome of any of mpiexec's names and addresses.
+Attempt try_once(const mpisecure_mpiexec_address& mpiexec) {
+    Attempt best{Attempt::Outcome::hopeless, "it has no address", Descriptor()};
+    auto consider = [&best](Attempt attempt) {
+        if (attempt.outcome < best.outcome || best.outcome == Attempt::Outcome::hopeless)
+            best = std::move(attempt);
+    };
+    addrinfo wanted{};
+    wanted.ai_socktype = SOCK_STREAM;
+    for (const std::string& host : split_words(mpiexec.host, ",")) {
+        addrinfo* found = nullptr;
+        if (const int error =
+                getaddrinfo(host.c_str(), concat(mpiexec.port).c_str(), &wanted, &found)) {
+            consider({error == EAI_AGAIN ? Attempt::Outcome::outage : Attempt::Outcome::hopeless,
+                      gai_strerror(error), Descriptor()});
+            continue;
+        }
+        const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+        for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
+            consider(try_address(*address));
+            if (best.outcome == Attempt::Outcome::connected)
+                return best;
+        }
+    }
+    return best;
 }
 
 } // namespace

@@ -11,12 +11,24 @@ extern "C" {
 #endif
 
 /* As read and write, but sealed on a control connection. Each write makes its own
- * records, so nothing stays hidden from poll once a whole command has been read. */
+ * records, so nothing stays hidden from poll once a whole command has been read. A write to
+ * someone who has gone is dropped: that shows when they are next read. */
 ssize_t mpisecure_launcher_read(int descriptor, void* buffer, size_t size);
 ssize_t mpisecure_launcher_write(int descriptor, const void* buffer, size_t size);
 
-/* For a barrier that waits for a rank that has ended. */
-void mpisecure_launcher_report_lone_start(void);
+/* For each of Hydra's error messages. */
+__attribute__((format(printf, 5, 6))) void mpisecure_launcher_trace(const char* who,
+                                                                    const char* function,
+                                                                    const char* file, int line,
+                                                                    const char* format, ...);
+
+/* As fork, but in the parent it returns only after the child's exec, and fails if that has. */
+pid_t mpisecure_launcher_fork(const char* program);
+/* `rank_index` is negative for a child that is no rank. */
+__attribute__((noreturn)) void mpisecure_launcher_exec(char* const* arguments, int rank_index);
+
+/* Whether that is a name or an address of this host. */
+int mpisecure_launcher_is_local(const char* host);
 
 /* In mpiexec, first: refuses what cannot be protected, and makes the job secret.
  * `program` is what -launcher-exec gave, or null. */
@@ -29,28 +41,11 @@ int mpisecure_mpiexec_timeout(void);
 bool mpisecure_mpiexec_sends_secret(void);
 void mpisecure_mpiexec_send_secret(int launcher_input);
 
-/* A connection that may be a proxy's waits in the proxy listener until it has shown that. */
-void mpisecure_mpiexec_accept(int listener, int group);
+/* Takes mpiexec's end of the socket that it hands a proxy on this host. */
 bool mpisecure_mpiexec_expect(int local_proxy, int group);
-/* Call mpisecure_mpiexec_admit when this is readable. It is, once a second. */
-int mpisecure_mpiexec_listener_events(void);
-/* Gives a sealed socket and its group, or -1 if none is ready. */
-bool mpisecure_mpiexec_admit(int* socket, int* group);
-/* Whether one of these children has ended badly, and so `host` will never connect. */
-bool mpisecure_mpiexec_launch_failed(const int* pids, int count, const char* host);
-
-/* A proxy adds this to the wait status of a rank that started MPI and never finalized. */
-enum { MPISECURE_UNFINALIZED = 1 << 16 };
-/* Clears those marks. Gives the first such rank, whose status is then a failure, or -1.
- * A job's only process may end as it likes. */
-int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company);
-
-/* The wait status of the process, of any group, for which the job was ended; or else zero. */
-void mpisecure_mpiexec_note_bad_end(int status);
-int mpisecure_mpiexec_bad_end(void);
 
 struct mpisecure_mpiexec_address {
-    const char* host;
+    const char* host; /* or several to try, with commas between */
     int port;
     int retries; /* after a refusal */
 };

@@ -1,18 +1,15 @@
 // mpiexec's side of launcher.h.
-#include "base/sockets.h"
+#include "launcher/mpiexec.h"
+
 #include "keys/job_secret.h"
 #include "keys/key_file.h"
 #include "launcher/connections.h"
 #include "launcher/environment.h"
 #include "launcher/launcher.h"
-#include "launcher/proxy_listener.h"
 #include "launcher/secret_route.h"
 #include "settings/policy.h"
 
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/wait.h>
 
 using namespace mpisecure;
 
@@ -38,10 +35,22 @@ const char* own_setting(const SettingDefinition& definition) {
     return own ? setting_from_environment(definition) : nullptr;
 }
 
+Secret* adopted_secret = nullptr;
+
+Secret adopted_or(Secret made, bool route_is_private) {
+    if (adopted_secret == nullptr)
+        return made;
+    if (!route_is_private)
+        fail("a program that was started without mpiexec can spawn only through ssh. Unset "
+             "HYDRA_LAUNCHER_EXEC, or start the program with mpiexec -n 1");
+    return std::move(*adopted_secret);
+}
+
 class Launch : NonCopyable {
   public:
     Launch(std::string_view launcher, bool launcher_is_private)
-        : secret(launcher_is_private ? Secret::random() : derive_secret(launcher)) {}
+        : secret(adopted_or(launcher_is_private ? Secret::random() : derive_secret(launcher),
+                            launcher_is_private)) {}
 
     const Settings settings = read_settings(Policy::installed().over(own_setting));
     SecretRoute route;
@@ -65,9 +74,16 @@ class Launch : NonCopyable {
 
 // Never destroyed: a forked child that exits has no keys to wipe.
 Launch* launch = nullptr;
-int bad_end = 0;
 
 } // namespace
+
+void mpisecure::adopt_job_secret(Secret secret) {
+    adopted_secret = new Secret(std::move(secret));
+}
+
+ProxyListener& mpisecure::proxy_listener() {
+    return launch->proxy_listener;
+}
 
 bool mpisecure_mpiexec_start(const char* launcher, const char* program, bool pmi_port,
                              bool name_server) {
@@ -99,77 +115,10 @@ void mpisecure_mpiexec_send_secret(int launcher_input) {
     }
 }
 
-void mpisecure_mpiexec_accept(int listener, int group) {
-    // A stray that resets its connection must neither block us nor end the job.
-    fcntl(listener, F_SETFL, O_NONBLOCK);
-    Descriptor socket(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
-    if (!socket)
-        return;
-    const int yes = 1;
-    setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-    attempt([&] {
-        launch->proxy_listener.add(std::move(socket), static_cast<std::uint32_t>(group),
-                                   deadline_in(ProxyListener::kPatience));
-    });
-}
-
 bool mpisecure_mpiexec_expect(int local_proxy, int group) {
     return attempt([=] {
         checked(fcntl(local_proxy, F_SETFD, FD_CLOEXEC));
         launch->proxy_listener.add(Descriptor(local_proxy), static_cast<std::uint32_t>(group),
                                    Deadline::max());
     });
-}
-
-int mpisecure_mpiexec_listener_events(void) {
-    return launch->proxy_listener.descriptor();
-}
-
-bool mpisecure_mpiexec_admit(int* socket, int* group) {
-    *socket = -1;
-    return attempt([=] {
-        if (auto proxy = launch->proxy_listener.step()) {
-            seal_socket(
-                proxy->socket.get(), std::move(proxy->stream),
-                concat("proxy ", proxy->id.proxy, " on ", host_at_other_end(proxy->socket.get())),
-                true);
-            *group = static_cast<int>(proxy->id.group);
-            *socket = proxy->socket.release();
-        }
-    });
-}
-
-bool mpisecure_mpiexec_launch_failed(const int* pids, int count, const char* host) {
-    return !attempt([=] {
-        for (const int pid : std::span(pids, static_cast<std::size_t>(count))) {
-            siginfo_t end{};
-            if (pid > 0 &&
-                waitid(P_PID, static_cast<id_t>(pid), &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-                end.si_pid != 0 && end.si_status != 0)
-                fail("the launcher failed before the proxy on ", host, " had connected");
-        }
-    });
-}
-
-int mpisecure_mpiexec_find_deserter(int* statuses, int count, bool has_company) {
-    int deserter = -1;
-    for (int rank = 0; rank < count; ++rank) {
-        int& status = statuses[rank];
-        const bool unfinalized = (status & MPISECURE_UNFINALIZED) != 0;
-        status &= ~MPISECURE_UNFINALIZED;
-        if (unfinalized && has_company && deserter < 0 && WIFEXITED(status)) {
-            deserter = rank;
-            status = status != 0 ? status : W_EXITCODE(1, 0);
-            complain("a rank has ended without calling MPI_Finalize");
-        }
-    }
-    return deserter;
-}
-
-void mpisecure_mpiexec_note_bad_end(int status) {
-    bad_end = bad_end != 0 ? bad_end : status;
-}
-
-int mpisecure_mpiexec_bad_end(void) {
-    return bad_end;
 }

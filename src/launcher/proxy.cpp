@@ -1,4 +1,6 @@
 // A proxy's side of launcher.h.
+#include "launcher/proxy.h"
+
 #include "base/io.h"
 #include "base/silence_watch.h"
 #include "base/sockets.h"
@@ -23,6 +25,8 @@ constexpr std::chrono::minutes kWaitForWelcome{15};
 const Secret* job_secret = nullptr;
 constexpr std::chrono::seconds kDefaultTimeout{60};
 std::chrono::seconds timeout = kDefaultTimeout;
+
+std::vector<SecretOffer> secret_offers; // they are open for as long as this proxy lives
 
 // Nothing if mpiexec may have dropped the connection because an outage delayed the hello.
 std::optional<Agreement> shake_hands(int socket, ProxyId id, bool may_start_over) {
@@ -60,6 +64,10 @@ Agreement connect_to_mpiexec(Descriptor& socket, const mpisecure_mpiexec_address
 
 } // namespace
 
+const SecretOffer& mpisecure::secret_offer_of(std::size_t index) {
+    return secret_offers.at(index);
+}
+
 bool mpisecure_proxy_get_secret(const char* route) {
     return attempt([=] { job_secret = new Secret(follow(SecretRoute::parse(route))); });
 }
@@ -92,8 +100,9 @@ int mpisecure_proxy_offer_secret(void) {
     int descriptor = -1;
     attempt([&] {
         SecretOffer offer = offer_job_secret(*job_secret);
-        offer.kept.release(); // it is open for as long as this proxy lives
-        descriptor = offer.for_rank.release();
+        descriptor = checked(dup(offer.for_rank.get()));
+        checked(fcntl(offer.for_rank.get(), F_SETFD, FD_CLOEXEC));
+        secret_offers.push_back(std::move(offer));
     });
     return descriptor;
 }

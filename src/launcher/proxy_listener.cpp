@@ -2,6 +2,8 @@
 
 #include "base/silence_watch.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
@@ -34,23 +36,55 @@ void ProxyListener::watch(int descriptor) {
 }
 
 void ProxyListener::add(Descriptor socket, std::uint32_t group, Deadline deadline) {
-    if (waiting_.size() >= kMostWaiting)
+    if (waiting_.size() >= kMostWaiting + 2 * expected_)
         make_room();
     watch(socket.get());
     waiting_.push_back({{std::move(socket), {group, 0}, nullptr}, deadline});
 }
 
+void ProxyListener::accept_from(int port, std::uint32_t group) {
+    constexpr int kMostAtOnce = 64; // so that a flood holds up nothing else
+    for (int count = 0; count < kMostAtOnce; ++count) {
+        Descriptor socket(accept4(port, nullptr, nullptr, SOCK_CLOEXEC));
+        if (const int error = errno; !socket && (error == EMFILE || error == ENFILE)) {
+            // The kernel says so even if nobody waits.
+            if (count == 0 && !make_room())
+                fail("cannot accept another proxy: ", std::strerror(error), ". Raise `ulimit -Hn`");
+            return;
+        }
+        if (!socket)
+            return;
+        const int yes = 1;
+        setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+        add(std::move(socket), group, deadline_in(kPatience));
+    }
+}
+
+void ProxyListener::forget_group(std::uint32_t group) {
+    for (auto next = waiting_.begin(); next != waiting_.end();)
+        if (const auto pending = next++; pending->id.group == group)
+            remove(pending);
+    std::erase_if(admitted_, [=](const ProxyId& id) { return id.group == group; });
+}
+
 // A real proxy sends its hello at once, so a connection that has sent none is dropped first.
-void ProxyListener::make_room() {
-    for (const bool answered : {false, true}) {
-        const auto oldest = std::ranges::find_if(waiting_, [=](const PendingConnection& pending) {
-            return pending.deadline != Deadline::max() && (pending.stream != nullptr) == answered;
+bool ProxyListener::make_room() {
+    auto has_spoken = [](const PendingConnection& pending) {
+        Hello hello{};
+        return pending.stream != nullptr ||
+               recv(pending.socket.get(), hello.data(), hello.size(), MSG_PEEK | MSG_DONTWAIT) ==
+                   static_cast<ssize_t>(hello.size());
+    };
+    for (const bool spoken : {false, true}) {
+        const auto oldest = std::ranges::find_if(waiting_, [&](const PendingConnection& pending) {
+            return pending.deadline != Deadline::max() && (spoken || !has_spoken(pending));
         });
         if (oldest != waiting_.end()) {
             remove(oldest);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 ProxyListener::PendingConnection

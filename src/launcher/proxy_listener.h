@@ -12,6 +12,7 @@ namespace mpisecure {
 // Nothing here blocks, so a stray one holds up nothing. It is dropped without an answer.
 class ProxyListener : NonCopyable {
   public:
+    // Beside two for each proxy that is expected.
     static constexpr std::size_t kMostWaiting = 256;
     // For the hello. A proxy whose hello an outage delays for longer connects again.
     static constexpr std::chrono::seconds kPatience{10};
@@ -31,6 +32,13 @@ class ProxyListener : NonCopyable {
     // A socket that mpiexec made itself has no deadline, and is never pushed out.
     void add(Descriptor socket, std::uint32_t group, Deadline deadline);
 
+    // Adds those that wait at a listening socket.
+    void accept_from(int port, std::uint32_t group);
+    // How many have yet to connect, and may come all at once.
+    void expect_proxies(std::size_t count) { expected_ = count; }
+    // For a group that has ended, and whose port is closed.
+    void forget_group(std::uint32_t group);
+
     // Gives a proxy once it has finished its handshake. Each is admitted once.
     std::optional<Admitted> step();
 
@@ -42,7 +50,7 @@ class ProxyListener : NonCopyable {
     };
 
     void watch(int descriptor);
-    void make_room();
+    bool make_room();
     bool advance(PendingConnection& pending);
     void answer(PendingConnection& pending);
     PendingConnection remove(std::list<PendingConnection>::iterator pending);
@@ -53,6 +61,7 @@ class ProxyListener : NonCopyable {
     Descriptor clock_;
     std::list<PendingConnection> waiting_; // oldest first
     std::set<ProxyId> admitted_;
+    std::size_t expected_ = 0;
 };
 
 } // namespace mpisecure

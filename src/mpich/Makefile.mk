@@ -3,7 +3,7 @@
 mpich_patches = $(sort $(wildcard $(srcdir)/src/patches/*.patch))
 mpich_tarball = $(or $(MPICH_TARBALL),mpich/mpich-$(MPICH_VERSION).tarball)
 mpich_hydra = mpich/build/src/pm/hydra
-EXTRA_DIST += src/patches src/mpich/hydra.mk src/mpich/libmpi.mk src/mpich/libmpi.map
+EXTRA_DIST += src/man/mpiexec.1 src/patches src/mpich/hydra.mk src/mpich/libmpi.mk src/mpich/libmpi.map
 
 # A linker with a sysroot, such as conda-forge's, does not follow libmpi's own run path when it
 # links a program. So mpicc is told those folders.
@@ -61,6 +61,9 @@ mpich/glue.flags: mpich/configured.stamp $(srcdir)/src/mpich/libmpi.mk
 	$(AM_V_GEN)$(call mpich_hook,libmpi.mk,mpich/build) && $(call mpich_hook,hydra.mk,$(mpich_hydra))
 	@$(MAKE) -C mpich/build --no-print-directory $(abs_builddir)/$@
 
+mpich/hydra-headers.flags: mpich/glue.flags
+	@$(MAKE) -C $(mpich_hydra) --no-print-directory $(abs_builddir)/$@
+
 mpich/libmpi.flags: Makefile
 	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(netmod_archives)) \
@@ -72,7 +75,8 @@ mpich/hydra.flags: Makefile
 	@echo -Wl,--whole-archive $(abs_builddir)/liblauncher.a -Wl,--no-whole-archive \
 	  $(abs_builddir)/libcore.a $(NO_LTO_FLAGS) $(SODIUM_LIBS) $(LIBS) -lstdc++ -pthread | $(update_target)
 
-mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmod_archives) liblauncher.a
+mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmod_archives) liblauncher.a \
+		$(hydra_archives)
 	@echo "Building MPICH; the log is mpich/make.log"
 	@$(MAKE) -C mpich/build >mpich/make.log 2>&1 || { tail -n 30 mpich/make.log; exit 1; }
 	@touch $@
@@ -86,6 +90,9 @@ install-exec-local: mpich/built.stamp
 	@echo "Installing MPICH; the log is mpich/install.log"
 	@$(MAKE) -C mpich/build install >mpich/install.log 2>&1 || { tail -n 30 mpich/install.log; exit 1; }
 	$(MKDIR_P) '$(DESTDIR)$(docdir)/mpich'
+	$(MKDIR_P) '$(DESTDIR)$(mandir)/man1'
+	$(INSTALL_DATA) $(srcdir)/src/man/mpiexec.1 '$(DESTDIR)$(mandir)/man1'
+	ln -sf mpiexec.1 '$(DESTDIR)$(mandir)/man1/mpirun.1'
 	$(INSTALL_DATA) mpich/source/COPYRIGHT '$(DESTDIR)$(docdir)/mpich'
 	for pair in $(compatible_names); do \
 	  ln -sf $${pair#*:} '$(DESTDIR)$(libdir)'/$${pair%:*} || exit; \

@@ -30,7 +30,7 @@ setup() {
 
 @test "a signal to mpiexec reaches every rank" {
     start mpiexec "${over_tcp[@]}" -n 2 sh -c \
-        'trap "echo signalled $PMI_RANK; exit" USR1; echo "ready: rank $PMI_RANK is process $$"; while sleep 0.1; do :; done'
+        'trap "echo signalled $PMI_RANK; exit" USR1; echo "ready: rank $PMI_RANK is process $$"; sleep 300 & wait'
     process_of 1
     kill -USR1 "$(parent_of "$(parent_of "$(process_of 0)")")"
     finish
@@ -38,10 +38,10 @@ setup() {
 }
 
 @test "stray connections get nothing, time out, and leave the job running" {
+    mkfifo "done"
     start mpiexec "${over_tcp[@]}" -n 2 sh -c \
-        'echo "ready: rank $PMI_RANK is process $$"; until [ -e done ]; do sleep 0.1; done; echo finished'
-    process_of 1
-    port=$(tr '\0' ' ' <"/proc/$(parent_of "$(process_of 0)")/cmdline" | grep -oP 'control-port [^:]*:\K[0-9]+')
+        'echo "ready: rank $PMI_RANK is process $$"; [ "$PMI_RANK" = 0 ] || read -r _ <done; echo finished'
+    port=$(tr '\0' ' ' <"/proc/$(parent_of "$(process_of 1)")/cmdline" | grep -oP 'control-port [^:]*:\K[0-9]+')
     exec {silent}<>"/dev/tcp/127.0.0.1/$port" {stock}<>"/dev/tcp/127.0.0.1/$port"
     printf '\0\0\0\0' >&"$stock" # all that MPICH's own proxy sends
     : <>"/dev/tcp/127.0.0.1/$port"
@@ -53,7 +53,7 @@ setup() {
     for stray in "$silent" "$stock"; do
         [[ $(timeout 100 cat <&"$stray"; echo "$?") == 0 ]]
     done
-    touch "done"
+    echo >"done"
     finish
     succeeded finished
 }
@@ -147,19 +147,23 @@ kill_one() {
 @test "so does a rank that exits without MPI_Finalize, with its own code" {
     build faults
     launch mpiexec "${over_tcp[@]}" -n 2 "$programs/faults" desert
-    failed "without calling MPI_Finalize" "EXIT CODE: 7"
+    failed "rank 0 on 127.0.0.1 exited with status 7 without calling MPI_Finalize"
+    ((status == 7))
     HYDRA_LAUNCHER_AUTOFORK=1 launch mpiexec -n 1 "$programs/faults" desert
     ((status == 7))
-    lacks "BAD TERMINATION"
+    lacks MPI_Finalize
 }
 
 @test "a job that ends during MPI_Init leaves no file" {
     unshare --mount true || skip "it needs root"
     build faults
     export HYDRA_LAUNCHER_AUTOFORK=1
-    with_own_shm mpiexec -n 1 "$programs/faults" busy : -n 1 sh -c 'sleep 2; kill -KILL $$'
+    say='echo "ready: rank $PMI_RANK is process $$"; exec "$@"'
+    with_own_shm mpiexec -n 1 sh -c "$say" - "$programs/faults" busy : -n 1 sh -c "$say" - sleep 300
+    eventually grep -q memfd: "/proc/$(process_of 0)/maps" # it has made its shared memory
+    kill -KILL "$(process_of 1)"
     finish
-    failed
+    failed "rank 1 on"
     shm_is_empty
     with_own_shm mpiexec -n 1 touch /dev/shm/control
     finish

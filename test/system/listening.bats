@@ -38,10 +38,15 @@ setup() {
     [[ $(grep -o '("[^"]*"' <<<"$output" | sort -u) == '("mpiexec"' ]]
 }
 
-@test "a singleton opens no port to learn the size of the universe, and cannot spawn" {
+@test "a singleton opens no port to learn the size of the universe, or to spawn" {
     build processes
     launch "${isolated[@]}" "$programs/processes" universe
     succeeded passed
-    launch "${isolated[@]}" "$programs/processes" spawn
-    failed "mpiexec -n 1"
+    start "${isolated[@]}" "$programs/processes" spawn-and-wait
+    run nsenter --net --target "$(process_of 0)" "${listeners[@]}"
+    succeeded
+    [[ -z $output ]]
+    touch "done"
+    finish
+    succeeded passed
 }

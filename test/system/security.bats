@@ -56,8 +56,9 @@ flipped() {
     [[ $first =~ ^[0-9a-f]{64}$ && $second =~ ^[0-9a-f]{64}$ && $first != "$second" ]]
 }
 
-@test "several ranks with no secret fail in MPI_Init, and say what to do" {
-    launch mpiexec -n 2 env -u MPICH_SECURE_SECRET_FD "$programs/traffic" all
+# shellcheck disable=SC2016 # for the ranks' shells
+@test "several ranks whose secret a script has taken fail in MPI_Init, and say what to do" {
+    launch mpiexec -n 2 sh -c '"$0" >/dev/null && exec "$1" all' "$programs/show_secret" "$programs/traffic"
     failed "no job secret" "mpich-secure's mpiexec" Init
 }
 

@@ -148,6 +148,14 @@ TEST_F(ProxyListenerTest, DropsTheSilentInTimeOrToMakeRoom) {
     EXPECT_TRUE(admits(local, {0, 0}, 0));
 }
 
+TEST_F(ProxyListenerTest, HasRoomForAllThatAreExpected) {
+    proxy_listener.expect_proxies(50);
+    const Descriptor first = visit();
+    std::vector<Descriptor> crowd(ProxyListener::kMostWaiting + 49);
+    std::ranges::generate(crowd, [this] { return visit(); });
+    EXPECT_TRUE(admits(first, {0, 1}, 1));
+}
+
 TEST_F(ProxyListenerTest, FailsIfALocalProxyDies) {
     visit(0, Deadline::max());
     EXPECT_TRUE(fails_with({"proxy on this host"}, [this] { proxy_listener.step(); }));

@@ -1,0 +1,65 @@
+// mpiexec's view of the ranks that were started together, and of their proxies.
+#pragma once
+
+#include "base/io.h"
+#include "base/non_copyable.h"
+#include "launcher/hydra/headers.h"
+#include "launcher/outcome.h"
+
+namespace mpisecure {
+
+struct Group;
+
+struct Proxy {
+    enum class State { expected, connected, finished, lost };
+
+    HYD_proxy* hydra;
+    Group* group;
+    State state = State::expected;
+    Descriptor socket{};
+    Deadline expected_by = Deadline::max(); // set once its launcher has gone
+    std::vector<int> processes{};
+
+    [[nodiscard]] const char* host() const { return hydra->node->hostname; }
+    [[nodiscard]] std::size_t rank_count() const {
+        return static_cast<std::size_t>(hydra->proxy_process_count);
+    }
+
+    // Whether it has the job's rank 0.
+    [[nodiscard]] bool takes_input() const;
+
+    // Sends it what to run.
+    void connect(Descriptor connection);
+    void disconnect(State end);
+    // Does nothing unless it is connected.
+    void send(MessageHeader header) const;
+};
+
+struct Group : NonCopyable {
+    explicit Group(HYD_pg& group);
+    // Frees what Hydra keeps for a spawned group.
+    ~Group();
+
+    [[nodiscard]] int id() const { return hydra.pgid; }
+    [[nodiscard]] std::size_t count(Proxy::State state) const;
+    void send_to_all(MessageHeader header) const;
+
+    // For PMI_dead_processes.
+    void list_as_dead(int rank) const;
+    // For a debugger's MPIR interface, once every proxy has started its ranks.
+    void describe_to_debugger() const;
+
+    HYD_pg& hydra;
+    std::vector<Proxy> proxies;
+    std::size_t unstarted;  // proxies
+    std::size_t unfinished; // likewise
+    Descriptor port;
+    int stop_signal = 0;              // for those that have yet to connect
+    std::optional<Failure> stranding; // to report if a rank comes to wait for one that has ended
+    bool stranded_by_failure = false;
+};
+
+// Whether mpiexec forks that proxy, and so hands it a socket.
+bool is_forked(const HYD_proxy& proxy);
+
+} // namespace mpisecure

@@ -1,0 +1,354 @@
+// A proxy while its ranks run. It passes on their output and PMI requests, and tells mpiexec how
+// each one ends. It kills them only when mpiexec says so, or has gone.
+#include "base/descriptor_passing.h"
+#include "keys/proxy_requests.h"
+#include "launcher/children.h"
+#include "launcher/connections.h"
+#include "launcher/descriptor_limit.h"
+#include "launcher/hydra/headers.h"
+#include "launcher/input.h"
+#include "launcher/pmi_reader.h"
+#include "launcher/proxy.h"
+#include "launcher/rank_state.h"
+#include "launcher/signals.h"
+#include "launcher/words.h"
+
+#include <climits>
+
+namespace mpisecure {
+namespace {
+
+// Two pipes, the PMI socket, and both ends of the secret's.
+constexpr std::size_t kDescriptorsPerRank = 5;
+
+std::vector<int> given_ranks; // none for a spawned group
+
+struct LocalRank {
+    std::size_t index;
+    int number;
+    pid_t process;
+    std::array<Descriptor, 2> pipes; // of standard output and error
+    int pmi_socket; // it stays open, so that a late answer cannot reach another descriptor
+    PmiReader requests{};
+    RankState state{};
+    bool has_processes = true; // in its process group
+    bool killed = false;
+};
+
+class ProxyLoop {
+  public:
+    int run();
+
+  private:
+    void on_message();
+    void start_ranks();
+    void adopt_ranks();
+    void on_pmi(LocalRank& rank);
+    void on_request(LocalRank& rank, PmiCommand& command, pid_t sender);
+    void tell_place(const LocalRank& rank) const;
+    void reap();
+    void report(LocalRank& rank, std::optional<RankEnd> end);
+    void report_failure(int status, const std::string& message);
+    void signal_ranks(int signal);
+    void kill_ranks();
+    void finish();
+    [[nodiscard]] bool is_done() const;
+    [[nodiscard]] PieceHandler sender_for(const LocalRank& rank, std::size_t pipe) const;
+
+    const int mpiexec_ = HYD_pmcd_pmip.upstream.control;
+    EventLoop loop_;
+    // It outlives these. mpiexec passes on those that are meant for the job.
+    Signals signals_{SIGCHLD, SIGPIPE, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGALRM, SIGTSTP};
+    std::vector<LocalRank> ranks_;
+    std::optional<InputFeeder> input_;
+    std::size_t barrier_entries_ = 0;
+    bool report_bindings_ = false;
+    bool a_rank_is_absent_ = false;
+    bool ending_ = false;
+    bool mpiexec_has_gone_ = false;
+};
+
+std::string host_as_listed() {
+    return text_or_none(HYD_pmcd_pmip.local.hostname);
+}
+
+int ProxyLoop::run() {
+    loop_.watch(mpiexec_, POLLIN, [this] { on_message(); });
+    loop_.watch(signals_.descriptor(), POLLIN, [this] {
+        if (std::ranges::count(signals_.take(), SIGTSTP) > 0) // a scheduler suspends the job
+            signal_ranks(SIGTSTP);
+        reap();
+    });
+    while (!mpiexec_has_gone_ && !is_done()) {
+        try {
+            Deadline deadline = Deadline::max();
+            for (const LocalRank& rank : ranks_)
+                deadline = std::min(deadline, rank.state.deadline());
+            if (has_read_ahead(mpiexec_))
+                on_message();
+            else
+                loop_.run_once(deadline);
+            const Deadline now = std::chrono::steady_clock::now();
+            for (LocalRank& rank : ranks_)
+                report(rank, rank.state.take_end(now));
+        } catch (const std::exception& error) {
+            report_failure(kMpiexecFailed, concat("on ", host_as_listed(), ", ", error.what()));
+        }
+    }
+    if (mpiexec_has_gone_) {
+        kill_ranks();
+        return EXIT_FAILURE;
+    }
+    finish();
+    return EXIT_SUCCESS;
+}
+
+bool ProxyLoop::is_done() const {
+    auto has_ended = [this](const LocalRank& rank) {
+        return rank.state.wait_status() && (ending_ || (!rank.pipes[0] && !rank.pipes[1]));
+    };
+    return (ending_ || !ranks_.empty()) && std::ranges::all_of(ranks_, has_ended);
+}
+
+void ProxyLoop::finish() {
+    std::vector<int> statuses;
+    for (LocalRank& rank : ranks_) {
+        for (std::size_t pipe = 0; pipe < rank.pipes.size(); ++pipe)
+            drain_pipe(rank.pipes[pipe].get(), sender_for(rank, pipe));
+        report(rank, rank.state.take_end_of_child());
+        statuses.push_back(rank.state.wait_status().value());
+    }
+    if (statuses.size() != static_cast<std::size_t>(HYD_pmcd_pmip.local.proxy_process_count))
+        statuses.clear();
+    send_message(mpiexec_, {.command = MessageHeader::finished}, body_of(statuses));
+    // To close with anything unread would reset the connection, and lose what is still on its way.
+    while (read_piece(mpiexec_, [](std::string_view /*unwanted*/) {})) {
+    }
+}
+
+void ProxyLoop::on_message() {
+    const std::optional<MessageHeader> header = receive_header(mpiexec_);
+    if (header && header->command == MessageHeader::start)
+        return start_ranks();
+    if (header && header->command == MessageHeader::pmi_response) {
+        HYD_pmcd_hdr as_hydra = hydra_header(*header);
+        return require_success(HYD_pmcd_pmip_handle_response(mpiexec_, &as_hydra));
+    }
+    std::optional<std::string> body = header ? receive_body(mpiexec_, *header) : std::nullopt;
+    mpiexec_has_gone_ = !body;
+    if (!body)
+        return;
+    switch (header->command) {
+    case MessageHeader::ranks:
+        report_bindings_ = header->value != 0;
+        if (!body->empty())
+            given_ranks = items_in<int>(*body, body->size() / sizeof(int));
+        return;
+    case MessageHeader::signal:
+        return signal_ranks(header->value);
+    case MessageHeader::input:
+        if (input_)
+            input_->add(std::move(*body));
+        return;
+    case MessageHeader::rank_absent:
+        a_rank_is_absent_ = true;
+        if (!ranks_.empty() && barrier_entries_ % ranks_.size() != 0)
+            send_message(mpiexec_, {.command = MessageHeader::stranded});
+        return;
+    case MessageHeader::end_job:
+        return kill_ranks();
+    default:
+        fail("the proxy is of another release than mpiexec. Use one on every host");
+    }
+}
+
+void ProxyLoop::start_ranks() {
+    require_success(HYD_pmcd_pmip_read_programs(mpiexec_));
+    std::size_t count = 0;
+    for (const HYD_exec* exec = HYD_pmcd_pmip.exec_list; exec != nullptr; exec = exec->next)
+        count += static_cast<std::size_t>(exec->proc_count);
+    require_descriptors(kDescriptorsPerRank * count, concat("a proxy for ", count, " ranks"));
+    if (!given_ranks.empty() && given_ranks.size() != count)
+        fail("the proxy is of another release than mpiexec. Use one on every host");
+
+    before_exec_of_rank([this](int index) {
+        move_out_of_scripts_way("PMI_FD");
+        move_out_of_scripts_way(kSecretVariable);
+        if (report_bindings_)
+            (void)std::fprintf(stderr, "rank %d on %s is bound to %s\n",
+                               HYD_pmcd_pmip.downstream.pmi_rank[index], host_as_listed().c_str(),
+                               describe_affinity().c_str());
+    });
+    const HYD_status status = HYD_pmcd_pmip_start_ranks();
+    adopt_ranks();
+    if (status != HYD_SUCCESS && failed_start())
+        return report_failure(failed_start()->exit_status,
+                              concat("rank ", HYD_pmcd_pmip.downstream.pmi_rank[ranks_.size()],
+                                     " on ", host_as_listed(), " ", failed_start()->cause));
+    if (status != HYD_SUCCESS)
+        fail("the ranks cannot start: ", take_cause());
+    std::vector<int> processes;
+    for (const LocalRank& rank : ranks_)
+        processes.push_back(rank.process);
+    send_message(mpiexec_, {.command = MessageHeader::started}, body_of(processes));
+}
+
+// Those that Hydra has started, which after an error are not all.
+void ProxyLoop::adopt_ranks() {
+    const auto& started = HYD_pmcd_pmip.downstream;
+    const auto count = static_cast<std::size_t>(HYD_pmcd_pmip.local.proxy_process_count);
+    ranks_.reserve(count);
+    for (std::size_t index = 0;
+         started.pmi_fd_active != nullptr && index < count && started.pid[index] > 0; ++index) {
+        LocalRank& rank = ranks_.emplace_back(
+            LocalRank{index,
+                      started.pmi_rank[index],
+                      started.pid[index],
+                      {Descriptor(started.out[index]), Descriptor(started.err[index])},
+                      started.pmi_fd[index]});
+        const int yes = 1;
+        setsockopt(rank.pmi_socket, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
+        loop_.watch(rank.pmi_socket, POLLIN, [this, &rank] { on_pmi(rank); });
+        for (std::size_t pipe = 0; pipe < rank.pipes.size(); ++pipe) {
+            // report() may empty it after poll has found it readable.
+            checked(fcntl(rank.pipes[pipe].get(), F_SETFL, O_NONBLOCK));
+            loop_.watch(rank.pipes[pipe].get(), POLLIN, [this, &rank, pipe] {
+                if (read_piece(rank.pipes[pipe].get(), sender_for(rank, pipe)))
+                    return;
+                loop_.unwatch(rank.pipes[pipe].get());
+                rank.pipes[pipe] = Descriptor();
+            });
+        }
+    }
+    Descriptor input(started.in);
+    if (input && HYD_pmcd_pmip.local.pgid == 0)
+        input_.emplace(loop_, mpiexec_, std::move(input));
+}
+
+PieceHandler ProxyLoop::sender_for(const LocalRank& rank, std::size_t pipe) const {
+    const MessageHeader header{.command = MessageHeader::output,
+                               .rank = rank.number,
+                               .value = pipe == 0 ? STDOUT_FILENO : STDERR_FILENO};
+    return [this, header](std::string_view piece) { send_message(mpiexec_, header, piece); };
+}
+
+void ProxyLoop::on_pmi(LocalRank& rank) try {
+    pid_t sender = 0;
+    const std::string bytes = receive_with_sender(rank.pmi_socket, sender);
+    if (bytes.empty()) {
+        loop_.unwatch(rank.pmi_socket);
+        return rank.state.note_socket_closed();
+    }
+    rank.requests.add(bytes);
+    while (std::optional<PmiCommand> command = rank.requests.next())
+        if (!ending_)
+            on_request(rank, *command, sender);
+} catch (const Error& error) {
+    loop_.unwatch(rank.pmi_socket);
+    report_failure(kMpiexecFailed, concat("rank ", rank.number, " on ", host_as_listed(),
+                                          " was stopped: ", error.what()));
+}
+
+void ProxyLoop::on_request(LocalRank& rank, PmiCommand& command, pid_t sender) {
+    const std::string name(command.name());
+    rank.state.note_request(name == "finalize", sender == rank.process);
+    if (name == "abort") {
+        const std::string code(command.value_of("exitcode"));
+        return report(rank,
+                      rank.state.take_abort(
+                          code.empty() ? 1 : whole_number("its code", code, INT_MIN, INT_MAX)));
+    }
+    if (command.text + "\n" == kAskForPlace)
+        return tell_place(rank);
+    if (name == "get" && command.value_of("key") == "PMI_process_mapping" &&
+        *HYD_pmcd_pmip.system_global.pmi_process_mapping == '\0')
+        return send_all(rank.pmi_socket, bytes_of("cmd=get_result rc=-1 msg=too_long\n"));
+    barrier_entries_ += name == "barrier_in" ? 1U : 0U;
+    if (name == "barrier_in" && a_rank_is_absent_)
+        return send_message(mpiexec_, {.command = MessageHeader::stranded});
+    if (name == "finalize" && command.version == 2) { // Hydra closes the socket
+        loop_.unwatch(rank.pmi_socket);
+        rank.state.note_socket_closed();
+    }
+
+    HYD_pmcd_hdr header = hydra_header({.pmi_version = command.version});
+    require_success(HYD_pmcd_pmip_handle_pmi(rank.pmi_socket, command.text.data(), &header));
+    if (HYD_pmcd_pmip.downstream.forced_cleanup != 0) // by the guard against other MPI libraries
+        fail("its MPI library would not encrypt");
+}
+
+void ProxyLoop::tell_place(const LocalRank& rank) const {
+    const Place place{rank.number, HYD_pmcd_pmip.system_global.global_process_count,
+                      HYD_pmcd_pmip.local.pgid != 0 ? 1 : 0};
+    try {
+        send_descriptor(rank.pmi_socket, secret_offer_of(rank.index).for_rank.get());
+        send_all(rank.pmi_socket, bytes_at(&place, sizeof place));
+    } catch (const Error&) {
+        // It has died, and its status will say how.
+    }
+}
+
+void ProxyLoop::reap() {
+    int status = 0;
+    for (pid_t process = 0; (process = waitpid(-1, &status, WNOHANG)) > 0;)
+        for (LocalRank& rank : ranks_)
+            if (rank.process == process && !rank.state.wait_status()) {
+                rank.state.note_wait_status(status);
+                rank.has_processes = killpg(process, 0) == 0;
+            }
+}
+
+// Its last words go first.
+void ProxyLoop::report(LocalRank& rank, std::optional<RankEnd> end) {
+    const bool our_doing = rank.killed && end &&
+                           (end->way == RankEnd::Way::hung_up ||
+                            (end->way == RankEnd::Way::signalled && end->code == SIGKILL));
+    if (!end || our_doing)
+        return;
+    for (std::size_t pipe = 0; pipe < rank.pipes.size(); ++pipe)
+        drain_pipe(rank.pipes[pipe].get(), sender_for(rank, pipe));
+    end->rank = rank.number;
+    end->lost_a_peer = has_reported_lost_peer(secret_offer_of(rank.index).kept.get()) ? 1 : 0;
+    send_message(mpiexec_, {.command = MessageHeader::rank_ended}, body_of(std::vector{*end}));
+}
+
+void ProxyLoop::report_failure(int status, const std::string& message) {
+    send_message(mpiexec_, {.command = MessageHeader::failed, .value = status}, message);
+    kill_ranks();
+}
+
+void ProxyLoop::signal_ranks(int signal) {
+    for (const LocalRank& rank : ranks_)
+        if (rank.has_processes)
+            killpg(rank.process, signal);
+}
+
+void ProxyLoop::kill_ranks() {
+    ending_ = true;
+    reap();
+    for (LocalRank& rank : ranks_)
+        rank.killed = rank.killed || !rank.state.wait_status();
+    signal_ranks(SIGKILL);
+}
+
+} // namespace
+} // namespace mpisecure
+
+using namespace mpisecure;
+
+void mpisecure_hydra_begin_proxy(void) {
+    if (!attempt(prepare_descriptors))
+        std::exit(EXIT_FAILURE);
+}
+
+int mpisecure_hydra_run_proxy(void) {
+    hide_hydra_traces(HYD_pmcd_pmip.user_global.debug <= 0);
+    unsetenv("HYDI_CONTROL_FD"); // a rank may run another mpiexec
+    int status = EXIT_FAILURE;
+    attempt([&] { status = ProxyLoop().run(); });
+    return status;
+}
+
+int mpisecure_hydra_rank_at(int index, int usual) {
+    return given_ranks.empty() ? usual : given_ranks[static_cast<std::size_t>(index)];
+}

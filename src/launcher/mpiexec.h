@@ -1,0 +1,13 @@
+// What mpisecure_mpiexec_start makes, for the rest of mpiexec.
+#pragma once
+
+#include "launcher/proxy_listener.h"
+
+namespace mpisecure {
+
+// Before the start: the job secret is to be that of the singleton that has started this mpiexec.
+void adopt_job_secret(Secret secret);
+
+ProxyListener& proxy_listener();
+
+} // namespace mpisecure

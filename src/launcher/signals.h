@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/descriptor.h"
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+namespace mpisecure {
+
+// Turns signals into bytes on a pipe, for an event loop. A process has one, for good.
+class Signals {
+  public:
+    explicit Signals(std::initializer_list<int> caught);
+
+    [[nodiscard]] int descriptor() const { return pipe_.get(); }
+    std::vector<int> take();
+
+    static bool asks_to_stop(int signal);
+    // Whether such a signal has come, even if it has not been taken yet.
+    static bool told_to_stop();
+
+  private:
+    Descriptor pipe_;
+};
+
+// "signal 15 (Terminated)"
+std::string describe_signal(int signal);
+
+} // namespace mpisecure
