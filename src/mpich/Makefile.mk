@@ -83,8 +83,16 @@ mpich/built.stamp: mpich/glue.flags mpich/libmpi.flags mpich/hydra.flags $(netmo
 
 # Links, as name:target. Debian's binaries ask for MPICH by the first three.
 compatible_names = libmpich.so.12:libmpi.so.12 libmpichcxx.so.12:libmpicxx.so.12 \
-	$(if $(FC),libmpichfort.so.12:libmpifort.so.12) \
-	pkgconfig/mpich-secure.pc:mpich.pc pkgconfig/mpi.pc:mpich.pc
+	pkgconfig/mpi.pc:mpich.pc $(if $(FC),libmpichfort.so.12:libmpifort.so.12 \
+	pkgconfig/mpich-fort.pc:mpich-secure-fort.pc pkgconfig/mpi-fort.pc:mpich-secure-fort.pc)
+
+# $(call derive_pc,NAME,FLAGS FOR THE LINKER,FLAGS FOR THE COMPILER): MPICH's own file knows only C.
+derive_pc = cd '$(DESTDIR)$(libdir)/pkgconfig' && rm -f $(1).pc && \
+	sed 's|^Name: .*|Name: $(1)|; /^Libs:/s| -lmpi | $(2)&|; s|^Cflags:|& $(3)|' mpich.pc >$(1).pc && \
+	chmod 644 $(1).pc
+# By their paths, because CMake passes this flag on without the -L before it.
+bindings = $${libdir}/libmpicxx.so$(if $(FC),$(comma)$${libdir}/libmpifort.so)
+bindings_if_needed = -Wl,--push-state,--as-needed,$(bindings),--pop-state
 
 install-exec-local: mpich/built.stamp
 	@echo "Installing MPICH; the log is mpich/install.log"
@@ -94,6 +102,8 @@ install-exec-local: mpich/built.stamp
 	$(INSTALL_DATA) $(srcdir)/src/man/mpiexec.1 '$(DESTDIR)$(mandir)/man1'
 	ln -sf mpiexec.1 '$(DESTDIR)$(mandir)/man1/mpirun.1'
 	$(INSTALL_DATA) mpich/source/COPYRIGHT '$(DESTDIR)$(docdir)/mpich'
+	$(call derive_pc,mpich-secure,$(bindings_if_needed))
+	$(if $(FC),$(call derive_pc,mpich-secure-fort,-lmpifort,$(MPIF_FLAGS)))
 	for pair in $(compatible_names); do \
 	  ln -sf $${pair#*:} '$(DESTDIR)$(libdir)'/$${pair%:*} || exit; \
 	done

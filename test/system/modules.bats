@@ -71,6 +71,30 @@ excludes_other_mpis() {
     done
 }
 
+@test "pkg-config serves Fortran, and links no C program with that library" {
+    [[ -e $SECURE_PREFIX/bin/mpifort ]] || skip "it was built without Fortran"
+    cp "$root/test/mpi/sum.F90" .
+    for build in mpich-secure-fort mpi-fort "mpich-fort -DBINDING=mpi_f08 -DTYPED" "mpich-secure -DBINDING=mpi"; do
+        read -r name flags <<<"$build"
+        as_user "module load mpich-secure && gfortran $flags sum.F90 \$(pkg-config --cflags --libs $name) && mpirun -n 2 ./a.out"
+        succeeded "sum 2"
+    done
+    as_user 'module load mpich-secure && cc -Wl,--no-as-needed heat.c $(pkg-config --cflags --libs mpich-secure) -lm && ldd a.out'
+    succeeded libmpi.so
+    lacks libmpifort
+    lacks libmpicxx
+}
+
+@test "pkg-config serves C++, and CMake's targets made from it" {
+    needs cmake
+    printf '%s\n' "cmake_minimum_required(VERSION 3.13)" "project(heat C)" "find_package(PkgConfig)" \
+        "pkg_check_modules(MPI REQUIRED IMPORTED_TARGET mpich-secure)" "add_executable(heat heat.c)" \
+        "target_link_libraries(heat PkgConfig::MPI m)" >CMakeLists.txt
+    as_user "module load mpich-secure && cmake . && make && mpirun -n 2 ./heat &&
+        c++ '$root/test/mpi/sum.cpp' \$(pkg-config --cflags --libs mpich-secure) && mpirun -n 2 ./a.out"
+    succeeded correct "sum 2"
+}
+
 @test "an Autoconf project finds it" {
     [[ -e /usr/share/aclocal/ax_mpi.m4 ]] || skip "the Autoconf Archive is not installed"
     printf '%s\n' "AC_INIT([heat], [1])" "AC_PROG_CC" "AX_MPI([], [AC_MSG_ERROR([no MPI])])" \
