@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <fstream>
 #include <sys/stat.h>
 
 namespace mpisecure {
@@ -21,12 +22,25 @@ std::string_view unquoted(std::string_view text) {
     return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
 }
 
+// In a user's own container, every other user's files have one stand-in owner, and root's too.
+bool may_be_root(uid_t owner) {
+    if (owner == 0)
+        return true;
+    uid_t stand_in = 0;
+    uid_t first = 0;
+    uid_t first_outside = 0;
+    uid_t mapped = UINT32_MAX;
+    std::ifstream("/proc/sys/kernel/overflowuid") >> stand_in;
+    std::ifstream("/proc/self/uid_map") >> first >> first_outside >> mapped;
+    return owner == stand_in && mapped != UINT32_MAX;
+}
+
 std::string read_policy(int file, const std::string& path) {
     struct stat about {};
     checked(fstat(file, &about));
     if (!S_ISREG(about.st_mode))
         fail("it is not a regular file");
-    if (about.st_uid != 0 || (about.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    if (!may_be_root(about.st_uid) || (about.st_mode & (S_IWGRP | S_IWOTH)) != 0)
         fail("someone other than root can change it. As root, check it and run: chown root ",
              shell_word(path), " && chmod 644 ", shell_word(path));
     std::vector<Byte> buffer(kLargestPolicy + 1);
