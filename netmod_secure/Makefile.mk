@@ -67,12 +67,14 @@ libapi_a_SOURCES = \
 	%D%/api/collectives.cpp \
 	%D%/api/credentials.cpp \
 	%D%/api/entry.cpp \
+	%D%/api/pmix_client.cpp \
 	%D%/api/ports.cpp \
 	%D%/api/profile_file.cpp \
 	%D%/api/proxy_client.cpp \
 	%D%/api/runtime.cpp \
 	%D%/api/singleton.cpp \
 	%D%/api/wait_policy.cpp
+%D%/api/pmix_client.$(OBJEXT): AM_CPPFLAGS += $(PMIX_CFLAGS)
 %D%/api/singleton.$(OBJEXT): AM_CPPFLAGS += -DMPISECURE_BINDIR='"$(bindir)"'
 %D%/api/singleton.$(OBJEXT): mpich/options
 

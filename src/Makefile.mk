@@ -73,3 +73,4 @@ CLEANFILES += $(nodist_man_MANS)
 include %D%/guard/Makefile.mk
 include %D%/launcher/Makefile.mk
 include %D%/packaging/Makefile.mk
+include %D%/spank/Makefile.mk

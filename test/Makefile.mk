@@ -46,6 +46,7 @@ core_test_SOURCES = \
 	%D%/unit/probe_test.cpp \
 	%D%/unit/mpiexec_test.cpp \
 	%D%/unit/protocol_test.cpp \
+	%D%/unit/scheduler_test.cpp \
 	%D%/unit/scope_test.cpp \
 	%D%/unit/settings_test.cpp \
 	%D%/unit/simulated_link.cpp %D%/unit/simulated_link.h \

@@ -27,7 +27,7 @@ sources_hydra_pmi_proxy = $(filter %.cpp,$(libproxy_a_SOURCES))
 instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h src/*/*/*.h test/unit/*.h))
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) \
-	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -
+	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(MUNGE_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -
 
 instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o tools.o)
 	$(instrument) -o $@ $^ $(cipher_libs) $(GTEST_LIBS)

@@ -6,6 +6,7 @@
 #include "keys/job_secret.h"
 #include "keys/key_file.h"
 #include "keys/scheduler.h"
+#include "keys/secret_exchange.h"
 
 namespace mpisecure {
 
@@ -14,6 +15,7 @@ namespace {
 struct TakenOffer {
     Descriptor socket;
     Secret secret;
+    SecretSource source;
 };
 
 // A proxy offers the secret once, and every start of MPI in this process needs it.
@@ -24,7 +26,8 @@ const TakenOffer* taken_offer() {
             return nullptr;
         checked(fcntl(offer.get(), F_SETFD, FD_CLOEXEC));
         Secret secret = read_job_secret(offer.get(), {});
-        return new TakenOffer{std::move(offer), std::move(secret)};
+        const SecretSource source = read_secret_source(offer.get());
+        return new TakenOffer{std::move(offer), std::move(secret), source};
     }();
     return taken;
 }
@@ -36,6 +39,33 @@ Secret copy_of(const Secret& secret) {
     return copy;
 }
 
+void meet_other_ranks() {
+    if (!mpisecure_host_barrier())
+        fail("the process manager's barrier failed");
+}
+
+// The first barrier keeps a credential from expiring while a rank has yet to call MPI_Init.
+Secret exchange_secret(const SecretExchange& exchange, std::uint32_t rank) {
+    constexpr const char* kAnnouncementKey = "secure-secret";
+    meet_other_ranks();
+    if (rank == 0) {
+        const std::string announcement = exchange.announce();
+        if (!mpisecure_host_put(kAnnouncementKey, announcement.c_str()))
+            fail("the process manager refused the announcement of the job secret");
+        meet_other_ranks();
+        return exchange.accept(announcement);
+    }
+    meet_other_ranks();
+    std::array<char, SecretExchange::kLongestAnnouncement + 1> announcement{};
+    if (!mpisecure_host_get(0, kAnnouncementKey, announcement.data(), announcement.size() - 1))
+        fail("rank 0 has announced no job secret. Start every rank in the same way",
+             started_by_srun() && started_with_pmix()
+                 ? ". Slurm's PMIx plugin may also have lost it, as it can when its direct "
+                   "connections are off or its fence is a tree: then use srun --mpi=pmi2"
+                 : "");
+    return exchange.accept(announcement.data());
+}
+
 } // namespace
 
 Credentials claim_credentials(const Placement& placement, const std::string& key_file_setting,
@@ -44,23 +74,27 @@ Credentials claim_credentials(const Placement& placement, const std::string& key
     if (const TakenOffer* offer = taken_offer()) {
         Secret secret = copy_of(offer->secret);
         parent_watch.emplace(Descriptor(checked(fcntl(offer->socket.get(), F_DUPFD_CLOEXEC, 0))));
-        return {std::move(secret), read_user_key, SecretSource::launcher};
+        return {std::move(secret), read_user_key, offer->source};
     }
     // Under mpiexec, Slurm's variables describe the proxies.
     const bool under_mpiexec = std::getenv(kSecretVariable) != nullptr;
     if (placement.size == 1) {
         if (!under_mpiexec && srun_started_several())
-            mpisecure_host_note(
-                "each of srun's tasks is a job of one rank. For one job, use srun --mpi=pmi2");
-        return {singleton_secret(), read_user_key};
+            mpisecure_host_note("each of srun's tasks is a job of one rank. For one job, use srun "
+                                "--mpi=pmi2 or --mpi=pmix");
+        return {singleton_secret(), read_user_key, SecretSource::random};
     }
-    if (!under_mpiexec && started_by_srun())
-        return {step_secret(read_user_key(), placement), read_user_key, SecretSource::key_file};
-    fail("this job has ", placement.size,
-         " ranks but no job secret, and nothing is sent in clear. Start it with "
-         "mpich-secure's mpiexec (module load mpich-secure), or with srun --mpi=pmi2. A script "
-         "between mpiexec and the program must keep the variable ",
-         kSecretVariable, " and leave the descriptor that it names open");
+    if (under_mpiexec)
+        fail("this job has ", placement.size,
+             " ranks but no job secret, and nothing is sent in clear. A script between "
+             "mpich-secure's mpiexec and the program must leave open the descriptor that ",
+             kSecretVariable, " names");
+    const SecretExchange exchange(placement, key_file_setting);
+    if (placement.rank == 0 && placement.ranks_on_host < placement.size && !started_by_srun())
+        mpisecure_host_note("warning: MPI messages are sealed, but this launcher is not "
+                            "mpich-secure's, and may send the job's environment, input and output "
+                            "in clear");
+    return {exchange_secret(exchange, placement.rank), read_user_key, exchange.source()};
 }
 
 } // namespace mpisecure

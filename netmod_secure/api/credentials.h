@@ -5,8 +5,9 @@
 
 namespace mpisecure {
 
-// The job secret that mpiexec's proxy offered, which also gives a parent watch; else the one
-// of a Slurm step. A process that is alone in its job needs neither.
+// The job secret that mpiexec's proxy offered, which also gives a parent watch; else one that
+// the ranks agree on, in two of the process manager's barriers. A process that is alone in its job
+// needs neither.
 Credentials claim_credentials(const Placement& placement, const std::string& key_file_setting,
                               std::optional<ParentWatch>& parent_watch);
 

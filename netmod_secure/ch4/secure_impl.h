@@ -29,6 +29,11 @@ void MPIDI_SECURE_announce_to_leader(int world_rank);
 /* False if MPI must go on running, because another rank waits for this one's next session. */
 bool MPIDI_SECURE_wait_for_end(bool world_was_initialized);
 
+/* Null unless the launcher speaks PMIx. MPIR_pmi_init sets it. */
+extern const struct mpisecure_pmix_job* MPIDI_SECURE_pmix_job;
+/* Whether PMI_process_mapping is like (vector,(0,2,4),(2,1,3)). MPICH's reader crashes on others.
+ */
+bool MPIDI_SECURE_is_plain_mapping(const char* text);
 /* Gives the job's name for a new start of MPI, whose keys in PMI are its own. */
 const char* MPIDI_SECURE_name_next_start(void);
 /* Before a start: counters go on from where the last one left them. */

@@ -1,11 +1,13 @@
 /* The process manager, for the core. */
 #include "api/host.h"
+#include "api/pmix_client.h"
 #include "api/singleton.h"
 #include "secure_impl.h"
 
 enum { NAME_SIZE = 320 };
 
 static unsigned long starts;
+const struct mpisecure_pmix_job* MPIDI_SECURE_pmix_job;
 
 /* PMI never forgets a key, so each start after the first adds its number. */
 static const char* numbered(const char* name, char text[NAME_SIZE]) {
@@ -18,16 +20,20 @@ static const char* numbered(const char* name, char text[NAME_SIZE]) {
 const char* MPIDI_SECURE_name_next_start(void) {
     static char name[NAME_SIZE];
     starts++;
-    return numbered(MPIR_pmi_job_id(), name);
+    return numbered(MPIDI_SECURE_pmix_job ? MPIDI_SECURE_pmix_job->name : MPIR_pmi_job_id(), name);
 }
 
 bool mpisecure_host_get(uint32_t rank, const char* key, char* value, size_t capacity) {
     char text[NAME_SIZE];
+    if (MPIDI_SECURE_pmix_job != NULL)
+        return mpisecure_pmix_get(rank, numbered(key, text), value, capacity);
     return MPIR_pmi_kvs_get((int)rank, numbered(key, text), value, (int)capacity) == MPI_SUCCESS;
 }
 
 bool mpisecure_host_put(const char* key, const char* value) {
     char text[NAME_SIZE];
+    if (MPIDI_SECURE_pmix_job != NULL)
+        return mpisecure_pmix_put(numbered(key, text), value);
     return MPIR_pmi_kvs_put(numbered(key, text), value) == MPI_SUCCESS;
 }
 
@@ -35,10 +41,35 @@ bool mpisecure_host_barrier(void) {
     return MPIR_pmi_barrier() == MPI_SUCCESS;
 }
 
-/* Without one, PMI prints a complaint. */
+/* Skips that character and a number of 1 to 7 digits that is at least `least`, or gives null. */
+static const char* after_number(const char* text, char before, char least) {
+    if (text == NULL || *text++ != before)
+        return NULL;
+    const size_t digits = strspn(text, "0123456789");
+    return digits >= 1 && digits <= 7 && text[0] >= (digits > 1 ? '1' : least) ? text + digits
+                                                                               : NULL;
+}
+
+bool MPIDI_SECURE_is_plain_mapping(const char* text) {
+    static const char start[] = "(vector";
+    if (strncmp(text, start, strlen(start)) != 0)
+        return false;
+    text += strlen(start);
+    do {
+        if (*text++ != ',')
+            return false;
+        text = after_number(after_number(after_number(text, '(', '0'), ',', '1'), ',', '1');
+        if (text == NULL || *text++ != ')')
+            return false;
+    } while (*text != ')');
+    return text[1] == '\0';
+}
+
+/* Without one, PMI prints a complaint. Slurm's PMIx has no name service. */
 static bool has_process_manager(void) {
-    return getenv("PMI_FD") != NULL || getenv("PMI_PORT") != NULL ||
-           mpisecure_singleton_has_mpiexec();
+    return MPIDI_SECURE_pmix_job == NULL &&
+           (getenv("PMI_FD") != NULL || getenv("PMI_PORT") != NULL ||
+            mpisecure_singleton_has_mpiexec());
 }
 
 bool mpisecure_host_publish(const char* key, const char* value) {

@@ -6,4 +6,8 @@ libcore_a_SOURCES += \
 	%D%/job_secret.cpp \
 	%D%/key_file.cpp \
 	%D%/key_schedule.cpp \
-	%D%/scheduler.cpp
+	%D%/munge.cpp \
+	%D%/scheduler.cpp \
+	%D%/secret_exchange.cpp \
+	%D%/slurm_conf.cpp
+%D%/munge.$(OBJEXT): AM_CPPFLAGS += $(MUNGE_CFLAGS)

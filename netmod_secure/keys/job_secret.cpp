@@ -76,13 +76,25 @@ Secret read_job_secret(int descriptor, std::chrono::milliseconds patience) {
 }
 
 // A socket, because a pipe can be opened again through /proc.
-SecretOffer offer_job_secret(const Secret& secret) {
+SecretOffer offer_job_secret(const Secret& secret, SecretSource source) {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()));
     SecretOffer offer{Descriptor(ends[0]), Descriptor(ends[1])};
     checked(fcntl(offer.kept.get(), F_SETFD, FD_CLOEXEC));
     write_job_secret(offer.kept.get(), secret);
+    if (source != SecretSource::launcher)
+        send_all(offer.kept.get(), bytes_of(name_of(source)));
     return offer;
+}
+
+// It was written before this process began, so there is nothing to wait for.
+SecretSource read_secret_source(int descriptor) {
+    std::array<char, 16> name{};
+    (void)recv(descriptor, name.data(), name.size() - 1, MSG_DONTWAIT);
+    for (const SecretSource source : {SecretSource::munge, SecretSource::key_file})
+        if (name_of(source) == name.data())
+            return source;
+    return SecretSource::launcher;
 }
 
 } // namespace mpisecure

@@ -3,6 +3,7 @@
 
 #include "base/descriptor.h"
 #include "crypto/secret.h"
+#include "keys/secret_source.h"
 
 #include <chrono>
 
@@ -21,7 +22,9 @@ struct SecretOffer {
     Descriptor for_rank; // inheritable; it yields the secret once
     Descriptor kept;     // its closing tells the rank that the proxy has gone
 };
-SecretOffer offer_job_secret(const Secret& secret);
+SecretOffer offer_job_secret(const Secret& secret, SecretSource source = SecretSource::launcher);
+// After read_job_secret, on an offer's descriptor.
+SecretSource read_secret_source(int descriptor);
 
 // The descriptor that the variable names, if it holds an offer.
 Descriptor find_offered_secret();

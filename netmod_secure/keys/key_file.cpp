@@ -30,6 +30,19 @@ std::string home_folder() {
     return user->pw_dir;
 }
 
+// Not $USER, which a launcher may drop, and su may leave as it was.
+std::string with_user_expanded(std::string path) {
+    constexpr std::string_view kUser = "%u";
+    for (std::size_t at = path.find(kUser); at != std::string::npos; at = path.find(kUser, at)) {
+        const passwd* user = getpwuid(geteuid());
+        if (user == nullptr)
+            fail("cannot expand %u in ", path, ": user ", geteuid(), " has no name on this host");
+        path.replace(at, kUser.size(), user->pw_name);
+        at += std::strlen(user->pw_name);
+    }
+    return path;
+}
+
 std::string keygen_command(const std::string& path, std::string_view options) {
     return concat("mpisecure keygen ", options, "--file ", shell_word(path));
 }
@@ -46,12 +59,24 @@ void check_privacy(int file, const std::string& path) {
         fail("other users have access to it. Run: chmod 600 ", shell_word(path));
 }
 
+[[noreturn]] void explain_failure_to_open(const std::string& path, int cause) {
+    struct stat about {};
+    if (cause == EACCES && stat(path.c_str(), &about) != 0)
+        fail("this user may not enter a folder on the way to it");
+    if (cause == EACCES && about.st_uid != geteuid())
+        fail("it belongs to another user. With %u in MPIR_CVAR_CH4_SECURE_KEY_FILE, each user has "
+             "a file of their own");
+    if (cause == EACCES)
+        fail("its owner may not read it. Run: chmod 600 ", shell_word(path));
+    fail(std::strerror(cause), ". Make one that every host can read with: ",
+         keygen_command(path, cause == ENOENT ? "" : "--force "));
+}
+
 Secret read_key(const std::string& path) {
     // A pipe in its place must not make this wait.
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    if (const int cause = errno; !file)
-        fail(std::strerror(cause), ". Make one that every host can read with: ",
-             keygen_command(path, cause == ENOENT ? "" : "--force "));
+    if (!file)
+        explain_failure_to_open(path, errno);
     check_privacy(file.get(), path);
     const auto buffer = make_guarded<KeyText>();
     try {
@@ -92,7 +117,7 @@ std::string with_home_expanded(const std::string& path) {
 
 std::string key_file_path(const std::string& setting) {
     if (!setting.empty())
-        return with_home_expanded(setting);
+        return with_home_expanded(with_user_expanded(setting));
     // XDG says to ignore a relative path.
     const char* folder = std::getenv("XDG_CONFIG_HOME");
     return (folder != nullptr && *folder == '/' ? folder : home_folder() + "/.config") +
@@ -103,6 +128,18 @@ Secret read_key_file(const std::string& path) try {
     return read_key(path);
 } catch (const Error& error) {
     fail("cannot use the key file ", path, ": ", error.what());
+}
+
+KeyFileState inspect_key_file(const std::string& setting) {
+    KeyFileState state{setting};
+    try {
+        state.path = key_file_path(setting);
+        state.absent = access(state.path.c_str(), F_OK) != 0 && errno == ENOENT;
+        state.fingerprint = fingerprint_of(read_key(state.path));
+    } catch (const Error& error) {
+        state.problem = error.what();
+    }
+    return state;
 }
 
 Secret parse_key(std::string_view text) {

@@ -10,11 +10,20 @@ namespace mpisecure {
 
 std::string with_home_expanded(const std::string& path);
 
-// The setting if there is one, else under XDG's configuration folder.
+// The setting if there is one, with the user's name for %u; else under XDG's configuration folder.
 std::string key_file_path(const std::string& setting);
 
 // Fails with the path and the command that mends it, and never with the content.
 Secret read_key_file(const std::string& path);
+
+// Either there is a fingerprint or a problem.
+struct KeyFileState {
+    std::string path;
+    std::string fingerprint{};
+    std::string problem{}; // with its remedy
+    bool absent = false;   // most jobs need none
+};
+KeyFileState inspect_key_file(const std::string& setting);
 
 // Throws Malformed.
 Secret parse_key(std::string_view text);

@@ -2,7 +2,6 @@
 #include "launcher/mpiexec.h"
 
 #include "keys/job_secret.h"
-#include "keys/key_file.h"
 #include "launcher/connections.h"
 #include "launcher/environment.h"
 #include "launcher/launcher.h"
@@ -48,28 +47,15 @@ Secret adopted_or(Secret made, bool route_is_private) {
 
 class Launch : NonCopyable {
   public:
-    Launch(std::string_view launcher, bool launcher_is_private)
-        : secret(adopted_or(launcher_is_private ? Secret::random() : derive_secret(launcher),
-                            launcher_is_private)) {}
+    Launch(std::string_view launcher, std::string_view program)
+        : secret(adopted_or(make_job_secret(launcher, program, settings.key_file, route),
+                            is_private(launcher, program))) {}
 
     const Settings settings = read_settings(Policy::installed().over(own_setting));
     SecretRoute route;
     const Secret secret;
     const std::string route_description = route.describe();
     ProxyListener proxy_listener{secret, settings.timeout};
-
-  private:
-    Secret derive_secret(std::string_view launcher) try {
-        const Secret user_key = read_key_file(key_file_path(settings.key_file));
-        route.key_file = {{}, fingerprint_of(user_key), settings.key_file};
-        fill_randomly(route.key_file->nonce);
-        return route.key_file->secret_from(user_key);
-    } catch (const Error& error) {
-        fail("this ", launcher,
-             " launcher cannot carry a secret privately, so the job needs -launcher ssh or a key "
-             "file, and we ",
-             error.what());
-    }
 };
 
 // Never destroyed: a forked child that exits has no keys to wipe.
@@ -89,8 +75,8 @@ bool mpisecure_mpiexec_start(const char* launcher, const char* program, bool pmi
                              bool name_server) {
     return attempt([=] {
         refuse_unprotected(launcher, pmi_port, name_server);
-        launch = new Launch(launcher, is_private(launcher, program != nullptr ? program : ""));
-        if (launch->route.key_file)
+        launch = new Launch(launcher, program != nullptr ? program : "");
+        if (!launch->route.is_standard_input())
             reduce_environment();
     });
 }
@@ -104,7 +90,7 @@ int mpisecure_mpiexec_timeout(void) {
 }
 
 bool mpisecure_mpiexec_sends_secret(void) {
-    return !launch->route.key_file;
+    return launch->route.is_standard_input();
 }
 
 void mpisecure_mpiexec_send_secret(int launcher_input) {

@@ -23,6 +23,7 @@ namespace {
 constexpr std::chrono::minutes kWaitForWelcome{15};
 
 const Secret* job_secret = nullptr;
+SecretSource job_secret_source = SecretSource::launcher;
 constexpr std::chrono::seconds kDefaultTimeout{60};
 std::chrono::seconds timeout = kDefaultTimeout;
 
@@ -69,7 +70,11 @@ const SecretOffer& mpisecure::secret_offer_of(std::size_t index) {
 }
 
 bool mpisecure_proxy_get_secret(const char* route) {
-    return attempt([=] { job_secret = new Secret(follow(SecretRoute::parse(route))); });
+    return attempt([=] {
+        const SecretRoute parsed = SecretRoute::parse(route);
+        job_secret = new Secret(follow(parsed));
+        job_secret_source = parsed.source();
+    });
 }
 
 bool mpisecure_proxy_set_timeout(const char* seconds) {
@@ -99,7 +104,7 @@ bool mpisecure_proxy_connect(int* socket, const mpisecure_mpiexec_address* mpiex
 int mpisecure_proxy_offer_secret(void) {
     int descriptor = -1;
     attempt([&] {
-        SecretOffer offer = offer_job_secret(*job_secret);
+        SecretOffer offer = offer_job_secret(*job_secret, job_secret_source);
         descriptor = checked(dup(offer.for_rank.get()));
         checked(fcntl(offer.for_rank.get(), F_SETFD, FD_CLOEXEC));
         secret_offers.push_back(std::move(offer));

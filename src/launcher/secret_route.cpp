@@ -4,6 +4,9 @@
 #include "keys/card.h"
 #include "keys/job_secret.h"
 #include "keys/key_file.h"
+#include "keys/munge.h"
+#include "keys/scheduler.h"
+#include "keys/secret_exchange.h"
 
 namespace mpisecure {
 namespace {
@@ -24,7 +27,26 @@ Secret from_standard_input() {
     }
 }
 
+// srun may wait for hours for its step, and a spawn may come days later. An old credential is
+// harmless here, because only the mpiexec that made it admits a proxy with its secret.
+Secret from_munge(const std::string& credential) try {
+    std::string why_not;
+    const std::optional<Munge> munge = Munge::find(why_not);
+    if (!munge)
+        fail("mpiexec has sent the job secret through MUNGE, which is not available here (",
+             why_not, "). Give MUNGE to every host, or give mpiexec -launcher ssh");
+    return munge->open(credential, name_of_allocation(), Munge::Expiry::ignored);
+} catch (const Malformed& reason) {
+    fail("authentication failed for the MUNGE credential of mpiexec: ", reason.what());
+}
+
 } // namespace
+
+SecretSource SecretRoute::source() const {
+    if (key_file)
+        return SecretSource::key_file;
+    return munge_credential.empty() ? SecretSource::launcher : SecretSource::munge;
+}
 
 Secret SecretRoute::FromKeyFile::secret_from(const Secret& user_key) const {
     return derive_key(user_key, "mpich-secure 1 launch", {nonce});
@@ -32,6 +54,8 @@ Secret SecretRoute::FromKeyFile::secret_from(const Secret& user_key) const {
 
 // The path is in hexadecimal because some launchers pass arguments through a shell.
 std::string SecretRoute::describe() const {
+    if (source() == SecretSource::munge)
+        return concat(kWireVersion, ":", name_of(SecretSource::munge), ":", munge_credential);
     if (!key_file)
         return concat(kWireVersion, ":", kStandardInput);
     return concat(kWireVersion, ":", hex_of(key_file->nonce), ":", key_file->fingerprint, ":",
@@ -44,8 +68,11 @@ SecretRoute SecretRoute::parse(std::string_view description) {
                                kWireVersion, "; use one release of mpich-secure on every host"));
     if (description == kStandardInput)
         return {};
+    const std::string_view first = take_until(description, ':');
+    if (first == name_of(SecretSource::munge) && !description.empty())
+        return {std::nullopt, std::string(description)};
     FromKeyFile key_file;
-    expect(read_hex(take_until(description, ':'), key_file.nonce), "its arguments are garbled");
+    expect(read_hex(first, key_file.nonce), "its arguments are garbled");
     key_file.fingerprint = take_until(description, ':');
     std::vector<Byte> setting(description.size() / 2);
     expect(read_hex(description, setting), "its arguments are garbled");
@@ -63,7 +90,32 @@ bool is_private(std::string_view launcher, std::string_view program) {
     return (launcher == "ssh" && !in_clear) || launcher == "fork";
 }
 
+Secret make_job_secret(std::string_view launcher, std::string_view program,
+                       const std::string& key_file_setting, SecretRoute& route) {
+    if (is_private(launcher, program))
+        return Secret::random();
+    std::string why_no_munge;
+    if (const auto munge =
+            launcher == "slurm" ? munge_for_job(key_file_setting, why_no_munge) : std::nullopt) {
+        Secret secret = Secret::random();
+        route.munge_credential = munge->seal(secret, name_of_allocation());
+        return secret;
+    }
+    try {
+        const Secret user_key = read_key_file(key_file_path(key_file_setting));
+        route.key_file = {{}, fingerprint_of(user_key), key_file_setting};
+        fill_randomly(route.key_file->nonce);
+        return route.key_file->secret_from(user_key);
+    } catch (const Error& error) {
+        fail("this ", launcher, " launcher cannot carry a secret privately, so the job needs ",
+             launcher == "slurm" ? concat("MUNGE (", why_no_munge, "), ") : "",
+             "-launcher ssh or a key file, and we ", error.what());
+    }
+}
+
 Secret follow(const SecretRoute& route) {
+    if (route.source() == SecretSource::munge)
+        return from_munge(route.munge_credential);
     if (!route.key_file)
         return from_standard_input();
     const std::string path = key_file_path(route.key_file->setting);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "crypto/secret.h"
+#include "keys/secret_source.h"
 
 #include <optional>
 #include <string>
@@ -10,7 +11,6 @@
 namespace mpisecure {
 
 struct SecretRoute {
-    // Without these, the secret comes on standard input.
     struct FromKeyFile {
         std::array<Byte, 32> nonce{};
         std::string fingerprint;
@@ -18,7 +18,12 @@ struct SecretRoute {
 
         [[nodiscard]] Secret secret_from(const Secret& user_key) const;
     };
+    // With neither, the secret comes on standard input.
     std::optional<FromKeyFile> key_file;
+    std::string munge_credential{};
+
+    [[nodiscard]] SecretSource source() const;
+    [[nodiscard]] bool is_standard_input() const { return source() == SecretSource::launcher; }
 
     [[nodiscard]] std::string describe() const;
     // Throws Malformed.
@@ -28,6 +33,10 @@ struct SecretRoute {
 // Whether what mpiexec writes to this launcher's standard input stays private.
 // `program` is what -launcher-exec gave, if anything.
 bool is_private(std::string_view launcher, std::string_view program);
+
+// In mpiexec: makes the job secret, and sets its route. Fails with the cause and the remedy.
+Secret make_job_secret(std::string_view launcher, std::string_view program,
+                       const std::string& key_file_setting, SecretRoute& route);
 
 // In a proxy. Fails with the cause and the remedy.
 Secret follow(const SecretRoute& route);

@@ -6,6 +6,9 @@ external_ldflags += -Wc,@$(secure_builddir)/mpich/libmpi.flags
 lib/libmpi.la: $(secure_builddir)/mpich/libmpi.flags \
 	$(filter /%.a,$(file <$(secure_builddir)/mpich/libmpi.flags))
 
+# It calls our PMIx client.
+%mpir_pmi.lo: AM_CPPFLAGS += -I$(secure_srcdir)/netmod_secure
+
 # The examples would be relinked with libmpi after every edit.
 SUBDIRS := $(filter-out examples,$(SUBDIRS))
 

@@ -5,6 +5,7 @@
 #include "crypto/providers.h"
 #include "keys/card.h"
 #include "keys/key_file.h"
+#include "keys/munge.h"
 #include "link/transport_set.h"
 #include "link/ucx/ucx_transport.h"
 #include "settings/policy.h"
@@ -12,7 +13,6 @@
 #include "tool/json.h"
 
 #include <iomanip>
-#include <unistd.h>
 
 namespace mpisecure {
 namespace {
@@ -27,15 +27,21 @@ Json describe(const Adapter& adapter) {
 }
 
 // Most jobs need no key file, so one that is absent is no problem.
-Json describe_key_file(const std::string& path, Json& warnings) {
-    Json key_file = {{"path", path}, {"fingerprint", nullptr}};
-    try {
-        if (access(path.c_str(), F_OK) == 0 || errno != ENOENT)
-            key_file["fingerprint"] = fingerprint_of(read_key_file(path));
-    } catch (const Error& error) {
-        warnings.push_back(error.what());
-    }
-    return key_file;
+Json describe_key_file(const std::string& setting, Json& warnings) {
+    const KeyFileState file = inspect_key_file(setting);
+    const bool usable = file.problem.empty();
+    if (!usable && !file.absent)
+        warnings.push_back(concat("cannot use the key file ", file.path, ": ", file.problem));
+    return {{"path", file.path},
+            {"fingerprint", usable ? Json(file.fingerprint) : Json()},
+            {"problem", usable ? Json() : Json(file.absent ? "absent" : file.problem)}};
+}
+
+Json describe_munge() {
+    std::string why_not;
+    const std::optional<Munge> munge = Munge::find(why_not);
+    return {{"socket", munge ? Json(munge->socket()) : Json()},
+            {"problem", munge ? Json() : Json(why_not)}};
 }
 
 // The link to a rank on this host, and to one on another that is like this one.
@@ -78,8 +84,9 @@ Json gather() {
                                              {"pinned", policy.pinned(definition) != nullptr},
                                              {"default", definition.default_value},
                                              {"description", definition.description}};
-    Json key_file = describe_key_file(key_file_path(settings.key_file), info["warnings"]);
+    Json key_file = describe_key_file(settings.key_file, info["warnings"]);
     info["key_file"] = std::move(key_file);
+    info["munge"] = describe_munge();
     for (const std::string& problem : links.problems())
         info["warnings"].push_back(problem);
     if (settings.only_ucx)
@@ -101,11 +108,18 @@ void print_text(std::ostream& out, const Json& info) {
     row("Provider") << shown(info["provider"]) << '\n';
     for (const auto& [name, version] : info["providers"].items())
         row("") << name << ' ' << shown(version) << " passed its known-answer test\n";
-    const Json& fingerprint = info["key_file"]["fingerprint"];
-    row("Key file") << shown(info["key_file"]["path"])
-                    << (fingerprint.is_null() ? ", absent or unusable"
-                                              : ", fingerprint " + shown(fingerprint))
+    const Json& key_file = info["key_file"];
+    row("Key file") << shown(key_file["path"]) << ", "
+                    << (key_file["problem"].is_null()
+                            ? "fingerprint " + shown(key_file["fingerprint"])
+                        : key_file["problem"] == "absent"
+                            ? "absent"
+                            : "unusable: " + shown(key_file["problem"]))
                     << '\n';
+    const Json& munge = info["munge"];
+    row("MUNGE") << (munge["problem"].is_null() ? shown(munge["socket"]) + ", for Slurm jobs"
+                                                : "not available: " + shown(munge["problem"]))
+                 << '\n';
     auto link = [&](const char* where) {
         return info["links"][where].is_null() ? "none" : shown(info["links"][where]);
     };

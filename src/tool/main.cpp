@@ -147,7 +147,7 @@ int run(int argc, char** argv) {
 
     KeygenOptions keygen_options;
     auto* keygen =
-        app.add_subcommand("keygen", "Make a key file, for srun and for jobs that connect");
+        app.add_subcommand("keygen", "Make a key file, for jobs that connect or have no MUNGE");
     keygen->add_option("--file", keygen_options.file, "Where to write it, if not where jobs look");
     keygen->add_flag("--force", keygen_options.force, "Replace a file that is there");
     keygen->add_flag("--json", keygen_options.json, "Print JSON");

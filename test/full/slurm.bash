@@ -1,5 +1,5 @@
 # A cluster with Debian's Slurm: the login host `switch`, and the nodes `host1` and `host2`. Each has
-# its own MUNGE daemon, /run and /etc, and the ordinary users alice and bob. Other files are shared.
+# its own MUNGE daemon, /run, /dev and /etc, and the ordinary users alice and bob. Other files are shared.
 #
 #   launch "${alice[@]}" srun --nodes 2 --mpi=pmi2 "$programs/traffic" all     # on the login host
 #   launch "$login" bob host2 mpisecure info
@@ -7,7 +7,7 @@
 #
 # A file that has its own setup_file, setup or teardown_file calls make_cluster, use_cluster or
 # remove_cluster there. With TEST_PLUGSTACK set, that is the text of plugstack.conf.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2016,SC2034
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/../system/common.bash"
@@ -40,8 +40,10 @@ TmpFS=/run/tmp
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
+SrunPortRange=60001-63000
 SelectType=select/cons_tres
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SelectTypeParameters=CR_CPU
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
 SlurmdParameters=config_overrides
 NodeName=host[1-2] CPUs=64
 PartitionName=all Nodes=host[1-2] Default=yes
@@ -55,12 +57,20 @@ give_own_folder() {
     "$login" root "$1" mount -t overlay overlay -o "lowerdir=$2,upperdir=$layer/upper,workdir=$layer/work" "$2"
 }
 
+# So that /dev/log is the host's own too.
+give_own_devices() {
+    "$login" root "$1" sh -ec 'cp -ax /dev /run/dev
+        rm -f /run/dev/log
+        for folder in shm pts; do mount --bind "/dev/$folder" "/run/dev/$folder"; done
+        mount --rbind /run/dev /dev'
+}
+
 # set_up_host NAME ADDRESS
 set_up_host() {
     local user on=("$login" root "$1")
     cp "$cluster/$2" "$cluster/by-name/$1"
     "${on[@]}" mount -t tmpfs -o mode=755 tmpfs /run && give_own_folder "$1" /etc &&
-        give_own_folder "$1" "${policy%/*}" || return
+        give_own_folder "$1" "${policy%/*}" && give_own_devices "$1" || return
     "${on[@]}" mkdir -m 755 /run/{munge,slurmctld,slurmd}
     "${on[@]}" mkdir -m 1777 /run/tmp
     "${on[@]}" mount -t tmpfs -o mode=755 tmpfs /etc/slurm

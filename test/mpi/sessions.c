@@ -509,8 +509,9 @@ int main(int argc, char** argv) {
                                              {"desert-later", desert_later},
                                              {"start-alone", start_alone}};
     program = argv[0];
-    rank = number_from("PMI_RANK", 0);
-    size = number_from("PMI_SIZE", 1);
+    rank = number_from("PMI_RANK", number_from("PMIX_RANK", 0));
+    size = number_from("PMI_SIZE",
+                       number_from("OMPI_COMM_WORLD_SIZE", number_from("SLURM_STEP_NUM_TASKS", 1)));
     CHECK(argc == 2);
     find_case(argv[1], cases, COUNT_OF(cases))->run();
     if (rank == 0)

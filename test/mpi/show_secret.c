@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 int main(void) {
-    enum { SECRET = 65 };
-    char offer[128];
+    enum { MARKER = 26, SECRET = 65 };
+    char offer[MARKER + SECRET];
     const char* number = getenv("MPICH_SECURE_SECRET_FD");
     const ssize_t size = number ? read((int)strtol(number, NULL, 10), offer, sizeof offer) : 0;
-    if (size < SECRET)
+    if (size < MARKER + SECRET)
         return EXIT_FAILURE;
-    printf("%.*s", SECRET, offer + size - SECRET);
+    printf("%.*s", SECRET, offer + MARKER);
     return EXIT_SUCCESS;
 }

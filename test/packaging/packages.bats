@@ -49,6 +49,7 @@ offline() {
     local options="CC=$compiler-gcc CXX=$compiler-g++ FC=$compiler-gfortran CPPFLAGS=-I$home/gcc/include
         LDFLAGS=-Wl,-rpath,$home/gcc/lib --with-ucx=$home/ucx --with-libsodium=$home/gcc
         --without-ipsec-mb --without-openssl --without-rdma-core --without-googletest
+        --without-munge --without-pmix --without-slurm
         MPICH_OPTIONS=--disable-fast" # unoptimised, it builds much sooner
     options=$(xargs <<<"$options")
     offline "tar xf release.tar.gz && cd mpich-secure-* && ./configure $options &&

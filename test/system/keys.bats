@@ -27,6 +27,22 @@ setup() {
     succeeded "chmod 600 $key"
 }
 
+@test "info says why a key file is unusable, and %u stands for the user" {
+    export MPIR_CVAR_CH4_SECURE_KEY_FILE=$PWD/%u.key
+    file=$PWD/$(id -un).key
+    run mpisecure info
+    succeeded "$file, absent"
+    lacks "cannot use the key file"
+    mpisecure keygen
+    chmod 640 "$file"
+    run mpisecure info
+    succeeded "$file, unusable: other users have access to it"
+    chmod 600 "$file"
+    echo "no key" >"$file"
+    run mpisecure info --json
+    jq -e '.key_file | .fingerprint == null and (.problem | test("not a key file"))' <<<"$output"
+}
+
 @test "a setting names another place, and keygen warns of a network file system" {
     export MPIR_CVAR_CH4_SECURE_KEY_FILE="$PWD/Local Disk/key"
     run mpisecure keygen
@@ -121,7 +137,7 @@ under_policy() {
     failed "mpich-secure.policy pins it to"
     under_policy mpiexec -n 2 "$programs/control_variable" MPIR_CVAR_CH4_SECURE_CIPHER chacha20poly1305
     failed "pins it to"
-    for change in "chmod 666" "chown 1"; do
+    for change in "chmod 666" "chown 1" "chown 65534"; do
         chmod 644 etc/mpich-secure.policy
         $change etc/mpich-secure.policy
         under_policy mpiexec -n 2 "$programs/traffic" all

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <pwd.h>
 #include <sys/stat.h>
 
 namespace mpisecure {
@@ -101,6 +102,29 @@ TEST_F(KeyFile, IsRefusedFromAnotherOwner) {
     if (chown(path.c_str(), geteuid() + 1, getegid()) != 0)
         GTEST_SKIP() << "it needs root";
     EXPECT_TRUE(refused("another user", "keygen --force --file"));
+}
+
+TEST_F(KeyFile, IsInspectedWithoutFailing) {
+    EXPECT_TRUE(inspect_key_file(path).absent);
+    store(kFormat1);
+    EXPECT_EQ(inspect_key_file(path).fingerprint, "6429ef10da05e52d");
+    EXPECT_EQ(inspect_key_file(path).problem, "");
+    chmod(path.c_str(), 0644);
+    const KeyFileState open_to_all = inspect_key_file(path);
+    EXPECT_FALSE(open_to_all.absent);
+    EXPECT_EQ(open_to_all.fingerprint, "");
+    EXPECT_NE(open_to_all.problem.find("chmod 600"), std::string::npos);
+}
+
+TEST(KeyFilePath, HasTheUsersName) {
+    const passwd* user = getpwuid(geteuid());
+    if (user == nullptr)
+        GTEST_SKIP() << "this user has no name";
+    const std::string name = user->pw_name;
+    setenv("USER", "another", 1);
+    setenv("HOME", "/home/%u", 1);
+    EXPECT_EQ(key_file_path("/keys/%u/%u.%key"), concat("/keys/", name, "/", name, ".%key"));
+    EXPECT_EQ(key_file_path("~/%u"), "/home/%u/" + name);
 }
 
 TEST(KeyFilePath, FollowsTheSettingAndThenXdg) {

@@ -1,0 +1,80 @@
+# Launchers that are neither srun nor ours, and what PMIx cannot do.
+
+# shellcheck source=test/full/slurm.bash
+source "$BATS_TEST_DIRNAME/slurm.bash"
+
+allocation=("${alice[@]}" salloc --quiet --nodes 2 --ntasks 4)
+
+use_open_mpi() {
+    local bin=${SECURE_PEERS-}/openmpi/usr/bin
+    "${alice[@]}" "$bin/orterun" --version || skip "Open MPI's mpirun is not there for every user to run"
+    mpirun=("$bin/orterun" --launch-agent "$bin/orted" --oversubscribe --bind-to none)
+    build placement
+}
+
+@test "Open MPI's mpirun runs one sealed job in an allocation, and is warned of" {
+    use_open_mpi
+    captured "${allocation[@]}" "${mpirun[@]}" --map-by node -np 4 "$programs/traffic" all
+    succeeded passed "this launcher is not mpich-secure's"
+    capture_is_sealed
+    launch "${allocation[@]}" "${mpirun[@]}" --map-by node -np 1 "$programs/placement" show : -np 2 "$programs/placement" show
+    succeeded "rank 0 of 3: 2 on the node of rank 0, application 0" "application 1"
+    build sessions
+    launch "${allocation[@]}" "${mpirun[@]}" --map-by node -np 3 "$programs/sessions" around-the-world
+    succeeded passed
+}
+
+@test "outside one it needs the key file, and says so" {
+    use_open_mpi
+    launch "${alice[@]}" "${mpirun[@]}" -np 2 "$programs/placement" show
+    failed "2 ranks but no job secret" "mpisecure keygen"
+    "${alice[@]}" mpisecure keygen
+    MPIR_CVAR_CH4_SECURE_VERBOSE=yes launch "${alice[@]}" "${mpirun[@]}" -np 2 "$programs/placement" show
+    succeeded "rank 1 of 2: 2 on the node" "with ChaCha20-Poly1305"
+    launch "${alice[@]}" "${mpirun[@]}" -np 2 "$programs/placement" abort
+    ((status == 7))
+}
+
+@test "another MPICH's mpiexec runs one sealed job in an allocation" {
+    needs mpiexec.mpich
+    captured "${allocation[@]}" mpiexec.mpich -n 4 "$programs/traffic" all
+    succeeded passed "this launcher is not mpich-secure's"
+    capture_is_sealed
+}
+
+@test "so does conda-forge's" {
+    "${alice[@]}" test -x "${SECURE_PEERS-}/conda/bin/mpiexec" || skip "it has not been fetched"
+    # With three ranks on one node and one on the other, it describes the job in a later form.
+    captured "${allocation[@]}" "$SECURE_PEERS/conda/bin/mpiexec" -n 4 "$programs/traffic" all
+    succeeded passed "this launcher is not mpich-secure's"
+    capture_is_sealed
+}
+
+@test "a rank that cannot use PMIx fails, and does not run as a job of its own" {
+    build placement
+    launch "${alice[@]}" srun --nodes 2 --mpi=pmix unshare --user --map-current-user --net "$programs/placement" show
+    failed "this job's launcher speaks PMIx, and we cannot join it" "--mpi=pmi2"
+    lacks "of 1"
+    # As in a container that lacks the library. Other jobs do not need it.
+    library=$(realpath "$(cc -print-file-name=libpmix.so.2)")
+    # shellcheck disable=SC2016 # for the tasks' shells
+    without=(unshare --user --map-root-user --mount sh -c 'mount --bind /dev/null "$0" && exec "$@"' "$library")
+    launch "${alice[@]}" srun --nodes 2 --mpi=pmix "${without[@]}" "$programs/placement" show
+    failed "cannot load libpmix.so.2"
+    lacks "of 1"
+    launch "${alice[@]}" srun --nodes 2 --mpi=pmi2 "${without[@]}" "$programs/placement" show
+    succeeded "rank 1 of 2"
+}
+
+# Slurm 22.05 loses the data of such a fence. A later release may not.
+@test "without direct connections for PMIx, a step runs as one job or says why not" {
+    build placement
+    SLURM_PMIX_DIRECT_CONN=false launch "${alice[@]}" srun --nodes 2 --mpi=pmix "$programs/placement" show
+    if ((status == 0)); then has "rank 1 of 2"; else failed "direct connections are off" "--mpi=pmi2"; fi
+}
+
+@test "a job that was started with PMIx says that it cannot spawn" {
+    build processes
+    launch "${alice[@]}" srun --nodes 2 --mpi=pmix "$programs/processes" spawn
+    failed "a job that was started with PMIx cannot spawn"
+}

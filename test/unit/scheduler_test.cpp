@@ -1,0 +1,102 @@
+#include "keys/key_file.h"
+#include "keys/scheduler.h"
+#include "keys/secret_exchange.h"
+#include "keys/slurm_conf.h"
+#include "support.h"
+
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+namespace mpisecure {
+namespace {
+
+class Scheduler : public testing::Test {
+  protected:
+    using Variables = std::initializer_list<std::pair<const char*, const char*>>;
+
+    void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }
+    void TearDown() override {
+        only({});
+        std::filesystem::remove_all(folder);
+    }
+
+    void only(Variables variables) {
+        for (const char* name : std::exchange(names, {}))
+            unsetenv(name);
+        also(variables);
+    }
+    void also(Variables variables) {
+        for (const auto& [name, value] : variables) {
+            setenv(name, value, 1);
+            names.push_back(name);
+        }
+    }
+    void in_step() {
+        only({{"SLURM_JOB_ID", "12"},
+              {"SLURM_STEP_ID", "3"},
+              {"SLURM_STEP_NUM_TASKS", "2"},
+              {"SLURM_PROCID", "0"}});
+    }
+
+    SlurmAuthentication authentication_in(std::string_view text) const {
+        std::ofstream(folder + "/slurm.conf") << text;
+        return read_slurm_authentication(folder + "/slurm.conf");
+    }
+
+    std::vector<const char*> names;
+    std::string folder = testing::TempDir() + "scheduler.XXXXXX";
+};
+
+TEST_F(Scheduler, TellsTheNearestLauncher) {
+    in_step();
+    EXPECT_TRUE(started_by_srun() && !started_with_pmix());
+    also({{"PMIX_NAMESPACE", "slurm.pmix.12.3"}});
+    EXPECT_TRUE(started_by_srun() && started_with_pmix());
+    also({{"PMIX_NAMESPACE", "1234"}, {"OMPI_COMM_WORLD_SIZE", "4"}});
+    EXPECT_TRUE(!started_by_srun() && started_with_pmix());
+    EXPECT_TRUE(fails_with({"has 1 ranks", "says 4"}, [] { check_pmix_job_size(1); }));
+    also({{"PMI_FD", "5"}, {"MPI_LOCALNRANKS", "1"}});
+    EXPECT_TRUE(!started_by_srun() && !started_with_pmix());
+}
+
+TEST_F(Scheduler, NamesEachJobAndStepApart) {
+    in_step();
+    std::set<std::string> all = {name_of_job({"job", 0, 2}), name_of_job({"job.2", 0, 2}),
+                                 name_of_allocation()};
+    for (const char* name : {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT",
+                             "SLURM_CLUSTER_NAME", "PMIX_NAMESPACE"}) {
+        in_step();
+        also({{name, "7"}});
+        all.insert(name_of_job({"job", 0, 2}));
+    }
+    EXPECT_EQ(all.size(), 8U);
+}
+
+TEST_F(Scheduler, GivesEachJobOfAnotherLauncherItsOwnSecret) {
+    const std::string path = folder + "/key";
+    write_key_file(path, secret_of(9), false);
+    const SecretExchange first({"job", 0, 2}, path);
+    const SecretExchange second({"job", 1, 2}, path);
+    const std::string announcement = first.announce();
+    const Buffer secret = copy_of(first.accept(announcement).view());
+    EXPECT_EQ(copy_of(second.accept(announcement).view()), secret);
+    EXPECT_NE(copy_of(first.accept(first.announce()).view()), secret);
+    for (std::size_t size = 0; size < announcement.size(); ++size)
+        EXPECT_TRUE(fails_with({"authentication failed"},
+                               [&] { (void)second.accept(announcement.substr(0, size)); }));
+}
+
+TEST_F(Scheduler, ReadsSlurmConf) {
+    EXPECT_EQ(read_slurm_authentication(folder + "/none").type, "auth/munge");
+    EXPECT_EQ(authentication_in("#AuthType=auth/none\nAuthAltTypes=auth/jwt\n").type, "auth/munge");
+    EXPECT_EQ(authentication_in("A=b authtype = \"auth/slurm\" # AuthType=x\n").type, "auth/slurm");
+    EXPECT_EQ(authentication_in("AuthInfo=ttl=9,socket=/a/b,cred_expire=1").socket, "/a/b");
+    EXPECT_EQ(authentication_in("AuthInfo=/a/b").socket, "/a/b");
+    EXPECT_EQ(authentication_in("AuthInfo=ttl=9").socket, "");
+    std::ofstream(folder + "/more") << "AuthInfo=socket=/c\nInclude more\n";
+    EXPECT_EQ(authentication_in("include more").socket, "/c");
+}
+
+} // namespace
+} // namespace mpisecure
