@@ -1,4 +1,5 @@
 # Runs each command of doc/administering.md, in its order, on the test cluster.
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 
 # shellcheck source=test/full/manual.bash
 source "$BATS_TEST_DIRNAME/manual.bash"

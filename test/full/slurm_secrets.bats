@@ -1,4 +1,5 @@
 # Where a Slurm job's secret comes from: a MUNGE credential, or the key file.
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 # shellcheck disable=SC2016 # for the tasks' shells
 
 # shellcheck source=test/full/slurm.bash

@@ -1,4 +1,5 @@
 # The key file, jobs that meet through it, and the policy file.
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
