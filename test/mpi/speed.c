@@ -53,6 +53,7 @@ static void allocations(void) {
         const long before = *count;
         exchange(sizes[i], TIMES);
         CHECK(*count - before <= (sizes[i] <= EAGER_LIMIT ? 0 : TIMES / 50));
+        MPI_Barrier(WORLD); /* or the next size would arrive during the count */
     }
 }
 
