@@ -29,6 +29,7 @@ libcore_a_SOURCES = \
 	%D%/match/keyed_queues.cpp \
 	%D%/match/match_queues.cpp \
 	%D%/match/search_log.cpp \
+	%D%/protocol/block_cipher.cpp \
 	%D%/protocol/counters.cpp \
 	%D%/protocol/ending/disconnects.cpp \
 	%D%/protocol/ending/termination_detector.cpp \
@@ -80,6 +81,7 @@ libapi_a_SOURCES = \
 
 libglue_a_SOURCES = \
 	%D%/ch4/secure_active.c \
+	%D%/ch4/secure_collective_calls.c \
 	%D%/ch4/secure_collectives.c \
 	%D%/ch4/secure_datatype.c \
 	%D%/ch4/secure_epochs.c \

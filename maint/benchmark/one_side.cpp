@@ -81,8 +81,8 @@ double measure(bool sending, std::size_t helpers) {
             {0, 0, 0}, {incoming.data(), kMessageSize, nullptr},
             {[](void* flag, const Status* /*status*/) { *static_cast<bool*>(flag) = true; },
              &received});
-        sender.engine.send(sender.engine.peer(1), {}, Data{outgoing.data(), kMessageSize, nullptr},
-                           false, {});
+        sender.engine.send_to(1, {}, Data{outgoing.data(), kMessageSize, nullptr},
+                              SendMode::standard, {});
         sender.busy = receiver.busy = {};
         while (!received) {
             receiver.take_turn();

@@ -6,40 +6,79 @@ using namespace mpisecure;
 
 // What the core keeps of an intracommunicator.
 struct mpisecure_comm {
-    mpisecure_comm_shape shape{};
-    bool in_one_world = false;
+    mpisecure_comm_shape host{};
+    std::optional<CommShape> shape; // none if it spans worlds
     CallHistory* history = nullptr;
+    // Those that our algorithms have served.
     std::uint64_t calls = 0;
-    // Made when an algorithm may need it, because it is large.
+    std::uint64_t persistent_calls = 0;
+    // Made when an algorithm needs it, because it is large.
     std::optional<CommView> view;
+};
 
-    // Of the latest call.
-    Algorithm algorithm = Algorithm::generic;
+struct mpisecure_collective_op {
+    CommView& comm;
+    Begin& begin;
+    mpisecure_arguments arguments;
     std::optional<SizeClaim> claim;
+    bool persistent;
+    std::uint64_t number;
+    std::uint64_t starts = 0;
+    std::vector<std::ptrdiff_t> arrays{};
+    std::unique_ptr<Collective> running{};
 };
 
 namespace {
 
-struct Members {
-    explicit Members(const mpisecure_comm_shape& comm)
-        : world_ranks(comm.size), nodes(comm.size),
-          in_one_world(mpisecure_host_members(comm.host, world_ranks.data(), nodes.data())) {}
-
-    std::vector<std::uint32_t> world_ranks;
-    std::vector<std::uint32_t> nodes;
-    bool in_one_world;
+class MpichDatatypes final : public Datatypes {
+    void* make_layout(const Region& region) override {
+        return mpisecure_host_make_layout(region.address, region.size / region.type->size,
+                                          region.type->handle);
+    }
+    std::size_t pack(void* layout, std::size_t offset, Bytes output) override {
+        return mpisecure_host_pack(layout, offset, output.data(), output.size());
+    }
+    std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override {
+        return mpisecure_host_unpack(layout, offset, input.data(), input.size());
+    }
+    void release(void* layout) override { mpisecure_host_release(layout); }
+    void combine(int operation, const mpisecure_type& type, ConstBytes in, Bytes in_out) override {
+        mpisecure_host_combine(operation, &type, in.data(), in_out.data(), in.size() / type.size);
+    }
 };
 
-Algorithm algorithm_for(mpisecure_comm& comm, const mpisecure_shape& shape) {
-    const Settings& settings = runtime->settings();
-    if (!comm.in_one_world || !may_serve(settings.collectives, shape))
-        return Algorithm::generic;
-    if (!comm.view) {
-        Members members(comm.shape);
-        comm.view.emplace(comm.shape.context, comm.shape.rank, std::move(members.world_ranks),
-                          members.nodes, settings.scope == Scope::network);
-    }
-    return choose_algorithm(settings.collectives, shape, *comm.view);
+// Like the runtime, it is not destroyed at exit.
+Datatypes& mpich_datatypes() {
+    static auto* const types = new MpichDatatypes;
+    return *types;
+}
+
+constexpr Thresholds kThresholds;
+
+// Null if some are of other worlds.
+std::shared_ptr<const RankMap> map_of(const mpisecure_comm_shape& comm) {
+    std::vector<std::uint32_t> world_ranks(comm.size);
+    std::vector<std::uint32_t> nodes(comm.size);
+    if (!mpisecure_host_members(comm.host, world_ranks.data(), nodes.data()))
+        return nullptr;
+    return std::make_shared<RankMap>(std::move(world_ranks), nodes);
+}
+
+// MPICH returns early from some empty calls, so that not every rank would count them.
+bool has_one_size(const mpisecure_arguments& call) {
+    return !call.varying &&
+           (call.block != 0 || call.collective == MPISECURE_BCAST ||
+            call.collective == MPISECURE_ALLGATHER || call.collective == MPISECURE_ALLTOALL);
+}
+
+void keep_arrays(mpisecure_collective_op& op) {
+    const std::size_t ranks = op.comm.map->ranks();
+    const std::array arrays = {&op.arguments.outgoing.counts, &op.arguments.outgoing.displacements,
+                               &op.arguments.incoming.counts, &op.arguments.incoming.displacements};
+    op.arrays.reserve(arrays.size() * ranks);
+    for (const std::ptrdiff_t** array : arrays)
+        if (*array != nullptr)
+            *array = &*op.arrays.insert(op.arrays.end(), *array, *array + ranks);
 }
 
 } // namespace
@@ -47,10 +86,10 @@ Algorithm algorithm_for(mpisecure_comm& comm, const mpisecure_shape& shape) {
 mpisecure_comm* mpisecure_make_comm(const mpisecure_comm_shape* shape) {
     return or_fail([=](Engine& /*engine*/) {
         auto comm = std::make_unique<mpisecure_comm>();
-        const Members members(comm->shape = *shape);
-        comm->in_one_world = members.in_one_world;
-        if (members.in_one_world)
-            comm->history = runtime->size_check().history_of(shape->context, members.world_ranks);
+        if (const auto map = map_of(comm->host = *shape)) {
+            comm->shape = {map->ranks(), map->nodes(), runtime->settings().scope == Scope::network};
+            comm->history = runtime->size_check().history_of(shape->context, map->world_ranks());
+        }
         return comm.release();
     });
 }
@@ -59,31 +98,58 @@ void mpisecure_free_comm(mpisecure_comm* comm) {
     delete comm;
 }
 
-bool mpisecure_count_collective(mpisecure_comm* comm, const mpisecure_shape* shape) {
-    return or_fail([=](Engine& /*engine*/) {
-        ++comm->calls;
-        comm->algorithm = algorithm_for(*comm, *shape);
-        const bool ours = comm->algorithm != Algorithm::generic;
-        if (comm->history != nullptr)
-            comm->claim = comm->history->count_call(shape->block, ours);
-        return ours;
+mpisecure_collective_op* mpisecure_plan_collective(mpisecure_comm* comm,
+                                                   const mpisecure_arguments* arguments,
+                                                   mpisecure_form form, bool yields) {
+    return or_fail([=](Engine& /*engine*/) -> mpisecure_collective_op* {
+        if (!comm->shape)
+            return nullptr;
+        const Algorithm setting =
+            setting_for(runtime->settings().collectives, arguments->collective);
+        Begin* const begin = yields && setting == Algorithm::automatic
+                                 ? nullptr
+                                 : choose_algorithm(setting, *arguments, *comm->shape, kThresholds);
+        std::optional<SizeClaim> claim;
+        if (comm->history != nullptr && has_one_size(*arguments))
+            claim = comm->history->count_call(arguments->block, begin != nullptr);
+        if (begin == nullptr)
+            return nullptr;
+        if (!comm->view)
+            comm->view.emplace(comm->host.context, comm->host.rank, map_of(comm->host),
+                               comm->shape->unsealed_within_nodes);
+        const bool persistent = form == MPISECURE_PERSISTENT;
+        auto* op = new mpisecure_collective_op{
+            *comm->view, *begin,     *arguments,
+            claim,       persistent, persistent ? comm->persistent_calls++ : comm->calls++};
+        if (form != MPISECURE_BLOCKING && arguments->varying)
+            keep_arrays(*op);
+        return op;
     });
 }
 
-mpisecure_collective_op* mpisecure_begin_collective(mpisecure_comm* comm,
-                                                    const mpisecure_call* call) {
+const mpisecure_arguments* mpisecure_arguments_of(const mpisecure_collective_op* op) {
+    return &op->arguments;
+}
+
+mpisecure_stepped mpisecure_step_collective(mpisecure_collective_op* op) {
     return or_fail([=](Engine& engine) {
-        return reinterpret_cast<mpisecure_collective_op*>(
-            begin_collective(comm->algorithm, engine, comm->view.value(),
-                             {*call, comm->calls - 1, comm->claim})
-                .release());
+        if (!op->running) {
+            // Ranks may start their persistent calls in different orders.
+            const std::uint64_t id =
+                op->persistent ? persistent_call_id(op->number, op->starts++) : op->number;
+            op->running =
+                op->begin({engine, mpich_datatypes(), op->comm, op->arguments, kThresholds, id});
+            if (op->claim)
+                op->running->claim_later(*op->claim);
+        }
+        if (!op->running->step())
+            return MPISECURE_RUNNING;
+        const bool truncated = op->running->call().truncated;
+        op->running.reset();
+        return truncated ? MPISECURE_FINISHED_TRUNCATED : MPISECURE_FINISHED;
     });
 }
 
-bool mpisecure_step_collective(mpisecure_collective_op* op) {
-    auto* collective = reinterpret_cast<Collective*>(op);
-    const bool finished = or_fail([=](Engine& /*engine*/) { return collective->step(); });
-    if (finished)
-        delete collective;
-    return finished;
+void mpisecure_free_collective(mpisecure_collective_op* op) {
+    delete op;
 }

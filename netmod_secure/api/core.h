@@ -2,7 +2,7 @@
  * started: a failure goes to mpisecure_host_fail, which ends the job. */
 #pragma once
 
-#include "coll/call.h"
+#include "coll/arguments.h"
 #include "protocol/types.h"
 
 #ifdef __cplusplus
@@ -125,13 +125,21 @@ struct mpisecure_comm_shape {
 };
 struct mpisecure_comm* mpisecure_make_comm(const struct mpisecure_comm_shape* shape);
 void mpisecure_free_comm(struct mpisecure_comm* comm);
-/* For every broadcast, allgather and all-to-all. True if the core has an algorithm for the call,
- * and then begin it. */
-bool mpisecure_count_collective(struct mpisecure_comm* comm, const struct mpisecure_shape* shape);
-struct mpisecure_collective_op* mpisecure_begin_collective(struct mpisecure_comm* comm,
-                                                           const struct mpisecure_call* call);
-/* Call between rounds of progress until it gives true, and then it has freed the operation. */
-bool mpisecure_step_collective(struct mpisecure_collective_op* op);
+
+enum mpisecure_form { MPISECURE_BLOCKING, MPISECURE_NONBLOCKING, MPISECURE_PERSISTENT };
+/* For every call that mpisecure_arguments can describe. Null if it is left to MPICH, as it is with
+ * `yields` unless a setting names one of our algorithms. The result lasts until it is freed, and
+ * needs the arguments' arrays that long only for a blocking call. */
+struct mpisecure_collective_op*
+mpisecure_plan_collective(struct mpisecure_comm* comm, const struct mpisecure_arguments* arguments,
+                          enum mpisecure_form form, bool yields);
+/* With its own copies of the arrays. */
+const struct mpisecure_arguments* mpisecure_arguments_of(const struct mpisecure_collective_op* op);
+enum mpisecure_stepped { MPISECURE_RUNNING, MPISECURE_FINISHED, MPISECURE_FINISHED_TRUNCATED };
+/* Starts the call, and then is called between rounds of progress until that has finished. After
+ * that, it starts a persistent call again. */
+enum mpisecure_stepped mpisecure_step_collective(struct mpisecure_collective_op* op);
+void mpisecure_free_collective(struct mpisecure_collective_op* op);
 
 void mpisecure_progress(void);
 

@@ -1,6 +1,7 @@
 /* What the glue provides to the core. protocol/host.h gives the rules for most. */
 #pragma once
 
+#include "coll/arguments.h"
 #include "protocol/types.h"
 
 #ifdef __cplusplus
@@ -34,6 +35,11 @@ bool mpisecure_host_is_connected_to(struct mpisecure_peer* peer);
 size_t mpisecure_host_pack(void* layout, size_t offset, void* output, size_t size);
 size_t mpisecure_host_unpack(void* layout, size_t offset, const void* input, size_t size);
 void mpisecure_host_release(void* layout);
+/* For a type that is not contiguous. */
+void* mpisecure_host_make_layout(void* address, size_t count, int type);
+/* Applies an operation to packed elements. Other threads may call the core meanwhile. */
+void mpisecure_host_combine(int operation, const struct mpisecure_type* type, const void* in,
+                            void* in_out, size_t count);
 
 /* Gives each rank's place in our world, and its node. False if some are of other worlds. */
 bool mpisecure_host_members(void* comm, uint32_t* world_ranks, uint32_t* nodes);

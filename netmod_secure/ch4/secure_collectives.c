@@ -1,50 +1,14 @@
-/* Broadcast, allgather and all-to-all, where the core has an algorithm for them. */
+/* The life of a collective call that the core serves, in each of the three forms. */
+#include "secure_collectives.h"
+
 #include "api/host.h"
-#include "secure_impl.h"
 
 #include <secure_noinline.h>
+#include <utlist.h>
 
 #define STATE_OF(comm) ((comm)->dev.ch4.netmod.secure.state)
 
-/* A buffer as bytes in one piece: itself, or else a copy. */
-struct flat {
-    unsigned char* bytes;
-    bool is_copy;
-};
-
-static size_t size_of(MPI_Aint count, MPI_Datatype type) {
-    MPI_Aint size = 0;
-    if (count != 0)
-        MPIR_Datatype_get_size_macro(type, size);
-    return (size_t)(count * size);
-}
-
-static void copy_in(const void* buffer, MPI_Aint count, MPI_Datatype type, void* bytes) {
-    MPI_Aint packed = 0;
-    MPIDI_SECURE_check(
-        MPIR_Typerep_pack(buffer, count, type, 0, bytes, (MPI_Aint)size_of(count, type), &packed));
-}
-
-static struct flat flatten(const void* buffer, MPI_Aint count, MPI_Datatype type, bool must_copy) {
-    int contiguous = 0;
-    MPI_Aint lower_bound = 0;
-    MPIR_Datatype_is_contig(type, &contiguous);
-    if (!contiguous || must_copy)
-        return (struct flat){MPIDI_SECURE_allocate(size_of(count, type)), true};
-    MPIR_Datatype_get_true_lb(type, &lower_bound);
-    return (struct flat){MPIR_get_contig_ptr(buffer, lower_bound), false};
-}
-
-/* With a null type, the buffer stays as it is. */
-static void unflatten(struct flat flat, void* buffer, MPI_Aint count, MPI_Datatype type) {
-    MPI_Aint unpacked = 0;
-    if (!flat.is_copy)
-        return;
-    if (type != MPI_DATATYPE_NULL)
-        MPIDI_SECURE_check(MPIR_Typerep_unpack(flat.bytes, (MPI_Aint)size_of(count, type), buffer,
-                                               count, type, 0, &unpacked));
-    MPL_free(flat.bytes);
-}
+struct MPIDI_SECURE_call* MPIDI_SECURE_running_collectives;
 
 /* Worlds do not share their maps of nodes. */
 bool mpisecure_host_members(void* host, uint32_t* world_ranks, uint32_t* nodes) {
@@ -59,100 +23,175 @@ bool mpisecure_host_members(void* host, uint32_t* world_ranks, uint32_t* nodes) 
     return true;
 }
 
-static bool is_ours(MPIR_Comm* comm, const struct mpisecure_shape* shape) {
-    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || comm->local_size < 2)
-        return false;
+static struct mpisecure_collective_op* plan(const struct MPIDI_SECURE_call* call, MPIR_Comm* comm,
+                                            enum mpisecure_form form, bool yields) {
+    if (call->not_ours)
+        return NULL;
     if (STATE_OF(comm) == NULL)
         STATE_OF(comm) = mpisecure_make_comm(&(struct mpisecure_comm_shape){
             comm, comm->context_id, (uint32_t)comm->rank, (uint32_t)comm->local_size});
-    return mpisecure_count_collective(STATE_OF(comm), shape);
+    struct mpisecure_collective_op* op =
+        mpisecure_plan_collective(STATE_OF(comm), &call->arguments, form, yields);
+    /* If this rank returned an error instead, its next call would complete the others' present
+     * one. */
+    if (op != NULL && call->has_wrong_sizes)
+        mpisecure_host_fail(
+            "this rank gave a collective call different sizes to send and to receive");
+    return op;
 }
 
-static void run(MPIR_Comm* comm, const struct mpisecure_call* call, MPIR_Errflag_t earlier) {
+static int place_own_block(const struct mpisecure_arguments* arguments, int rank) {
+    const struct mpisecure_buffer* from = &arguments->outgoing;
+    const struct mpisecure_buffer* to = &arguments->incoming;
+    if (arguments->collective != MPISECURE_ALLGATHER || from->count * from->type.size == 0)
+        return MPI_SUCCESS;
+    const MPI_Aint count = arguments->varying ? to->counts[rank] : (MPI_Aint)to->count;
+    const MPI_Aint first = arguments->varying ? to->displacements[rank] : rank * count;
+    return MPIR_Localcopy(from->address, (MPI_Aint)from->count, from->type.handle,
+                          MPIR_get_contig_ptr(to->address, first * to->type.extent), count,
+                          to->type.handle);
+}
+
+/* A program's own operation runs without the global lock, so another thread may come by. */
+static bool step(struct MPIDI_SECURE_call* call) {
+    if (call->stepping)
+        return false;
+    call->stepping = true;
+    const enum mpisecure_stepped stepped = mpisecure_step_collective(call->op);
+    call->stepping = false;
+    if (stepped == MPISECURE_FINISHED_TRUNCATED)
+        call->error = MPIDI_SECURE_error(
+            MPI_ERR_TRUNCATE, "a block of a collective call is longer than its receive count");
+    return stepped != MPISECURE_RUNNING;
+}
+
+/* What a request needs even if the program frees it first. */
+static void hold_handles(const struct mpisecure_arguments* arguments) {
+    if (arguments->outgoing.type.size != 0)
+        MPIR_Datatype_add_ref_if_not_builtin(arguments->outgoing.type.handle);
+    if (arguments->incoming.type.size != 0)
+        MPIR_Datatype_add_ref_if_not_builtin(arguments->incoming.type.handle);
+    if (arguments->operation != 0)
+        MPIR_Op_add_ref_if_not_builtin(arguments->operation);
+}
+
+static void free_call(struct MPIDI_SECURE_call* call) {
+    const struct mpisecure_arguments* arguments = &call->arguments;
+    mpisecure_free_collective(call->op);
+    if (arguments->outgoing.type.size != 0)
+        MPIR_Datatype_release_if_not_builtin(arguments->outgoing.type.handle);
+    if (arguments->incoming.type.size != 0)
+        MPIR_Datatype_release_if_not_builtin(arguments->incoming.type.handle);
+    if (arguments->operation != 0)
+        MPIR_Op_release_if_not_builtin(arguments->operation);
+    MPL_free(call);
+}
+
+static void finish(struct MPIDI_SECURE_call* call) {
+    MPIR_Request* request = call->request;
+    call->finished = true;
+    if (request == NULL)
+        return;
+    request->status.MPI_ERROR = call->error;
+    if (!call->persistent)
+        free_call(call);
+    MPID_Request_complete(request);
+}
+
+static void start(struct MPIDI_SECURE_call* call) {
+    call->finished = false;
+    call->error = place_own_block(&call->arguments, call->comm->rank);
+    if (step(call))
+        finish(call);
+    else
+        DL_APPEND(MPIDI_SECURE_running_collectives, call);
+}
+
+/* Finishing may run the program's callbacks, which may call MPI, so it comes last. */
+void MPIDI_SECURE_step_collectives(void) {
+    if (mpisecure_in_handler())
+        return;
+    struct MPIDI_SECURE_call* ended = NULL;
+    for (struct MPIDI_SECURE_call* next = MPIDI_SECURE_running_collectives; next != NULL;) {
+        struct MPIDI_SECURE_call* call = next;
+        const bool has_ended = step(call);
+        next = call->next;
+        if (has_ended) {
+            DL_DELETE(MPIDI_SECURE_running_collectives, call);
+            LL_PREPEND(ended, call);
+        }
+    }
+    while (ended != NULL) {
+        struct MPIDI_SECURE_call* call = ended;
+        ended = call->next;
+        finish(call);
+    }
+}
+
+bool MPIDI_SECURE_run_collective(struct MPIDI_SECURE_call* call, MPIR_Comm* comm, bool yields,
+                                 MPIR_Errflag_t earlier) {
+    call->op = plan(call, comm, MPISECURE_BLOCKING, yields);
+    if (call->op == NULL)
+        return false;
     /* MPICH reports such an error in a tag's error bits, which our algorithms do not read. */
     if (earlier != MPIR_ERR_NONE)
         mpisecure_host_fail("an earlier step of a collective call failed; most likely the ranks "
                             "gave it different sizes");
-    struct mpisecure_collective_op* op = mpisecure_begin_collective(STATE_OF(comm), call);
-    while (!mpisecure_step_collective(op))
+    call->comm = comm;
+    for (start(call); !call->finished;)
         MPIDI_SECURE_wait_a_round();
+    mpisecure_free_collective(call->op);
+    return true;
 }
 
-int MPIDI_SECURE_bcast(void* buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm* comm,
-                       MPIR_Errflag_t* errflag) {
-    struct mpisecure_call call = {
-        .shape = {MPISECURE_BCAST, size_of(count, type), (uint32_t)comm->local_size, false},
-        .root = (uint32_t)root};
-    if (!is_ours(comm, &call.shape))
-        return MPID_Bcast(buffer, count, type, root, comm, errflag);
-    const struct flat flat = flatten(buffer, count, type, false);
-    if (flat.is_copy && comm->rank == root)
-        copy_in(buffer, count, type, flat.bytes);
-    call.incoming = flat.bytes;
-    run(comm, &call, *errflag);
-    unflatten(flat, buffer, count, comm->rank == root ? MPI_DATATYPE_NULL : type);
-    return MPI_SUCCESS;
+static MPIR_Request* request_on(MPIR_Comm* comm, MPIR_Request_kind_t kind, int references) {
+    MPIR_Request* request = MPIR_Request_create_from_pool(kind, 0, references);
+    request->comm = comm;
+    MPIR_Comm_add_ref(comm);
+    return request;
 }
 
-static struct mpisecure_shape shape_of(enum mpisecure_collective collective, const void* from,
-                                       MPI_Aint count, MPI_Datatype type, const MPIR_Comm* comm) {
-    return (struct mpisecure_shape){collective, size_of(count, type), (uint32_t)comm->local_size,
-                                    from == MPI_IN_PLACE};
+/* One reference is the caller's and one the running call's. */
+static MPIR_Request* start_with_request(struct MPIDI_SECURE_call* call) {
+    MPIR_Request* request = call->request = request_on(call->comm, MPIR_REQUEST_KIND__COLL, 2);
+    start(call);
+    return request;
 }
 
-/* If this rank returned an error instead, its next call would complete the others' present one. */
-static void check_sizes(const struct mpisecure_shape* shape, MPI_Aint count, MPI_Datatype type) {
-    if (!shape->in_place && size_of(count, type) != shape->block)
-        mpisecure_host_fail(
-            "this rank gave a collective call different sizes to send and to receive");
-}
-
-int MPIDI_SECURE_allgather(const void* from, MPI_Aint from_count, MPI_Datatype from_type, void* to,
-                           MPI_Aint count, MPI_Datatype type, MPIR_Comm* comm,
-                           MPIR_Errflag_t* errflag) {
-    struct mpisecure_call call = {.shape = shape_of(MPISECURE_ALLGATHER, from, count, type, comm)};
-    if (!is_ours(comm, &call.shape))
-        return MPID_Allgather(from, from_count, from_type, to, count, type, comm, errflag);
-    check_sizes(&call.shape, from_count, from_type);
-    const struct flat flat = flatten(to, count * comm->local_size, type, false);
-    unsigned char* own = flat.bytes + (size_t)comm->rank * call.shape.block;
-    MPI_Aint extent = 0;
-    MPIR_Datatype_get_extent_macro(type, extent);
-    if (!call.shape.in_place)
-        copy_in(from, from_count, from_type, own);
-    else if (flat.is_copy)
-        copy_in((char*)to + comm->rank * count * extent, count, type, own);
-    call.incoming = flat.bytes;
-    run(comm, &call, *errflag);
-    unflatten(flat, to, count * comm->local_size, type);
-    return MPI_SUCCESS;
-}
-
-int MPIDI_SECURE_alltoall(const void* from, MPI_Aint from_count, MPI_Datatype from_type, void* to,
-                          MPI_Aint count, MPI_Datatype type, MPIR_Comm* comm,
-                          MPIR_Errflag_t* errflag) {
-    struct mpisecure_call call = {.shape = shape_of(MPISECURE_ALLTOALL, from, count, type, comm)};
-    if (!is_ours(comm, &call.shape))
-        return MPID_Alltoall(from, from_count, from_type, to, count, type, comm, errflag);
-    check_sizes(&call.shape, from_count, from_type);
-    if (call.shape.in_place) {
-        from = to;
-        from_count = count;
-        from_type = type;
+bool MPIDI_SECURE_request_collective(const struct MPIDI_SECURE_call* call, MPIR_Comm* comm,
+                                     bool yields, enum mpisecure_form form,
+                                     MPIR_Request** request) {
+    struct mpisecure_collective_op* op = plan(call, comm, form, yields);
+    if (op == NULL)
+        return false;
+    struct MPIDI_SECURE_call* kept = MPIDI_SECURE_allocate(sizeof *kept);
+    *kept = (struct MPIDI_SECURE_call){.arguments = *mpisecure_arguments_of(op),
+                                       .comm = comm,
+                                       .op = op,
+                                       .persistent = form == MPISECURE_PERSISTENT,
+                                       .finished = true};
+    hold_handles(&kept->arguments);
+    if (!kept->persistent) {
+        *request = start_with_request(kept);
+        return true;
     }
-    const struct flat outgoing =
-        flatten(from, from_count * comm->local_size, from_type, call.shape.in_place);
-    const struct flat incoming = flatten(to, count * comm->local_size, type, false);
-    const size_t own = (size_t)comm->rank * call.shape.block;
-    if (outgoing.is_copy)
-        copy_in(from, from_count * comm->local_size, from_type, outgoing.bytes);
-    memcpy(incoming.bytes + own, outgoing.bytes + own, call.shape.block);
-    call.outgoing = outgoing.bytes;
-    call.incoming = incoming.bytes;
-    run(comm, &call, *errflag);
-    unflatten(outgoing, NULL, 0, MPI_DATATYPE_NULL);
-    unflatten(incoming, to, count * comm->local_size, type);
-    return MPI_SUCCESS;
+    *request = request_on(comm, MPIR_REQUEST_KIND__PREQUEST_COLL, 1);
+    (*request)->u.persist_coll.sched_type = MPIR_SCHED_INVALID;
+    (*request)->u.persist_coll.sched = kept;
+    (*request)->u.persist_coll.real_request = NULL;
+    return true;
+}
+
+MPIR_Request* MPIDI_SECURE_start_persistent(void* call) {
+    return start_with_request(call);
+}
+
+/* One that is still running is freed when it has finished. */
+void MPIDI_SECURE_free_persistent(void* call) {
+    struct MPIDI_SECURE_call* own = call;
+    own->persistent = false;
+    if (own->finished)
+        free_call(own);
 }
 
 int MPIDI_SECURE_mpi_comm_commit_pre_hook(MPIR_Comm* comm) {

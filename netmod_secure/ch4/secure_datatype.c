@@ -35,6 +35,10 @@ struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI_Aint count, M
     return data;
 }
 
+void* mpisecure_host_make_layout(void* address, size_t count, int type) {
+    return MPIDI_SECURE_data_of(address, (MPI_Aint)count, type).layout;
+}
+
 size_t mpisecure_host_pack(void* layout, size_t offset, void* output, size_t size) {
     MPI_Aint end = (MPI_Aint)(offset + size);
     MPIR_Segment_pack(((struct layout*)layout)->segment, (MPI_Aint)offset, &end, output);
@@ -52,4 +56,40 @@ void mpisecure_host_release(void* layout) {
     MPIR_Segment_free(own->segment);
     MPIR_Datatype_release_if_not_builtin(own->type);
     MPL_free(own);
+}
+
+/* Gives the address of the elements, in new memory that is aligned as the program's would be. */
+static char* unpack_aside(const struct mpisecure_type* type, const void* packed, MPI_Aint count,
+                          void** memory) {
+    enum { ALIGNMENT = _Alignof(max_align_t) };
+    MPI_Aint lowest = 0;
+    MPI_Aint span = 0;
+    MPIR_Type_get_true_extent_impl(type->handle, &lowest, &span);
+    const MPI_Aint last = (count - 1) * type->extent;
+    lowest += MPL_MIN(last, 0);
+    *memory = MPIDI_SECURE_allocate((size_t)(span + labs(last) + ALIGNMENT));
+    char* elements = MPIR_get_contig_ptr(*memory, (lowest & (ALIGNMENT - 1)) - lowest);
+    MPI_Aint moved = 0;
+    MPIDI_SECURE_check(MPIR_Typerep_unpack(packed, count * (MPI_Aint)type->size, elements, count,
+                                           type->handle, 0, &moved));
+    return elements;
+}
+
+void mpisecure_host_combine(int operation, const struct mpisecure_type* type, const void* in,
+                            void* in_out, size_t count) {
+    if (type->contiguous) {
+        MPIDI_SECURE_check(MPIR_Reduce_local(MPIR_get_contig_ptr(in, -type->lower_bound),
+                                             MPIR_get_contig_ptr(in_out, -type->lower_bound),
+                                             (MPI_Aint)count, type->handle, operation));
+        return;
+    }
+    void* memory[2];
+    const char* operand = unpack_aside(type, in, (MPI_Aint)count, &memory[0]);
+    char* sum = unpack_aside(type, in_out, (MPI_Aint)count, &memory[1]);
+    MPI_Aint moved = 0;
+    MPIDI_SECURE_check(MPIR_Reduce_local(operand, sum, (MPI_Aint)count, type->handle, operation));
+    MPIDI_SECURE_check(MPIR_Typerep_pack(sum, (MPI_Aint)count, type->handle, 0, in_out,
+                                         (MPI_Aint)(count * type->size), &moved));
+    MPL_free(memory[0]);
+    MPL_free(memory[1]);
 }

@@ -49,11 +49,6 @@ void MPIDI_SECURE_progress(void);
 /* Makes progress once, and lets other threads have the global lock. */
 void MPIDI_SECURE_wait_a_round(void);
 
-/* Called in place of MPID_Bcast and the others, which they fall back on. */
-__typeof__(MPID_Bcast) MPIDI_SECURE_bcast;
-__typeof__(MPID_Allgather) MPIDI_SECURE_allgather;
-__typeof__(MPID_Alltoall) MPIDI_SECURE_alltoall;
-
 struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank);
 
 /* For derived datatypes the result holds a reference, which the core releases. */

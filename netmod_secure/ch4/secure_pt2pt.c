@@ -1,6 +1,6 @@
 /* MPI's point-to-point requests, over the core's operations. */
 #include "api/host.h"
-#include "secure_impl.h"
+#include "secure_collectives.h"
 
 /* Collectives flag errors in a tag's top bits, which are delivered but not matched on. */
 enum { MARKS_SHIFT = MPIR_TAG_BITS_DEFAULT - MPIR_TAG_ERROR_BITS };
@@ -72,6 +72,8 @@ void MPIDI_SECURE_progress(void) {
         MPID_Request_complete(gathered);
     gathered = NULL;
     mpisecure_progress();
+    if (MPIDI_SECURE_running_collectives != NULL)
+        MPIDI_SECURE_step_collectives();
 }
 
 MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,

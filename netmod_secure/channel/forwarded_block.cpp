@@ -3,6 +3,8 @@
 #include "crypto/traces.h"
 #include "keys/key_schedule.h"
 
+#include <utility>
+
 namespace mpisecure {
 namespace {
 
@@ -26,13 +28,20 @@ Bytes ForwardedBlock::extend(std::size_t size) {
     return all.first(filled_.size()).last(size);
 }
 
-void ForwardedBlock::seal(Provider& provider, Secret& chain, const BlockLabel& label,
-                          ConstBytes plaintext) {
-    if (!filled_.empty() || plaintext.size() + kTagSize != size_)
-        fail("internal error: a forwarded block was sealed twice, or to the wrong size");
+void ForwardedBlock::take_key(Secret& chain) {
+    if (!filled_.empty() || !unsealed_.empty())
+        fail("internal error: a forwarded block was given a second key");
     key_ = derive_key(chain, "mpich-secure 2 forwarded block");
     chain = next_key(chain);
-    const Bytes bytes = extend(size_);
+    unsealed_ = extend(size_);
+    filled_ = {};
+}
+
+void ForwardedBlock::seal(Provider& provider, const BlockLabel& label, ConstBytes plaintext) {
+    const Bytes bytes = std::exchange(unsealed_, {});
+    if (plaintext.size() + kTagSize != bytes.size())
+        fail("internal error: a forwarded block was sealed twice, or to the wrong size");
+    filled_ = bytes;
     provider.seal({key_.view(), {}, encode(label), plaintext}, bytes.data(),
                   bytes.last<kTagSize>());
     provider.forget(key_.view());

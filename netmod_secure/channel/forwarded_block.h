@@ -28,8 +28,9 @@ class ForwardedBlock : NonCopyable {
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] bool is_shared() const { return shared_ != nullptr; }
 
-    // Takes its key from the chain, and ratchets that.
-    void seal(Provider& provider, Secret& chain, const BlockLabel& label, ConstBytes plaintext);
+    // Takes its key from the chain, and ratchets that. Then any thread may seal it, once.
+    void take_key(Secret& chain);
+    void seal(Provider& provider, const BlockLabel& label, ConstBytes plaintext);
     // On failure the output holds zeros.
     [[nodiscard]] bool open(Provider& provider, const BlockLabel& label, Bytes plaintext) const;
 
@@ -43,6 +44,7 @@ class ForwardedBlock : NonCopyable {
     BlockPool& pool_;
     std::size_t size_;
     ConstBytes filled_;
+    Bytes unsealed_; // between take_key() and seal()
     // The bytes lie in one of these three.
     std::unique_ptr<SharedBlock> shared_;
     std::unique_ptr<Loan> loan_;

@@ -43,7 +43,8 @@ ConstBytes Opener::open(const Record& record, Bytes output) {
            "its size is not what was announced");
     open(record, block.key_.writable());
     wipe_traces(kCipherStack);
-    if (record.piece_is_attached) {
+    // One that is to be shared in turn must lie in our own memory.
+    if (record.piece_is_attached && !block.is_shared()) {
         block.loan_ = lender->lend();
         block.filled_ = record.piece;
     } else {

@@ -1,68 +1,138 @@
 #include "coll/choice.h"
 
-#include "coll/exchange.h"
-#include "coll/grouping.h"
-#include "coll/relay.h"
-
 namespace mpisecure {
 namespace {
 
-// Below this, a second seal costs less than a handshake. doc/performance.md has the figures.
-constexpr std::size_t kLeastSealedOnce = 256 * kKiB;
-// Up to this, MPICH's logarithmic all-to-all sends far fewer records.
-constexpr std::size_t kLargestLogarithmic = 256;
-// Above this, talking to every rank costs too many connections.
-constexpr std::size_t kMostDirectRanks = 64;
+// `doubling` keeps a packed copy of all blocks.
+constexpr std::size_t kMostDoubled = 4 * kMiB;
+// From this size, MPICH's broadcast is a scatter and an allgather, which cross to a node twice.
+constexpr std::size_t kLeastScattered = 12 * kKiB;
 
-Algorithm forced(const CollectiveSettings& settings, mpisecure_collective collective) {
-    if (collective == MPISECURE_BCAST)
-        return settings.bcast;
-    return collective == MPISECURE_ALLGATHER ? settings.allgather : settings.alltoall;
+class Chooser {
+  public:
+    Chooser(Algorithm setting, const mpisecure_arguments& call, const CommShape& comm,
+            const Thresholds& thresholds)
+        : setting_(setting), call_(call), comm_(comm), thresholds_(thresholds) {}
+
+    [[nodiscard]] Begin* broadcast() const {
+        if (forced())
+            return begin_relayed_broadcast;
+        if (comm_.nodes == 1)
+            return sealing_once_pays() ? begin_relayed_broadcast : nullptr;
+        if (comm_.ranks == 2 || (!has_two_levels() && call_.block < kLeastScattered))
+            return nullptr;
+        return call_.block < thresholds_.least_sealed_once ? begin_small_broadcast
+                                                           : begin_relayed_broadcast;
+    }
+
+    [[nodiscard]] Begin* allgather() const {
+        const bool may_double = call_.block <= kMostDoubled / comm_.ranks;
+        if (setting_ == Algorithm::doubling && may_double)
+            return begin_doubling_allgather;
+        if (forced())
+            return setting_ == Algorithm::arrival ? begin_direct_allgather : begin_ring_allgather;
+        // With one rank on each node, MPICH's own crosses to each node once too.
+        if (comm_.nodes == 1 ? !sealing_once_pays()
+                             : comm_.ranks == 2 || (!has_two_levels() && is_tiny()))
+            return nullptr;
+        if (may_double && is_tiny() && has_many_nodes())
+            return begin_doubling_allgather;
+        return comm_.nodes <= thresholds_.most_nodes_direct ? begin_direct_allgather
+                                                            : begin_ring_allgather;
+    }
+
+    // In place, MPICH's needs no copy of the whole buffer.
+    [[nodiscard]] Begin* alltoall() const {
+        if (call_.in_place)
+            return nullptr;
+        if (forced() || call_.varying)
+            return begin_exchange;
+        if (comm_.ranks == 2 || (is_tiny() && (!has_two_levels() || has_many_nodes())))
+            return nullptr;
+        return begin_exchange;
+    }
+
+    // MPICH's binomial tree seals a block again at each level.
+    [[nodiscard]] Begin* gather_or_scatter() const {
+        if (forced() || (has_two_levels() && (call_.varying || !is_tiny() || !has_many_nodes())))
+            return begin_exchange;
+        return comm_.ranks > 2 && call_.block >= thresholds_.least_sealed_once ? begin_exchange
+                                                                               : nullptr;
+    }
+
+    [[nodiscard]] Begin* reduction() const {
+        const bool by_node = forced() || has_two_levels();
+        if (call_.block >=
+            (by_node ? thresholds_.least_pipelined : thresholds_.least_pipelined_flat))
+            return begin_pipelined_reduction;
+        if (!by_node)
+            return nullptr;
+        return call_.collective == MPISECURE_REDUCE ? begin_pipelined_reduction
+                                                    : begin_small_allreduce;
+    }
+
+  private:
+    [[nodiscard]] bool forced() const { return setting_ != Algorithm::automatic; }
+    [[nodiscard]] bool has_two_levels() const {
+        return comm_.nodes > 1 && comm_.nodes < comm_.ranks;
+    }
+    [[nodiscard]] bool has_many_nodes() const {
+        return comm_.nodes >= thresholds_.least_nodes_logarithmic;
+    }
+    [[nodiscard]] bool is_tiny() const { return call_.block <= thresholds_.most_logarithmic; }
+    [[nodiscard]] bool sealing_once_pays() const {
+        return comm_.ranks > 2 && call_.block >= thresholds_.least_sealed_once_flat &&
+               !(comm_.nodes == 1 && comm_.unsealed_within_nodes);
+    }
+
+    Algorithm setting_;
+    const mpisecure_arguments& call_;
+    const CommShape& comm_;
+    const Thresholds& thresholds_;
+};
+
+// Only the two ends of each block know its size in the other v-forms.
+bool is_empty(const mpisecure_arguments& call) {
+    return call.block == 0 && call.collective != MPISECURE_BARRIER &&
+           (!call.varying || call.collective == MPISECURE_ALLGATHER);
 }
 
 } // namespace
 
-bool may_serve(const CollectiveSettings& settings, const mpisecure_shape& shape) {
-    if (shape.block == 0 || shape.ranks < 2)
-        return false;
-    if (const Algorithm algorithm = forced(settings, shape.collective);
-        algorithm != Algorithm::automatic)
-        return algorithm != Algorithm::generic;
-    if (shape.ranks == 2)
-        return false;
-    // In place, MPICH's needs no copy of the whole buffer.
-    if (shape.collective == MPISECURE_ALLTOALL)
-        return !shape.in_place && shape.block > kLargestLogarithmic;
-    return shape.block >= kLeastSealedOnce;
+Algorithm setting_for(const CollectiveSettings& settings, mpisecure_collective collective) {
+    switch (collective) {
+    case MPISECURE_BCAST:
+        return settings.bcast;
+    case MPISECURE_ALLGATHER:
+        return settings.allgather;
+    case MPISECURE_ALLTOALL:
+        return settings.alltoall;
+    case MPISECURE_GATHER:
+    case MPISECURE_SCATTER:
+        return settings.gather;
+    default:
+        return settings.reduce;
+    }
 }
 
-Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_shape& shape,
-                           const CommView& comm) {
-    if (!may_serve(settings, shape))
-        return Algorithm::generic;
-    const bool fits_budget =
-        shape.collective == MPISECURE_ALLTOALL || shape.block <= Exchange::kBudget;
-    if (const Algorithm algorithm = forced(settings, shape.collective);
-        algorithm != Algorithm::automatic)
-        return algorithm == Algorithm::arrival && !fits_budget ? Algorithm::relay : algorithm;
-
-    // Grouping has been slower than this wherever it was measured.
-    if (shape.collective == MPISECURE_ALLTOALL)
-        return Algorithm::arrival;
-    if (comm.node_groups.count() == 1)
-        return Algorithm::generic; // nothing is sealed
-    const bool direct = shape.collective == MPISECURE_ALLGATHER && fits_budget &&
-                        comm.node_groups.largest() == 1 && shape.ranks <= kMostDirectRanks;
-    return direct ? Algorithm::arrival : Algorithm::relay;
-}
-
-std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Messaging& messaging,
-                                             CommView& comm, const Call& call) {
-    if (algorithm == Algorithm::relay)
-        return std::make_unique<Relay>(messaging, comm, call);
-    if (algorithm == Algorithm::arrival)
-        return std::make_unique<Exchange>(messaging, comm, call);
-    return std::make_unique<Grouping>(messaging, comm, call);
+Begin* choose_algorithm(Algorithm setting, const mpisecure_arguments& call, const CommShape& comm,
+                        const Thresholds& thresholds) {
+    if (setting == Algorithm::generic || comm.ranks < 2 || is_empty(call))
+        return nullptr;
+    const Chooser chooser(setting, call, comm, thresholds);
+    switch (call.collective) {
+    case MPISECURE_BCAST:
+        return chooser.broadcast();
+    case MPISECURE_ALLGATHER:
+        return chooser.allgather();
+    case MPISECURE_ALLTOALL:
+        return chooser.alltoall();
+    case MPISECURE_GATHER:
+    case MPISECURE_SCATTER:
+        return chooser.gather_or_scatter();
+    default:
+        return chooser.reduction();
+    }
 }
 
 } // namespace mpisecure

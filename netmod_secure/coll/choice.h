@@ -1,20 +1,22 @@
 // Which algorithm serves a call. It depends only on what all ranks share.
 #pragma once
 
-#include "coll/collective.h"
+#include "coll/algorithms.h"
 #include "settings/settings.h"
 
 namespace mpisecure {
 
-// False where the answer is MPICH's own whatever the communicator view, which then need not be
-// made.
-bool may_serve(const CollectiveSettings& settings, const mpisecure_shape& shape);
+struct CommShape {
+    Rank ranks;
+    Node nodes;
+    bool unsealed_within_nodes;
+};
 
-Algorithm choose_algorithm(const CollectiveSettings& settings, const mpisecure_shape& shape,
-                           const CommView& comm);
+// The setting that governs the call.
+Algorithm setting_for(const CollectiveSettings& settings, mpisecure_collective collective);
 
-// For any algorithm but `automatic` and `generic`.
-std::unique_ptr<Collective> begin_collective(Algorithm algorithm, Messaging& messaging,
-                                             CommView& comm, const Call& call);
+// Null for MPICH's own.
+Begin* choose_algorithm(Algorithm setting, const mpisecure_arguments& call, const CommShape& comm,
+                        const Thresholds& thresholds);
 
 } // namespace mpisecure

@@ -7,43 +7,59 @@
 
 namespace mpisecure {
 
-using Rank = std::uint32_t; // in the communicator view
+using Rank = std::uint32_t; // in the communicator
+using Node = std::uint32_t; // numbered from zero, among those that the communicator has
 
-// Ranks in groups, such as nodes. Every rank of a communicator view sees the same.
-class Groups {
+// Where a communicator's ranks are. Every one of them sees the same.
+class RankMap {
   public:
-    // Ranks with the same label are a group.
-    explicit Groups(std::span<const std::uint32_t> labels);
+    RankMap(std::vector<std::uint32_t> world_ranks, std::span<const std::uint32_t> node_ids);
 
-    [[nodiscard]] std::size_t count() const { return starts_.size() - 1; }
-    [[nodiscard]] std::size_t largest() const { return largest_; }
-    [[nodiscard]] std::size_t of(Rank rank) const { return group_of_[rank]; }
-    [[nodiscard]] std::span<const Rank> members(std::size_t group) const {
-        return std::span(members_).subspan(starts_[group], starts_[group + 1] - starts_[group]);
+    [[nodiscard]] Rank ranks() const { return static_cast<Rank>(world_ranks_.size()); }
+    [[nodiscard]] Node nodes() const { return static_cast<Node>(starts_.size() - 1); }
+    [[nodiscard]] std::span<const std::uint32_t> world_ranks() const { return world_ranks_; }
+
+    [[nodiscard]] Node node_of(Rank rank) const { return nodes_[rank]; }
+    // In rising order.
+    [[nodiscard]] std::span<const Rank> members(Node node) const {
+        return std::span(members_).subspan(starts_[node], starts_[node + 1] - starts_[node]);
+    }
+    // Its index among its node's members.
+    [[nodiscard]] std::uint32_t place_of(Rank rank) const { return places_[rank]; }
+    // Places go round a node that has too few.
+    [[nodiscard]] Rank member_at(Node node, std::size_t place) const {
+        return members(node)[place % members(node).size()];
+    }
+    // The rank that has the same place on that node.
+    [[nodiscard]] Rank counterpart(Rank rank, Node node) const {
+        return member_at(node, place_of(rank));
     }
 
   private:
-    std::vector<std::uint32_t> group_of_;
+    std::vector<std::uint32_t> world_ranks_;
+    std::vector<Node> nodes_;
+    std::vector<std::uint32_t> places_;
     std::vector<Rank> members_;
     std::vector<std::size_t> starts_;
-    std::size_t largest_ = 0;
 };
 
-// A communicator within one world. A reused context id gets a new one, and so a new chain.
+// What one rank keeps of a communicator within one world. A reused context id gets a new one, and
+// so a new chain.
 struct CommView : NonCopyable {
-    CommView(std::uint16_t context_id, Rank own_rank, std::vector<std::uint32_t> ranks_in_world,
-             std::span<const std::uint32_t> node_ids, bool unsealed_within_nodes)
-        : context(context_id), rank(own_rank), world_ranks(std::move(ranks_in_world)),
-          nodes(node_ids), node_groups(unsealed_within_nodes ? node_ids : std::span(world_ranks)) {}
+    // Ranks are taken to arrive apart for this many calls after they have done so.
+    static constexpr unsigned kCallsApart = 8;
 
-    [[nodiscard]] Rank size() const { return static_cast<Rank>(world_ranks.size()); }
+    CommView(std::uint16_t context_id, Rank own_rank, std::shared_ptr<const RankMap> ranks,
+             bool unsealed)
+        : context(context_id), rank(own_rank), map(std::move(ranks)),
+          unsealed_within_nodes(unsealed) {}
 
     std::uint16_t context;
     Rank rank;
-    std::vector<std::uint32_t> world_ranks;
-    Groups nodes;
-    Groups node_groups; // among which plaintext costs no cipher: nodes, or else each rank alone
+    std::shared_ptr<const RankMap> map;
+    bool unsealed_within_nodes;
     Secret chain = Secret::random();
+    unsigned calls_apart = kCallsApart - 1; // that are left
 };
 
 } // namespace mpisecure

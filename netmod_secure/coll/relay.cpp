@@ -1,150 +1,184 @@
 #include "coll/relay.h"
 
-#include <utility>
-
 namespace mpisecure {
-namespace {
 
-// Hops begin in an order in which each waits only for earlier ones, and for its neighbour
-// to begin the next. So any limits from two up are free of deadlock.
-constexpr std::size_t kMostHops = 64;
-constexpr std::size_t kMostOpening = 4;
+// Small enough to pipeline, and large enough that the RTS and CTS of each cost little.
+std::size_t Relay::chunk_size(std::size_t block, std::size_t least_chunks) {
+    constexpr std::size_t kMost = ForwardedBlock::kLargestChunk / kCacheLine * kCacheLine;
+    const std::size_t chunks =
+        std::max((block + kMost - 1) / kMost, std::min(least_chunks, block / (32 * kKiB)));
+    return (block + chunks * kCacheLine - 1) / (chunks * kCacheLine) * kCacheLine;
+}
 
-} // namespace
+void Relay::originate(const Region& block, std::vector<Hop> hops, std::size_t hops_to_come,
+                      std::size_t least_chunks) {
+    Stream& stream = *(latest_own_ = &streams_.emplace_back());
+    stream.role = origin_role;
+    stream.origin = call_.rank;
+    stream.hops = std::move(hops);
+    stream.hops_to_come = hops_to_come;
+    stream.source.emplace(call_.types, block);
+    stream.chunk_size = chunk_size(block.size, least_chunks);
+    bytes_ += block.size;
+}
 
-Relay::Relay(Messaging& messaging, CommView& comm, const Call& call)
-    : Collective(messaging, comm, call), groups_(comm.node_groups),
-      own_group_(groups_.of(comm.rank)),
-      hops_per_chunk_(
-          call.shape.collective == MPISECURE_BCAST ? 1 : groups_.largest() * groups_.count()),
-      total_((call.shape.block + chunk_size_ - 1) / chunk_size_ * hops_per_chunk_) {}
+void Relay::add_hop(Hop hop) {
+    latest_own_->hops.push_back(hop);
+    --latest_own_->hops_to_come;
+}
 
 bool Relay::advance() {
-    while (admitted_ < total_ && hops_.size() < kMostHops && opening_ < kMostOpening)
-        admit_next();
-    bool cipher_used = false;
-    for (auto hop = hops_.begin(); hop != hops_.end();) {
-        move(*hop, cipher_used);
-        if (hop->state != Hop::State::shared || hop->pending != 0) {
-            ++hop;
+    retire();
+    bool worked = take_offers();
+    for (Stream& stream : streams_) {
+        worked = accept(stream) || worked;
+        worked = pass_on(stream) || worked;
+    }
+    // Other ranks wait for what is sealed, and for the memory of what is opened.
+    if (!streams_.empty()) {
+        worked = seal_batch() || worked;
+        worked = open_batch() || worked;
+    }
+    retire();
+    return worked;
+}
+
+bool Relay::take_offers() {
+    bool any = false;
+    while (Message* offer = call_.take(MessageKind::chunk)) {
+        any = true;
+        const Rank origin = call_.rank_in(*offer);
+        Stream*& stream = incoming_[origin];
+        if (stream == nullptr) {
+            Route route = router_(origin, offer->envelope.marks);
+            stream = &streams_.emplace_back();
+            stream->role = route.onward.empty() ? leaf_role : gateway_role;
+            stream->origin = origin;
+            stream->hops = std::move(route.onward);
+            stream->destination.emplace(call_.types, route.place);
+            stream->unreceived = route.place.size;
+            stream->may_be_shorter = route.may_be_shorter;
+            bytes_ += route.place.size;
+        }
+        expect(offer->size > kTagSize && offer->size - kTagSize <= ForwardedBlock::kLargestChunk,
+               "a chunk's size is wrong");
+        stream->offered.push_back(offer);
+        if ((offer->envelope.marks & kLastMark) != 0)
+            incoming_.erase(origin);
+    }
+    return any;
+}
+
+Relay::Chunk& Relay::add_chunk(Stream& stream, std::size_t size) {
+    // A hop that is yet to come is to another node.
+    const bool for_this_host = std::ranges::any_of(
+        stream.hops, [this](const Hop& hop) { return call_.map.node_of(hop.to) == call_.node; });
+    ++held_.at(stream.role);
+    Chunk& chunk = stream.chunks.emplace_back();
+    chunk.block = call_.messaging.make_block(size, for_this_host);
+    return chunk;
+}
+
+bool Relay::accept(Stream& stream) {
+    bool any = false;
+    for (; !stream.offered.empty() && may_add_chunk(stream); stream.offered.pop_front()) {
+        any = true;
+        Message& offer = *stream.offered.front();
+        const std::size_t size = offer.size - kTagSize;
+        stream.ended = (offer.envelope.marks & kLastMark) != 0;
+        if (size > stream.unreceived ||
+            (stream.ended && size != stream.unreceived && !stream.may_be_shorter))
+            call_.disagree(stream.origin);
+        stream.unreceived -= size;
+        Chunk& chunk = add_chunk(stream, size);
+        chunk.sender = offer.sender;
+        chunk.last = stream.ended;
+        call_.receive(offer, *chunk.block, chunk.receiving);
+    }
+    return any;
+}
+
+// In order, since the receiver counts the offset.
+bool Relay::pass_on(Stream& stream) {
+    bool any = false;
+    for (Chunk& chunk : stream.chunks) {
+        if (chunk.receiving != 0)
+            break;
+        for (; chunk.hops_served < stream.hops.size(); ++chunk.hops_served) {
+            any = true;
+            const Hop& hop = stream.hops[chunk.hops_served];
+            const auto marks = static_cast<Marks>(hop.marks | (chunk.last ? kLastMark : 0));
+            call_.send(hop.to, {MessageKind::chunk, stream.origin, marks}, *chunk.block,
+                       chunk.sending);
+        }
+    }
+    return any;
+}
+
+// One stream at a time. A type that has to be packed has room for only one chunk.
+bool Relay::seal_batch() {
+    for (Stream& stream : streams_) {
+        if (!stream.source || stream.ended || !may_add_chunk(stream))
             continue;
+        Packer& source = *stream.source;
+        const std::size_t most =
+            source.is_contiguous() ? call_.messaging.cipher_threads(bytes_) : 1;
+        std::vector<BlockToSeal> batch;
+        while (batch.size() < most && !stream.ended && may_add_chunk(stream)) {
+            const BlockLabel label = label_of(stream, source.offset());
+            const ConstBytes plaintext =
+                source.next(std::min(stream.chunk_size, source.remaining()));
+            Chunk& chunk = add_chunk(stream, plaintext.size());
+            chunk.ciphered = true;
+            chunk.last = stream.ended = source.remaining() == 0;
+            batch.push_back({chunk.block.get(), label, plaintext});
         }
-        opening_ -= hop->opener == comm_.rank ? 1U : 0U;
-        hop = hops_.erase(hop);
+        call_.messaging.seal(batch, call_.comm.chain);
+        pass_on(stream);
+        return true;
     }
-    return admitted_ == total_ && hops_.empty();
+    return false;
 }
 
-std::vector<Rank> Relay::partners() const {
-    const auto group = groups_.members(own_group_);
-    std::vector<Rank> ranks(group.begin(), group.end());
-    for (const Hop& hop : hops_) {
-        ranks.push_back(hop.from);
-        ranks.insert(ranks.end(), hop.onward.begin(), hop.onward.end());
+bool Relay::open_batch() {
+    std::vector<BlockToOpen> batch;
+    std::vector<Unpacker*> filled;
+    std::size_t most = 1;
+    for (auto stream = streams_.begin(); stream != streams_.end() && batch.size() < most;
+         ++stream) {
+        for (Chunk& chunk : stream->chunks) {
+            if (chunk.receiving != 0 || !stream->destination || batch.size() == most)
+                break;
+            if (std::exchange(chunk.ciphered, true))
+                continue;
+            if (batch.empty())
+                most = call_.messaging.cipher_threads(bytes_);
+            Unpacker& destination = *stream->destination;
+            const BlockLabel label = label_of(*stream, destination.offset());
+            batch.push_back({chunk.block.get(), label,
+                             destination.room_for(chunk.block->size() - kTagSize), chunk.sender});
+            if (!destination.is_contiguous()) {
+                filled.push_back(&destination);
+                break;
+            }
+        }
     }
-    return ranks;
+    if (!batch.empty())
+        call_.messaging.open(batch);
+    for (Unpacker* destination : filled)
+        destination->commit();
+    return !batch.empty();
 }
 
-void Relay::admit_next() {
-    const std::size_t chunk = admitted_ / hops_per_chunk_;
-    const std::size_t within = admitted_++ % hops_per_chunk_;
-    Hop& hop = hops_.emplace_back();
-    if (call_.shape.collective == MPISECURE_BCAST) {
-        route_down_tree(hop, chunk);
-    } else if (!route_round_ring(hop, chunk, within / groups_.count(), within % groups_.count())) {
-        hops_.pop_back();
-        return;
-    }
-    hop.offset = chunk * chunk_size_;
-    hop.serial = chunk * comm_.size() + hop.origin;
-    const Bytes rest = block_from(hop.origin).subspan(hop.offset);
-    hop.place = rest.first(std::min(rest.size(), chunk_size_));
-    opening_ += hop.opener == comm_.rank ? 1U : 0U;
-}
-
-// Node groups are numbered from the root's.
-void Relay::route_down_tree(Hop& hop, std::size_t chunk) const {
-    const std::size_t count = groups_.count();
-    const std::size_t first = groups_.of(call_.root);
-    auto opener_in = [&](std::size_t number) {
-        const auto members = groups_.members((first + number) % count);
-        return number == 0 ? call_.root : members[chunk % members.size()];
-    };
-    const std::size_t own = (own_group_ + count - first) % count;
-    hop.origin = call_.root;
-    hop.opener = opener_in(own);
-    hop.from = own == 0 ? call_.root : opener_in((own - 1) / 2);
-    for (const std::size_t child : {2 * own + 1, 2 * own + 2})
-        if (child < count)
-            hop.onward.push_back(opener_in(child));
-}
-
-// The chunk is of the member at `place` in the node group `step` to the left, if that has one.
-bool Relay::route_round_ring(Hop& hop, std::size_t chunk, std::size_t place,
-                             std::size_t step) const {
-    const std::size_t count = groups_.count();
-    const std::size_t first = (own_group_ + count - step) % count;
-    if (place >= groups_.members(first).size())
-        return false;
-    hop.origin = groups_.members(first)[place];
-    auto opener_at = [&](std::size_t steps) {
-        const auto members = groups_.members((first + steps) % count);
-        return steps == 0 ? hop.origin : members[(place + steps + chunk) % members.size()];
-    };
-    hop.opener = opener_at(step);
-    hop.from = step == 0 ? hop.origin : opener_at(step - 1);
-    if (step + 1 < count)
-        hop.onward.push_back(opener_at(step + 1));
-    return true;
-}
-
-void Relay::move(Hop& hop, bool& cipher_used) {
-    using State = Hop::State;
-    auto pass_on = [&] {
-        for (const Rank next : hop.onward)
-            send(next, {Kind::forwarded, hop.serial}, *hop.forwarded, hop.pending);
-    };
-    if (hop.state == State::shared)
-        return;
-    if (hop.opener != comm_.rank) {
-        if (Message* message = matched_probe(hop.opener, {Kind::plain, hop.serial})) {
-            receive(*message, hop.place, hop.pending);
-            hop.state = State::shared;
-        }
-    } else if (hop.origin == comm_.rank) {
-        if (!hop.onward.empty()) {
-            if (std::exchange(cipher_used, true))
-                return;
-            hop.forwarded = messaging_.make_block(
-                hop.place.size(), std::ranges::any_of(hop.onward, [this](Rank next) {
-                    return is_on_this_node(next);
-                }));
-            seal(*hop.forwarded, hop.offset, hop.place);
-            pass_on();
-        }
-        share(hop);
-    } else if (hop.state == State::awaited) {
-        if (Message* message = matched_probe(hop.from, {Kind::forwarded, hop.serial})) {
-            hop.forwarded = messaging_.make_block(hop.place.size(), false);
-            receive(*message, *hop.forwarded, hop.pending);
-            hop.state = State::receiving;
-        }
-    } else if (hop.state == State::receiving) {
-        if (hop.pending == 0) {
-            pass_on();
-            hop.state = State::passed_on;
-        }
-    } else if (!std::exchange(cipher_used, true)) {
-        open(*hop.forwarded, hop.from, hop.origin, hop.offset, hop.place);
-        share(hop);
-    }
-}
-
-void Relay::share(Hop& hop) {
-    for (const Rank member : groups_.members(own_group_))
-        if (member != comm_.rank)
-            send(member, {Kind::plain, hop.serial}, hop.place, hop.pending);
-    hop.state = Hop::State::shared;
+void Relay::retire() {
+    streams_.remove_if([this](Stream& stream) {
+        if (stream.hops_to_come != 0)
+            return false;
+        held_.at(stream.role) -= stream.chunks.remove_if([&](const Chunk& chunk) {
+            return chunk.ciphered && chunk.hops_served == stream.hops.size() && chunk.sending == 0;
+        });
+        return stream.ended && stream.chunks.empty();
+    });
 }
 
 } // namespace mpisecure

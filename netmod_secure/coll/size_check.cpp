@@ -28,8 +28,8 @@ SizeClaim::Encoded SizeClaim::encode() const {
 }
 
 void refuse_sizes(std::uint32_t rank, std::uint64_t block, std::uint32_t other_rank) {
-    fail("ranks ", rank, " and ", other_rank, " gave a collective call different sizes; rank ",
-         rank, "'s blocks have ", block, " bytes");
+    fail("ranks ", rank, " and ", other_rank, " gave a collective call different sizes",
+         block != 0 ? concat("; rank ", rank, "'s blocks have ", block, " bytes") : "");
 }
 
 SizeClaim CallHistory::count_call(std::size_t block, bool ours) {

@@ -31,7 +31,7 @@ struct SizeClaim {
 
 [[noreturn]] void refuse_sizes(std::uint32_t rank, std::uint64_t block, std::uint32_t other_rank);
 
-// The broadcasts, allgathers and all-to-alls on all communicators that have had one context id
+// The collective calls with one block size, on all communicators that have had one context id
 // and one list of members. Every member counts the same calls, and a claim can still be checked
 // when the communicator has been freed.
 class CallHistory {

@@ -110,16 +110,16 @@ bool Engine::send_gathered() noexcept {
     return !failure_ && has_gathered();
 }
 
-SendOp* Engine::start_send(Peer& to, const Envelope& envelope, const Payload& payload,
-                           bool synchronous, Completion completion) {
+SendOp* Engine::queue_send(Peer& to, const Envelope& envelope, const Payload& payload,
+                           SendMode mode, Completion completion) {
     SendOp* op = nullptr;
-    const bool long_eager = !busy_ && !synchronous && to.limit_request.is_granted() &&
-                            limits_.needs_grant(payload.size);
+    const bool long_eager = !busy_ && mode != SendMode::synchronous &&
+                            to.limit_request.is_granted() && limits_.needs_grant(payload.size);
     guarded([&] {
         if (long_eager && !limits_.has_grant(to, payload.size))
             poll(); // for a renewal
         const bool first_in_line = !to.send.has_backlog();
-        op = &sender_.queue_message(to, envelope, payload, synchronous, completion);
+        op = &sender_.queue_message(to, envelope, payload, mode, completion);
         if (long_eager && first_in_line)
             send_while_link_takes(*op);
     });
@@ -143,14 +143,14 @@ void Engine::send_while_link_takes(const SendOp& op) {
     }
 }
 
-void Engine::send(Peer& to, const Envelope& envelope, const Payload& payload, bool synchronous,
-                  Completion completion) {
-    // A block is received straight into its place, so it always waits for its receive.
-    synchronous = synchronous || payload.block != nullptr;
-    if (!synchronous && try_send(to, envelope, payload, Gather::no) != MPISECURE_NOT_SENT)
+void Engine::send_to(std::uint32_t rank, const Envelope& envelope, const Payload& payload,
+                     SendMode mode, Completion completion) {
+    Peer& to = peer(rank);
+    if (mode != SendMode::synchronous &&
+        try_send(to, envelope, payload, Gather::no) != MPISECURE_NOT_SENT)
         report(completion, {});
     else
-        start_send(to, envelope, payload, synchronous, completion);
+        queue_send(to, envelope, payload, mode, completion);
 }
 
 // ch4 goes on using its request after this call, so the completion waits for the next progress.
@@ -210,24 +210,12 @@ std::unique_ptr<ForwardedBlock> Engine::make_block(std::size_t plaintext_size, b
         for_this_host ? transport_.make_shared_block(plaintext_size + kTagSize) : nullptr);
 }
 
-void Engine::seal(ForwardedBlock& block, Secret& chain, const BlockLabel& label,
-                  ConstBytes plaintext) {
-    guarded([&] { block.seal(provider_, chain, label, plaintext); });
-    counters_.bytes_sealed += plaintext.size();
-    ++counters_.records_sealed;
+void Engine::seal(std::span<const BlockToSeal> batch, Secret& chain) {
+    guarded([&] { block_cipher_.seal(batch, chain); });
 }
 
-void Engine::open(const ForwardedBlock& block, const BlockLabel& label, Bytes plaintext,
-                  std::uint32_t from) {
-    guarded([&] {
-        if (!block.open(provider_, label, plaintext))
-            fail("authentication failed for a collective's block that came from rank ", from,
-                 " to rank ", card().id().rank,
-                 ". The network, or something on it, has damaged or forged traffic, on that hop "
-                 "or an earlier one");
-    });
-    counters_.bytes_opened += plaintext.size();
-    ++counters_.records_opened;
+void Engine::open(std::span<const BlockToOpen> batch) {
+    guarded([&] { block_cipher_.open(batch, card().id().rank); });
 }
 
 bool Engine::poll_links() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "link/loopback.h"
+#include "protocol/block_cipher.h"
 #include "protocol/ending/watchdog.h"
 #include "protocol/receive/inbox.h"
 #include "settings/settings.h"
@@ -31,7 +32,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     [[nodiscard]] const SearchLog& unexpected_searches() const { return unexpected_searches_; }
 
     [[nodiscard]] Peer* known_peer(std::uint32_t rank) const { return peers_.find(rank); }
-    Peer& peer(std::uint32_t rank) override {
+    Peer& peer(std::uint32_t rank) {
         Peer* known = known_peer(rank);
         return known != nullptr ? *known : contact(rank);
     }
@@ -49,25 +50,40 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
 
     // Both results are for cancel(), and last until the completion, which may come first.
     SendOp* start_send(Peer& to, const Envelope& envelope, const Payload& payload, bool synchronous,
-                       Completion completion);
+                       Completion completion) {
+        return queue_send(to, envelope, payload,
+                          synchronous ? SendMode::synchronous : SendMode::standard, completion);
+    }
     ReceiveOp* start_receive(const MatchKey& pattern, const Data& data, Completion completion);
     // A send to this same process is cancelled at once, unless it has matched.
     void cancel(SendOp& op);
     void cancel(ReceiveOp& op);
 
-    void send(Peer& to, const Envelope& envelope, const Payload& payload, bool synchronous,
-              Completion completion) override;
+    // Active messages to one peer arrive in order.
     void send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
-                     Completion completion) override;
-    const Message* probe(const MatchKey& pattern) override;
-    Message* matched_probe(const MatchKey& pattern) override;
+                     Completion completion);
+    const Message* probe(const MatchKey& pattern);
+    // Takes the message that a probe would find. It lasts until it is received.
+    Message* matched_probe(const MatchKey& pattern);
+
+    void send_to(std::uint32_t rank, const Envelope& envelope, const Payload& payload,
+                 SendMode mode, Completion completion) override;
+    void send_header(std::uint32_t rank, std::uint16_t handler, ConstBytes header) override {
+        send_active(peer(rank), handler, header, {}, {});
+    }
+    void catch_up() override { advance(); }
+    // Looking first keeps the searches that find nothing out of the matching profile.
+    Message* take(const MatchKey& pattern) override {
+        return unexpected_.find(pattern) != nullptr ? matched_probe(pattern) : nullptr;
+    }
     void receive(Message& matched, const Payload& payload, Completion completion) override;
     std::unique_ptr<ForwardedBlock> make_block(std::size_t plaintext_size,
                                                bool for_this_host) override;
-    void seal(ForwardedBlock& block, Secret& chain, const BlockLabel& label,
-              ConstBytes plaintext) override;
-    void open(const ForwardedBlock& block, const BlockLabel& label, Bytes plaintext,
-              std::uint32_t from) override;
+    std::size_t cipher_threads(std::size_t bytes) override {
+        return 1 + thread_pool_.helpers_for(bytes);
+    }
+    void seal(std::span<const BlockToSeal> batch, Secret& chain) override;
+    void open(std::span<const BlockToOpen> batch) override;
     Time now() override { return host_.now(); }
 
     // True if anything happened. Does nothing inside an active message's handler.
@@ -91,6 +107,8 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
         return true;
     }
     Peer& contact(std::uint32_t rank);
+    SendOp* queue_send(Peer& to, const Envelope& envelope, const Payload& payload, SendMode mode,
+                       Completion completion);
     bool advance();
     bool poll();
     bool poll_links();
@@ -112,6 +130,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     PeerTable peers_;
     KeystreamPrefetch prefetch_;
     CipherThreadPool thread_pool_;
+    BlockCipher block_cipher_{provider_, thread_pool_, counters_};
     Outbox outbox_;
     EagerLimits limits_;
     Sender sender_;

@@ -6,6 +6,8 @@
 
 namespace mpisecure {
 
+struct Peer;
+
 // No element of a layout is larger.
 constexpr std::size_t kMaxElementSize = 64;
 

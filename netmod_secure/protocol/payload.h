@@ -13,6 +13,12 @@ using Completion = mpisecure_completion;
 
 class ForwardedBlock;
 
+enum class SendMode : std::uint8_t {
+    standard,
+    synchronous,
+    eager, // as standard, but up to kMaxEagerSize unless EAGER_LIMIT says otherwise
+};
+
 // The program's data, or else a collective's sealed block of that size.
 struct Payload : Data {
     Payload(const Data& data = {}) : Data(data) {}
@@ -33,6 +39,7 @@ inline void report(const Completion& completion, const Status& status) {
 struct Message {
     Envelope envelope{};
     std::size_t size = 0;
+    std::uint32_t sender = 0; // its rank in its world
 };
 
 } // namespace mpisecure

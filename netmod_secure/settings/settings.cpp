@@ -14,7 +14,9 @@ constexpr std::string_view kMainPrefix = "MPIR_CVAR_";
 constexpr std::array<std::string_view, 3> kPrefixes = {kMainPrefix, "MPIR_PARAM_", "MPICH_"};
 
 Algorithm algorithm_named(std::string_view name) {
-    constexpr std::array kNames = {"auto", "generic", "relay", "arrival", "grouped"};
+    constexpr std::array kNames = {"auto", "generic", "relay", "arrival", "doubling", "tree"};
+    if (name == "grouped") // the name of an earlier algorithm
+        return Algorithm::arrival;
     return static_cast<Algorithm>(std::ranges::find(kNames, name) - kNames.begin());
 }
 
@@ -120,17 +122,32 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      },
      true},
     {"MPIR_CVAR_CH4_SECURE_ALLGATHER", "auto",
-     "The algorithm for MPI_Allgather: auto, generic, relay, arrival or grouped.",
+     "The algorithm for MPI_Allgather and MPI_Allgatherv: auto, generic, relay, arrival or "
+     "doubling. grouped means arrival.",
      [](SettingValue& value, Settings& settings) {
-         settings.collectives.allgather =
-             algorithm_named(value.choice({"auto", "generic", "relay", "arrival", "grouped"}));
+         settings.collectives.allgather = algorithm_named(
+             value.choice({"auto", "generic", "relay", "arrival", "doubling", "grouped"}));
      },
      true},
     {"MPIR_CVAR_CH4_SECURE_ALLTOALL", "auto",
-     "The algorithm for MPI_Alltoall: auto, generic, arrival or grouped.",
+     "The algorithm for MPI_Alltoall and MPI_Alltoallv: auto, generic or arrival. grouped means "
+     "arrival.",
      [](SettingValue& value, Settings& settings) {
          settings.collectives.alltoall =
              algorithm_named(value.choice({"auto", "generic", "arrival", "grouped"}));
+     },
+     true},
+    {"MPIR_CVAR_CH4_SECURE_GATHER", "auto",
+     "The algorithm for MPI_Gather, MPI_Scatter and their v-forms: auto, generic or arrival.",
+     [](SettingValue& value, Settings& settings) {
+         settings.collectives.gather =
+             algorithm_named(value.choice({"auto", "generic", "arrival"}));
+     },
+     true},
+    {"MPIR_CVAR_CH4_SECURE_REDUCE", "auto",
+     "The algorithm for MPI_Reduce, MPI_Allreduce and MPI_Barrier: auto, generic or tree.",
+     [](SettingValue& value, Settings& settings) {
+         settings.collectives.reduce = algorithm_named(value.choice({"auto", "generic", "tree"}));
      },
      true},
     {"MPIR_CVAR_CH4_SECURE_REKEY_BYTES", "16G",

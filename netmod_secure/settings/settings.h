@@ -19,12 +19,14 @@ enum class Scope : bool { all, network };
 // Which of an RDMA adapter's transports.
 enum class RdmaMode : std::uint8_t { by_job_size, connected, datagram };
 
-enum class Algorithm : std::uint8_t { automatic, generic, relay, arrival, grouped };
+enum class Algorithm : std::uint8_t { automatic, generic, relay, arrival, doubling, tree };
 
 struct CollectiveSettings {
     Algorithm bcast = Algorithm::automatic;
     Algorithm allgather = Algorithm::automatic;
     Algorithm alltoall = Algorithm::automatic;
+    Algorithm gather = Algorithm::automatic;
+    Algorithm reduce = Algorithm::automatic;
 };
 
 struct Settings {

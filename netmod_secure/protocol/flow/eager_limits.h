@@ -18,6 +18,9 @@ class EagerLimits : NonCopyable {
 
     // Up to this size, a message needs no grant.
     [[nodiscard]] std::size_t small() const { return small_; }
+    [[nodiscard]] std::size_t small_for(SendMode mode) const {
+        return mode == SendMode::eager && !fixed_ ? kMaxEagerSize : small_;
+    }
     [[nodiscard]] bool needs_grant(std::size_t size) const {
         return size > small_ && size <= most_;
     }

@@ -11,6 +11,7 @@ UnexpectedMessage& UnexpectedMessages::add(Peer& peer, const Envelope& envelope,
     message.peer = &peer;
     message.envelope = envelope;
     message.size = size;
+    message.sender = peer.id.rank;
     queue_.add(message, key_of(envelope));
     counters_.unexpected.raise(1);
     return message;

@@ -15,8 +15,7 @@ enum class Windowed : bool { no, yes };
 
 struct SendOp : ListNode {
     enum class Kind : std::uint8_t {
-        standard,
-        synchronous,
+        message,
         active,
         control, // a frame of the protocol's own
         record,  // a whole record, held until its link has room
@@ -31,7 +30,8 @@ struct SendOp : ListNode {
     };
 
     std::uint32_t id = 0;
-    Kind kind = Kind::standard;
+    Kind kind = Kind::message;
+    SendMode mode = SendMode::standard;
     State state = State::queued;
     bool cancel_asked = false;
     bool cancelled = false;

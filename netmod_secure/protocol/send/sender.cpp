@@ -37,9 +37,9 @@ void Sender::dequeue(SendOp& op) {
 }
 
 SendOp& Sender::queue_message(Peer& peer, const Envelope& envelope, const Payload& payload,
-                              bool synchronous, Completion completion) {
-    SendOp& op = create(peer, synchronous ? SendOp::Kind::synchronous : SendOp::Kind::standard,
-                        payload, completion);
+                              SendMode mode, Completion completion) {
+    SendOp& op = create(peer, SendOp::Kind::message, payload, completion);
+    op.mode = mode;
     op.envelope = envelope;
     enqueue(peer.send.messages_, op);
     return op;

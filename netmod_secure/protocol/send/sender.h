@@ -23,7 +23,7 @@ class Sender : NonCopyable {
     [[nodiscard]] bool has_gathered() const { return !bursts_.empty(); }
 
     SendOp& queue_message(Peer& peer, const Envelope& envelope, const Payload& payload,
-                          bool synchronous, Completion completion);
+                          SendMode mode, Completion completion);
     void queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
                       Completion completion);
 

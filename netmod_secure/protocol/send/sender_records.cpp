@@ -203,14 +203,14 @@ bool Sender::add_control(Draft& draft, SendOp& op) {
 
 bool Sender::add_message(Draft& draft, SendOp& op) {
     SendFlow& flow = op.peer->send_flow;
-    const bool standard = op.kind == SendOp::Kind::standard;
+    const bool standard = op.mode != SendMode::synchronous;
     if (standard && limits_.has_grant(*op.peer, op.length)) {
         // Later messages wait behind it, so rather than wait long it sends an RTS.
         const auto admission = op.peer->send.streams_.admit(op.length);
         if (admission != StreamQueue::Admission::late)
             return admission == StreamQueue::Admission::now && add_long_eager(draft, op);
     }
-    const bool small = standard && op.length <= limits_.small();
+    const bool small = standard && op.length <= limits_.small_for(op.mode);
     const bool eager = small && flow.has_credit(op.length);
     if (small && !eager) {
         counters_.credit_stalls += std::exchange(op.stalled, true) ? 0U : 1U;

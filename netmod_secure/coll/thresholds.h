@@ -1,0 +1,33 @@
+// The sizes at which the algorithms change their ways. doc/collectives.md has the simulated and
+// measured figures behind them. Every rank must have the same.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace mpisecure {
+
+struct Thresholds {
+    // From this size, a block for many ranks is sealed once. Below it, sealing again at each hop
+    // costs less than a handshake.
+    std::size_t least_sealed_once = 32 * kKiB;
+    // The same on one node, where MPICH's algorithms waste nothing else.
+    std::size_t least_sealed_once_flat = 256 * kKiB;
+
+    // Up to these sizes, a rank's blocks for one node share a message, and are sealed twice.
+    std::size_t most_bundled_together = 2 * kKiB;
+    std::size_t most_bundled_apart = 16 * kKiB;
+    // From this size, a block is sealed while its receiver is late.
+    std::size_t least_sealed_ahead = 64 * kKiB;
+
+    // Up to this size, and from this many nodes, logarithmic algorithms beat a message to each.
+    std::size_t most_logarithmic = 256;
+    std::size_t least_nodes_logarithmic = 16;
+    // With more nodes, an allgather goes round a ring, which needs few connections.
+    std::size_t most_nodes_direct = 256;
+
+    // From these sizes, a reduction is cut into segments.
+    std::size_t least_pipelined = 64 * kKiB;
+    std::size_t least_pipelined_flat = 512 * kKiB;
+};
+
+} // namespace mpisecure
