@@ -24,9 +24,12 @@ include src/Makefile.mk
 include test/Makefile.mk
 
 # For maint/bench.
-EXTRA_PROGRAMS = one-side
+EXTRA_PROGRAMS = one-side simulate
 one_side_SOURCES = maint/benchmark/one_side.cpp
 one_side_LDADD = libcore.a $(cipher_libs)
+simulate_SOURCES = maint/benchmark/simulate.cpp test/unit/simulated_baselines.cpp \
+	test/unit/simulated_cluster.cpp
+simulate_LDADD = libcore.a $(cipher_libs)
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 all-local: mpich/built.stamp src/packaging/modulefile

@@ -58,8 +58,8 @@ $(mpisecure_traffic_OBJECTS): mpich/configured.stamp
 
 measuredir = $(pkgdatadir)/measure
 measure_DATA = $(measure_sources)
-dist_pkgdata_DATA = examples/conjugate_gradient.c examples/fft.c examples/heat.c
 dist_doc_DATA = COPYRIGHT README.md SECURITY.md
+dist_pkgdata_DATA = examples/bucket_sort.c examples/conjugate_gradient.c examples/fft.c examples/heat.c
 manualdir = $(docdir)/doc
 dist_manual_DATA = $(wildcard $(srcdir)/doc/*)
 

@@ -33,6 +33,9 @@ core_test_SOURCES = \
 	%D%/unit/bursts_test.cpp \
 	%D%/unit/card_cache_test.cpp \
 	%D%/unit/channel_test.cpp \
+	%D%/unit/collective_calls.cpp %D%/unit/collective_calls.h \
+	%D%/unit/collective_scale_test.cpp \
+	%D%/unit/collective_security_test.cpp \
 	%D%/unit/collectives_test.cpp \
 	%D%/unit/crypto_test.cpp \
 	%D%/unit/helpers_test.cpp \
@@ -51,6 +54,8 @@ core_test_SOURCES = \
 	%D%/unit/settings_test.cpp \
 	%D%/unit/simulated_link.cpp %D%/unit/simulated_link.h \
 	%D%/unit/shm_test.cpp \
+	%D%/unit/simulated_baselines.cpp \
+	%D%/unit/simulated_cluster.cpp %D%/unit/simulated_cluster.h \
 	%D%/unit/simulated_job.cpp %D%/unit/simulated_job.h \
 	%D%/unit/streams_test.cpp \
 	%D%/unit/support.h \

@@ -118,7 +118,8 @@ void MPIDI_SECURE_step_collectives(void) {
         next = call->next;
         if (has_ended) {
             DL_DELETE(MPIDI_SECURE_running_collectives, call);
-            LL_PREPEND(ended, call);
+            call->next = ended;
+            ended = call;
         }
     }
     while (ended != NULL) {

@@ -11,21 +11,22 @@ constexpr struct {
     int weight;
 } thresholds[] = {
     {8, 100},           // MPICH's all-to-all
-    {256, 200},         // MPICH's all-to-all, and ours
+    {256, 200},         // MPICH's all-to-all; our logarithmic algorithms
     {1 * K, 100},       // MPICH's gather; the smallest record
-    {2 * K, 400},       // MPICH's reductions, gathers and scatters
+    {2 * K, 400},       // MPICH's reductions, gathers and scatters; our bundles
     {4 * K, 100},       // keystream made ahead
     {8 * K, 150},       // an active message's payload in its frame
     {12 * K, 150},      // MPICH's broadcast
-    {16 * K, 200},      // the first eager limit; our all-to-all
-    {32 * K, 150},      // MPICH's all-to-all, and its allgatherv's pipeline
+    {16 * K, 200},      // the first eager limit; our bundles
+    {32 * K, 150},      // MPICH's all-to-all and allgatherv; what we seal once
+    {60 * K, 30},       // the largest bundle
     {63 * K, 30},       // a record on shared memory
-    {64 * K, 60},       // the largest eager frame; ch4's pack buffer
+    {64 * K, 60},       // the largest eager frame; ch4's pack buffer; our reductions
     {80 * K, 60},       // MPICH's allgather
     {128 * K, 20},      // chunks of our broadcast
     {256 * K - 64, 20}, // the largest chunk
     {256 * K, 50},      // our broadcast and allgather; the largest record; credit
-    {512 * K, 50},      // MPICH's broadcast, allgather and reduce-scatter
+    {512 * K, 50},      // MPICH's broadcast, allgather and reduce-scatter; our reductions
     {1 * M, 6},         // raised eager limits
     {4 * M, 3},         // the window
     {8 * M, 2},         // the largest eager limit

@@ -1,7 +1,8 @@
-/* Broadcast, allgather and all-to-all, in the forms that a program may give them. */
+/* The netmod's own collectives, in the forms that a program may give them. */
 #include "check.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const int counts[] = {0, 1, 100, 3000, 70001};
@@ -127,6 +128,189 @@ static void one_allgather(void) {
     free(all);
 }
 
+static const char* setting(const char* name) {
+    const char* text = getenv(name);
+    CHECK(text != NULL);
+    return text;
+}
+
+/* For the interfaces' counters: TIMES calls of CALL in each of the three forms, with blocks of SIZE
+ * bytes. An allgatherv's are 1, 2 or 3 times that, by rank. */
+static void repeated(void) {
+    const bool bcast = strcmp(setting("CALL"), "bcast") == 0;
+    const bool varying = strcmp(setting("CALL"), "allgatherv") == 0;
+    const int bytes = (int)strtol(setting("SIZE"), NULL, 10);
+    int* sizes = zeros(2 * (size_t)size * sizeof *sizes);
+    int* starts = sizes + size;
+    for (int other = 0, start = 0; other < size; start += sizes[other++]) {
+        sizes[other] = bytes * (varying ? 1 + other % 3 : 1);
+        starts[other] = start;
+    }
+    unsigned char* own = pattern((size_t)sizes[rank], rank);
+    unsigned char* all = zeros(3 * (size_t)size * (size_t)bytes);
+    unsigned char* shared = rank == 1 ? own : all;
+    const int own_size = sizes[rank];
+    MPI_Request kept = MPI_REQUEST_NULL;
+    MPI_Request once = MPI_REQUEST_NULL;
+#define EACH_FORM(Name, name, ...)                                                                 \
+    MPI_##Name##_init(__VA_ARGS__, MPI_INFO_NULL, &kept);                                          \
+    for (long times = strtol(setting("TIMES"), NULL, 10); times > 0; times--) {                    \
+        MPI_##Name(__VA_ARGS__);                                                                   \
+        MPI_I##name(__VA_ARGS__, &once);                                                           \
+        MPI_Wait(&once, MPI_STATUS_IGNORE);                                                        \
+        MPI_Start(&kept);                                                                          \
+        MPI_Wait(&kept, MPI_STATUS_IGNORE);                                                        \
+    }
+    if (bcast) {
+        EACH_FORM(Bcast, bcast, shared, bytes, MPI_BYTE, 1, WORLD)
+    } else if (varying) {
+        EACH_FORM(Allgatherv, allgatherv, own, own_size, MPI_BYTE, all, sizes, starts, MPI_BYTE,
+                  WORLD)
+    } else {
+        EACH_FORM(Allgather, allgather, own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, WORLD)
+    }
+    MPI_Request_free(&kept);
+    CHECK(!bcast || is_pattern(shared, (size_t)bytes, 1));
+    for (int from = 0; !bcast && from < size; from++)
+        CHECK(is_pattern(all + starts[from], (size_t)sizes[from], from));
+    free(own);
+    free(all);
+    free(sizes);
+}
+
+/* Sums that round differently in any other order, while each rank in turn is late. */
+static void same_bits(void) {
+    for (int count = 100; count <= 1000000; count *= 100) {
+        const size_t bytes = (size_t)count * sizeof(float);
+        float* own = zeros(3 * bytes);
+        float* first = own + count;
+        float* again = first + count;
+        for (int i = 0; i < count; i++)
+            own[i] =
+                (float)((i + rank) % 3 - 1) * 1e6F / (float)(3 + rank) + 1 / (float)(7 + i % 90);
+        MPI_Allreduce(own, first, count, MPI_FLOAT, MPI_SUM, WORLD);
+        for (int late = 0; late < size; late++) {
+            MPI_Request request = MPI_REQUEST_NULL;
+            usleep(late == rank ? 5000 : 0);
+            MPI_Iallreduce(own, again, count, MPI_FLOAT, MPI_SUM, WORLD, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            MPI_Bcast(again, count, MPI_FLOAT, late, WORLD);
+            CHECK(memcmp((char*)first, (char*)again, bytes) == 0);
+        }
+        free(own);
+    }
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static void add_every_other(void* in, void* in_out, int* count, MPI_Datatype* type) {
+    (void)type;
+    for (int i = 0; i < 2 * *count; i += 2)
+        ((int*)in_out)[i] += ((int*)in)[i];
+}
+
+/* Requests outlive all that they were made from, and ranks start them in different orders. */
+static void any_order(void) {
+    enum { REQUESTS = 3, COUNT = 30000 };
+    struct form form = form_of(2);
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Op op = MPI_OP_NULL;
+    MPI_Request requests[REQUESTS];
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Op_create(add_every_other, true, &op);
+    int* sizes = zeros(2 * (size_t)size * sizeof *sizes);
+    for (int other = 0; other < size; other++) {
+        sizes[other] = COUNT;
+        sizes[size + other] = other * COUNT;
+    }
+    int* own = zeros(sizeof(int) * 2 * COUNT);
+    int* sum = zeros(sizeof(int) * 2 * COUNT);
+    int* all[] = {zeros(sizeof(int) * 2 * COUNT * (size_t)size),
+                  zeros(sizeof(int) * 2 * COUNT * (size_t)size)};
+    MPI_Allreduce_init(own, sum, COUNT, form.type, op, comm, MPI_INFO_NULL, &requests[2]);
+    for (int i = 0; i < 2; i++)
+        MPI_Allgatherv_init(own, COUNT, form.type, all[i], sizes, sizes + size, form.type, comm,
+                            MPI_INFO_NULL, &requests[i]);
+    MPI_Type_free(&form.type);
+    MPI_Op_free(&op);
+    MPI_Comm_free(&comm);
+    for (int run = 0; run < 4; run++) {
+        fill_block(own, form, 0, COUNT, rank, run);
+        for (int i = 0; i < REQUESTS; i++)
+            MPI_Start(&requests[(i + rank + run) % REQUESTS]);
+        for (int i = 0; i < REQUESTS; i++)
+            MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        for (int from = 0; from < 2 * size; from++)
+            check_block(all[from % 2], form, from / 2, COUNT, from / 2, run);
+        for (int i = 0; i < COUNT; i++)
+            CHECK(sum[2 * (size_t)i] == size * value_of(0, run, i) + size * (size - 1) / 2);
+    }
+    for (int i = 0; i < REQUESTS; i++)
+        MPI_Request_free(&requests[i]);
+    free(own);
+    free(sum);
+    free(all[0]);
+    free(all[1]);
+    free(sizes);
+}
+
+/* As with MPICH's own, a place may be longer than its block, and a shorter one is an error. */
+static void loose_counts(void) {
+    enum { ROOM = 100000 };
+    int* sizes = zeros(2 * (size_t)size * sizeof *sizes);
+    unsigned char* outgoing = pattern(ROOM, 0);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    for (int bytes = 10; bytes < ROOM; bytes *= 80) {
+        for (int other = 0; other < size; other++)
+            sizes[other] = bytes;
+        for (int room = bytes - 1; room <= ROOM; room += ROOM - bytes + 1) {
+            unsigned char* incoming = zeros(ROOM);
+            const int error = MPI_Scatterv(outgoing, sizes, sizes + size, MPI_BYTE, incoming, room,
+                                           MPI_BYTE, 0, WORLD);
+            const size_t filled = (size_t)(room < bytes ? room : bytes);
+            CHECK(class_of(error) == (room < bytes ? MPI_ERR_TRUNCATE : MPI_SUCCESS));
+            CHECK(is_pattern(incoming, filled, 0) && incoming[filled] == 0);
+            free(incoming);
+        }
+    }
+    free(outgoing);
+    free(sizes);
+}
+
+static long peak_kib(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+/* No call needs nearly as much memory as a packed copy of its buffer would. */
+static void packing(void) {
+    enum { COUNT = 24 << 20 };
+    MPI_Datatype row = MPI_DATATYPE_NULL;
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_contiguous(64, MPI_INT, &row);
+    MPI_Type_create_resized(row, 0, 65 * sizeof(int), &type);
+    MPI_Type_commit(&type);
+    const size_t bytes = (size_t)COUNT / 64 * 65 * sizeof(int);
+    unsigned char* outgoing = pattern(bytes, 0);
+    unsigned char* incoming = pattern(bytes, 1);
+    const int each = COUNT / 64 / size;
+    const long before = peak_kib();
+    MPI_Bcast(incoming, COUNT / 64, type, 0, WORLD);
+    MPI_Allgather(outgoing, each, type, incoming, each, type, WORLD);
+    MPI_Gather(outgoing, each, type, incoming, each, type, 0, WORLD);
+    MPI_Scatter(outgoing, each, type, incoming, each, type, 0, WORLD);
+    MPI_Alltoall(outgoing, each, type, incoming, each, type, WORLD);
+    const long after = peak_kib();
+    unsigned char* control = pattern(bytes, 0);
+    MPI_Bcast(control, 1, MPI_BYTE, 0, WORLD);
+    CHECK(after - before < (long)bytes / 2048 + 16384 && peak_kib() - before > (long)bytes / 1100);
+    free(control);
+    MPI_Type_free(&row);
+    MPI_Type_free(&type);
+    free(outgoing);
+    free(incoming);
+}
+
 /* Rank 0's first call is wrong, and its second must not stand in for it. */
 static void wrong_size(void) {
     enum { BLOCK = 1 << 20 };
@@ -157,6 +341,8 @@ static void different_sizes(void) {
         MPI_Bcast(incoming, bytes, MPI_BYTE, 0, comm);
     else if (strcmp(call, "allgather") == 0)
         MPI_Allgather(outgoing, bytes, MPI_BYTE, incoming, bytes, MPI_BYTE, comm);
+    else if (strcmp(call, "allreduce") == 0)
+        MPI_Allreduce(outgoing, incoming, bytes, MPI_BYTE, MPI_BOR, comm);
     else
         MPI_Alltoall(outgoing, bytes, MPI_BYTE, incoming, bytes, MPI_BYTE, comm);
     MPI_Comm_free(&comm);
@@ -169,6 +355,9 @@ int main(int argc, char** argv) {
     static const struct test_case cases[] = {
         {"forms", forms},           {"threads", threads},
         {"wrong-size", wrong_size}, {"different-sizes", different_sizes},
-        {"one-bcast", one_bcast},   {"one-allgather", one_allgather}};
+        {"one-bcast", one_bcast},   {"one-allgather", one_allgather},
+        {"repeated", repeated},     {"same-bits", same_bits},
+        {"any-order", any_order},   {"loose-counts", loose_counts},
+        {"packing", packing}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);
 }

@@ -15,8 +15,20 @@ passes_with() {
 @test "every form of call, with the algorithms that are chosen" { passes_with auto auto auto; }
 @test "the same relayed, and in order of arrival" { passes_with relay relay arrival; }
 @test "the same with an allgather in order of arrival" { passes_with generic arrival generic; }
-@test "the same grouped" { passes_with generic grouped grouped; }
+@test "the same by doubling, and with the name of an earlier algorithm" { passes_with generic doubling grouped; }
 @test "the same with SCOPE=network" { MPIR_CVAR_CH4_SECURE_SCOPE=network passes_with relay relay arrival; }
+
+# on_two_nodes RANKS CASE
+on_two_nodes() {
+    build collectives
+    MPIR_CVAR_NUM_CLIQUES=2 launch mpiexec -n "$1" "$programs/collectives" "$2"
+    succeeded passed
+}
+
+@test "a sum of floats has the same bits whichever rank is late" { on_two_nodes 5 same-bits; }
+@test "persistent calls start in any order, and outlive their arguments" { on_two_nodes 5 any-order; }
+@test "a scatterv's receive count may be larger, and a smaller one is an error" { on_two_nodes 5 loose-counts; }
+@test "a derived type is not packed whole" { on_two_nodes 3 packing; }
 
 # sealed_by_each CASE: in hundredths of the 1 MiB block, from the most.
 sealed_by_each() {
@@ -48,6 +60,12 @@ sealed_by_each() {
         launch mpiexec -n 4 "$programs/collectives" different-sizes
         failed "gave a collective call different sizes"
     done
+    for case in "bcast 8 0 1048576" "bcast 1048576 0 8" "allgather 8 3 300000" "allreduce 8 1 1048576" \
+        "allreduce 1048576 0 2097152"; do
+        read -r CALL SIZE ODD_RANK ODD_SIZE <<<"$case"
+        MPIR_CVAR_NUM_CLIQUES=2 launch mpiexec -n 4 "$programs/collectives" different-sizes
+        failed "gave a collective call different sizes"
+    done
 }
 
 @test "ranks that differ in a shared setting are told so" {
@@ -71,6 +89,16 @@ sealed_by_each() {
     mpicc -O1 "$root/examples/conjugate_gradient.c" -o "$programs/cg" -lm
     launch mpiexec -n 3 "$programs/cg" 20
     succeeded '"test": "conjugate-gradient"'
+}
+
+@test "the bucket sort example sorts, also with fewer keys than ranks" {
+    mpicc -O1 "$root/examples/bucket_sort.c" -o "$programs/bucket_sort"
+    for keys in 2 1000003; do
+        launch mpiexec -n 3 "$programs/bucket_sort" "$keys"
+        succeeded '"test": "bucket-sort"'
+    done
+    launch mpiexec -n 2 "$programs/bucket_sort" many
+    failed "the number of keys must be"
 }
 
 @test "the FFT example finds its known spectrum" {

@@ -6,7 +6,8 @@ source "$BATS_TEST_DIRNAME/common.bash"
 # on_uneven_nodes CASE [SETTING=VALUE...]
 on_uneven_nodes() {
     build mpich_collectives
-    launch env "${@:2}" mpiexec -launcher fork -hosts 127.0.0.1:1,127.0.0.2:2,127.0.0.3:2 \
+    launch env MPIR_CVAR_CH4_SECURE_{BCAST,ALLGATHER,ALLTOALL,GATHER,REDUCE}="${ours-generic}" "${@:2}" \
+        mpiexec -launcher fork -hosts 127.0.0.1:1,127.0.0.2:2,127.0.0.3:2 \
         -localhost 127.0.0.1 -n 5 "$programs/mpich_collectives" "$1"
     succeeded passed
 }
@@ -49,13 +50,17 @@ with_each_algorithm() {
     done
 }
 
-@test "ch4's node-aware collectives, from every root" { on_uneven_nodes nodes MPIR_CVAR_CH4_SECURE_BCAST=generic; }
+@test "ch4's node-aware collectives, from every root" { on_uneven_nodes nodes; }
 
 @test "MPICH's other node-aware collectives, from every root" {
     on_uneven_nodes nodes MPIR_CVAR_DEVICE_COLLECTIVES=none MPIR_CVAR_{BARRIER,BCAST,REDUCE,ALLREDUCE,SCAN}_INTRA_ALGORITHM=smp
 }
 
 @test "every collective in every form, with odd datatypes" { on_uneven_nodes each-form; }
+
+@test "the same calls, where the netmod serves them" {
+    for case in nodes each-form long persistent leaks; do ours=auto on_uneven_nodes "$case"; done
+}
 
 @test "a setting that chooses a reduce-scatter which does not fit the call" {
     on_uneven_nodes each-form MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM=noncommutative

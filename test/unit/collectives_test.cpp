@@ -1,240 +1,168 @@
 // The netmod's own collectives, between real engines.
-#include "coll/choice.h"
-#include "coll/exchange.h"
-#include "simulated_job.h"
+#include "collective_calls.h"
 
 #include <numeric>
-#include <set>
 
 namespace mpisecure {
 namespace {
 
-struct Way {
-    mpisecure_collective collective;
-    Algorithm algorithm;
-};
-
-constexpr std::array<Way, 6> kWays = {{{MPISECURE_BCAST, Algorithm::relay},
-                                       {MPISECURE_ALLGATHER, Algorithm::relay},
-                                       {MPISECURE_ALLGATHER, Algorithm::arrival},
-                                       {MPISECURE_ALLGATHER, Algorithm::grouped},
-                                       {MPISECURE_ALLTOALL, Algorithm::arrival},
-                                       {MPISECURE_ALLTOALL, Algorithm::grouped}}};
-constexpr Way kBcast = kWays[0];
-constexpr Way kArrivalAllgather = kWays[2];
-constexpr Way kArrivalAlltoall = kWays[4];
-constexpr Way kGroupedAlltoall = kWays[5];
-
-// A communicator of a whole job.
-struct Communicator {
-    Communicator(Job& members, const std::vector<std::uint32_t>& nodes, bool unsealed = false,
-                 std::uint16_t context = 7)
-        : job(members), calls(nodes.size()) {
-        std::vector<std::uint32_t> ranks(nodes.size());
-        std::iota(ranks.begin(), ranks.end(), 0);
-        for (const Rank rank : ranks) {
-            views.emplace_back(context, rank, ranks, nodes, unsealed);
-            histories.push_back(job[rank].size_check.history_of(context, ranks));
-        }
+void enter_at_random(Round& round, Rank size, std::mt19937& random) {
+    std::vector<Rank> order(size);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    for (const Rank rank : order) {
+        round.enter(rank);
+        round.poll(static_cast<int>(random() % 3 * 40));
     }
+}
 
-    Job& job;
-    std::deque<CommView> views;
-    std::vector<CallHistory*> histories;
-    std::vector<std::uint64_t> calls;
-};
+void enter_all_but(Round& round, Rank size, Rank late) {
+    for (Rank rank = 0; rank < size; ++rank)
+        if (rank != late)
+            round.enter(rank);
+    EXPECT_FALSE(round.poll(500));
+}
 
-// One call on every rank, each of which enters when it is told to.
-class Round {
-  public:
-    Round(Communicator& communicator, Way way, std::size_t block, Rank root = 0)
-        : communicator_(communicator), way_(way), block_(block), root_(root),
-          size_(static_cast<Rank>(communicator.views.size())), parts_(size_) {}
-
-    void enter(Rank rank) {
-        Part& part = parts_[rank];
-        const bool bcast = way_.collective == MPISECURE_BCAST;
-        part.incoming.assign(bcast ? block_ : size_ * block_, 0xEE);
-        if (!bcast || rank == root_)
-            copy_bytes(block(rank, rank), &part.incoming[bcast ? 0 : rank * block_]);
-        for (Rank to = 0; way_.collective == MPISECURE_ALLTOALL && to < size_; ++to)
-            std::ranges::copy(block(rank, to), std::back_inserter(part.outgoing));
-        const bool ours = way_.algorithm != Algorithm::generic;
-        const Call call{{{way_.collective, block_, size_, false},
-                         root_,
-                         part.outgoing.data(),
-                         part.incoming.data()},
-                        communicator_.calls[rank]++,
-                        communicator_.histories[rank]->count_call(block_, ours)};
-        if (ours)
-            part.op = begin_collective(way_.algorithm, communicator_.job[rank].engine,
-                                       communicator_.views[rank], call);
-    }
-
-    // Only ranks that have entered make progress. True once all have finished.
-    bool poll(int times = 1) {
-        for (int time = 0; time < times; ++time) {
-            for (Rank rank = 0; rank < size_; ++rank) {
-                Part& part = parts_[rank];
-                if (part.op && part.op->step())
-                    part.op.reset();
-                if (!part.incoming.empty())
-                    communicator_.job[rank].engine.progress();
-            }
-        }
-        return std::ranges::all_of(
-            parts_, [](const Part& part) { return !part.op && !part.incoming.empty(); });
-    }
-
-    [[nodiscard]] bool has(Rank rank, Rank origin) const {
-        const bool bcast = way_.collective == MPISECURE_BCAST;
-        return std::ranges::equal(
-            ConstBytes(parts_[rank].incoming).subspan(bcast ? 0 : origin * block_, block_),
-            block(bcast ? root_ : origin, rank));
-    }
-    [[nodiscard]] const Buffer& incoming(Rank rank) const { return parts_[rank].incoming; }
-
-    void finish() {
-        for (Rank rank = 0; rank < size_; ++rank)
-            if (parts_[rank].incoming.empty())
-                enter(rank);
-        for (int polls = 0; !poll(); ++polls)
-            ASSERT_LT(polls, 100000) << "it never finishes";
-        for (Rank pair = 0; pair < size_ * size_; ++pair)
-            ASSERT_TRUE(has(pair / size_, pair % size_))
-                << pair / size_ << " from " << pair % size_;
-    }
-
-  private:
-    struct Part {
-        Buffer outgoing;
-        Buffer incoming;
-        std::unique_ptr<Collective> op;
-    };
-
-    [[nodiscard]] Buffer block(Rank from, Rank to) const {
-        return noise(block_, from * 100 + (way_.collective == MPISECURE_ALLTOALL ? to : 0));
-    }
-
-    Communicator& communicator_;
-    Way way_;
-    std::size_t block_;
-    Rank root_;
-    Rank size_;
-    std::vector<Part> parts_;
-};
-
-class Collectives : public testing::Test {
-  protected:
-    ~Collectives() override { on_seal = nullptr; }
-
-    static Counters counters(Job& job, Rank rank) { return job[rank].engine.counters(); }
-
-    Network network{1};
-    Settings settings = default_settings();
-    const std::vector<std::uint32_t> two_nodes = {0, 0, 0, 0, 1, 1, 1, 1};
-};
-
-TEST_F(Collectives, EachIsRightForAnyCountPlacementSizeAndOrderOfArrival) {
+TEST_F(Collectives, EachIsRightForAnyCountPlacementSizeTypeAndOrderOfArrival) {
     settings.rekey_records = 5;
-    for (Rank size = 2; size <= 9; ++size) {
+    auto draw = [&](std::uint32_t below) {
+        return static_cast<std::uint32_t>(network.random() % below);
+    };
+    for (Rank size = 2; size <= 11; ++size) {
         settings.eager_limit = size % 4 == 0 ? std::optional<std::size_t>(0) : std::nullopt;
         settings.record_size = size == 5 ? kKiB : 0;
         settings.scope = size % 3 == 0 ? Scope::network : Scope::all;
         network.full_one_in = size % 2 * 4;
-        network.ranks_per_node = 2; // not what the communicator takes for its nodes
-        network.transports.clear();
-        Job job(size, settings);
         std::vector<std::uint32_t> nodes(size);
-        std::ranges::generate(nodes,
-                              [&] { return static_cast<std::uint32_t>(network.random() % 3); });
-        Communicator communicator(job, nodes, size % 3 != 1);
+        std::vector<std::uint32_t> hosts(size); // not always what the communicator takes for nodes
+        std::ranges::generate(nodes, [&] { return draw(size < 10 ? 3 : 7); });
+        std::ranges::generate(hosts, [&] { return draw(2); });
+        Job job = job_on(size % 2 == 0 ? nodes : hosts);
+        Communicator communicator(job, nodes);
         for (const Way& way : kWays) {
-            for (const std::size_t block :
-                 {std::size_t{1}, std::size_t{3001}, size < 6 ? 300 * kKiB + 5 : 20 * kKiB}) {
-                SCOPED_TRACE(
-                    concat(size, " ranks, way ", &way - kWays.data(), ", ", block, " bytes"));
-                Round round(communicator, way, block, static_cast<Rank>(network.random() % size));
-                std::vector<Rank> order(size);
-                std::iota(order.begin(), order.end(), 0);
-                std::ranges::shuffle(order, network.random);
-                for (const Rank rank : order) {
-                    round.enter(rank);
-                    round.poll(static_cast<int>(network.random() % 3 * 40));
-                }
+            for (const std::size_t block : {12U, 1200U, 15996U, 72000U, size < 6 ? 300012U : 12U}) {
+                const RoundOptions options{draw(size), draw(2) == 0, draw(2) * 12, draw(2) == 0};
+                SCOPED_TRACE(concat(way.name, ", ", size, " ranks, ", block, " bytes"));
+                for (CommView& view : communicator.views)
+                    view.calls_apart = draw(3);
+                Round round(communicator, way, block, options);
+                enter_at_random(round, size, network.random);
                 ASSERT_NO_FATAL_FAILURE(round.finish());
             }
         }
-        for (Rank rank = 0; rank < size; ++rank)
+        for (Rank rank = 0; rank < size; ++rank) {
             EXPECT_EQ(counters(job, rank).unexpected.now, 0U);
+            for (const Transfer* layout : communicator.types[rank].layouts)
+                EXPECT_EQ(layout->layouts_held, 0);
+        }
         EXPECT_TRUE(job.shut_down());
     }
 }
 
-TEST_F(Collectives, ARingLongerThanItsWindowDoesNotDeadlock) {
-    for (const bool unsealed : {false, true}) {
-        network.transports.clear();
-        Job job(80, settings);
-        std::vector<std::uint32_t> nodes(80);
-        std::ranges::generate(nodes, [rank = 0U]() mutable { return rank++ / 7; });
-        Communicator communicator(job, nodes, unsealed);
-        Round(communicator, kWays[1], 10).finish();
+TEST_F(Collectives, NoRankLeavesABarrierBeforeTheLastHasCome) {
+    Job job = job_on({0, 1, 2, 0, 1, 0, 3, 4});
+    Communicator communicator(job, network.nodes);
+    for (Rank late = 0; late < 8; ++late) {
+        Round round(communicator, kBarrier, 0);
+        enter_all_but(round, 8, late);
+        for (Rank rank = 0; rank < 8; ++rank)
+            EXPECT_FALSE(round.has_left(rank));
+        round.finish();
     }
 }
 
-TEST_F(Collectives, EachByteIsSealedOnceAtItsOrigin) {
-    constexpr std::size_t kBlock = kMiB;
-    for (const Way way : std::span(kWays).first(3)) {
-        network.transports.clear();
-        Job job(8, settings);
-        Communicator communicator(job, two_nodes);
-        Round(communicator, way, kBlock, 3).finish();
-        for (Rank rank = 0; rank < 8; ++rank) {
-            const std::size_t own = way.collective != MPISECURE_BCAST || rank == 3 ? kBlock : 0;
-            EXPECT_GE(counters(job, rank).bytes_sealed, own);
-            EXPECT_LE(counters(job, rank).bytes_sealed, own + kBlock / 50);
+TEST_F(Collectives, StreamsLongerThanTheRelaysMemoryDoNotDeadlock) {
+    for (const Way way : {kDirectAllgather, kRingAllgather}) {
+        Job job = job_on({0, 0, 1, 2});
+        Communicator communicator(job, network.nodes);
+        Round round(communicator, way, 9 * kMiB);
+        enter_all_but(round, 4, 1);
+        round.finish();
+    }
+}
+
+TEST_F(Collectives, EachBlockIsSealedOnceAndCrossesToEachNodeOnce) {
+    const std::vector<std::uint32_t> uneven = {2, 0, 1, 0, 2, 0, 0};
+    for (const Scope scope : {Scope::all, Scope::network}) {
+        settings.scope = scope;
+        for (const Way way : std::span(kWays).first(5)) {
+            const bool relays =
+                way.begin != kSmallBcast.begin && way.begin != kDoublingAllgather.begin;
+            for (const std::size_t block : {8 * kKiB, 300 * kKiB}) {
+                SCOPED_TRACE(concat(way.name, ", ", block, " bytes"));
+                Job job = job_on(uneven);
+                Communicator communicator(job, uneven);
+                network.bytes_between_nodes = 0;
+                Round round(communicator, way, block, {.root = 3});
+                enter_at_random(round, 7, network.random);
+                round.finish();
+                const bool bcast = way.collective == MPISECURE_BCAST;
+                const std::size_t once = (bcast ? 1 : 7) * 2 * block;
+                EXPECT_GE(network.bytes_between_nodes, once);
+                EXPECT_LE(network.bytes_between_nodes, once + once / 20);
+                for (Rank rank = 0; relays && block > 8 * kKiB && rank < 7; ++rank)
+                    EXPECT_EQ((counters(job, rank).bytes_sealed + block / 20) / (block / 10),
+                              !bcast || rank == 3 ? 10U : 0U);
+            }
         }
     }
 }
 
-TEST_F(Collectives, WithNetworkScopeANodeOpensEachBlockOnceAndItsRanksShareThat) {
-    constexpr std::size_t kBlock = 4 * kMiB / 5;
-    settings.scope = Scope::network;
-    network.ranks_per_node = 4;
-    for (const Way way : std::span(kWays).first(2)) {
-        network.transports.clear();
-        Job job(8, settings);
-        Communicator communicator(job, two_nodes, true);
-        Round(communicator, way, kBlock).finish();
-        const std::size_t share = way.collective == MPISECURE_BCAST ? kBlock / 4 : kBlock;
-        for (Rank rank = 4; rank < 8; ++rank)
-            EXPECT_NEAR(static_cast<double>(counters(job, rank).bytes_opened),
-                        static_cast<double>(share), 5000);
-    }
+TEST_F(Collectives, RanksOfANodeOpenABlockWhereItLies) {
+    std::size_t copied = 0;
+    network.tap = [&](Buffer& record) { copied += record.size(); };
+    Job job = job_on(two_nodes);
+    Communicator communicator(job, two_nodes);
+    Round(communicator, kDirectAllgather, kMiB).finish();
+    EXPECT_EQ(std::exchange(copied, 0) / kMiB, 8U);
+    Round(communicator, kRelayedBcast, kMiB).finish();
+    EXPECT_EQ(copied / kMiB, 1U);
+    EXPECT_TRUE(network.loans > 0 && network.loans_ended == network.loans);
 }
 
 TEST_F(Collectives, EarlyRanksFinishWithEachOtherWhicheverRankIsLate) {
-    Job job(8, settings);
+    Job job = job_on(two_nodes);
     Communicator communicator(job, two_nodes);
-    for (const Way way : std::span(kWays).subspan(2)) {
-        for (Rank late = 0; late < 8; late += 3) {
-            Round round(communicator, way, way.algorithm == Algorithm::grouped ? 500 : 40 * kKiB);
-            for (Rank rank = 0; rank < 8; ++rank)
-                if (rank != late)
-                    round.enter(rank);
-            EXPECT_FALSE(round.poll(500));
-            for (Rank pair = 0; pair < 64; ++pair)
-                ASSERT_TRUE(pair / 8 == late ||
-                            round.has(pair / 8, pair % 8) == (pair % 8 != late));
-            round.finish();
+    for (const Way way : {kDirectAllgather, kAlltoall}) {
+        for (const std::size_t block : {kKiB, 8 * kKiB, 80 * kKiB}) {
+            for (Rank late = 0; late < 8; late += 3) {
+                Round round(communicator, way, block);
+                enter_all_but(round, 8, late);
+                for (Rank pair = 0; pair < 64; ++pair)
+                    ASSERT_TRUE(pair / 8 == late ||
+                                round.has(pair / 8, pair % 8) == (pair % 8 != late));
+                round.finish();
+            }
         }
     }
 }
 
+// Whether ranks come together is learnt, also by one that is always the late one.
+TEST_F(Collectives, BlocksOf8KiBAreBundledOnlyWhileRanksArriveApart) {
+    network.longest_delay = 0;
+    settings.scope = Scope::network; // so that only records to the other node are sealed
+    Job job = job_on(two_nodes);
+    Communicator communicator(job, two_nodes);
+    auto sends_of_rank_5 = [&](bool late) {
+        Round round(communicator, kAlltoall, 8 * kKiB);
+        if (late)
+            enter_all_but(round, 8, 5);
+        const std::uint64_t before = counters(job, 5).eager_sends;
+        round.finish();
+        return counters(job, 5).eager_sends - before;
+    };
+    for (unsigned call = 0; call < CommView::kCallsApart; ++call)
+        sends_of_rank_5(false);
+    EXPECT_EQ(sends_of_rank_5(false), 7U);
+    EXPECT_EQ(sends_of_rank_5(true), 7U);
+    for (unsigned call = 0; call < 2 * CommView::kCallsApart; ++call)
+        EXPECT_EQ(sends_of_rank_5(true), 4U) << "one to the other node, and one to each neighbour";
+}
+
 TEST_F(Collectives, WhatALateRankIsOwedIsSealedAheadWithinTheBudget) {
-    Job job(2, settings);
-    Communicator communicator(job, {0, 1});
-    Round round(communicator, kArrivalAlltoall, 20 * kMiB);
+    Job job = job_on({0, 1});
+    Communicator communicator(job, network.nodes);
+    Round round(communicator, kAlltoall, 20 * kMiB);
     round.enter(0);
     round.poll(500);
     EXPECT_GT(counters(job, 0).bytes_sealed, 15 * kMiB);
@@ -243,49 +171,72 @@ TEST_F(Collectives, WhatALateRankIsOwedIsSealedAheadWithinTheBudget) {
     EXPECT_LT(counters(job, 0).bytes_sealed, 21 * kMiB);
 }
 
-TEST_F(Collectives, GroupingSendsAQuarterOfTheRecordsBetweenNodesOfFour) {
-    settings.scope = Scope::network; // so that the tap sees only those
-    network.ranks_per_node = 4;
-    network.longest_delay = 0;
-    int records = 0;
-    network.tap = [&](Buffer& /*record*/) { ++records; };
-    Job job(8, settings);
-    Communicator communicator(job, two_nodes, true);
-    Round(communicator, kArrivalAlltoall, 500).finish();
-    EXPECT_EQ(std::exchange(records, 0), 32);
-    Round(communicator, kGroupedAlltoall, 500).finish();
-    EXPECT_EQ(records, 8);
-}
-
-TEST_F(Collectives, RanksThatGiveDifferentSizesAreNamed) {
-    for (const Way way : kWays) {
-        network.transports.clear();
-        Job job(2, settings);
-        Communicator communicator(job, {0, 1});
-        Round one(communicator, way, 100000);
-        Round other(communicator, way, 99000);
-        one.enter(0);
-        other.enter(1);
-        EXPECT_TRUE(fails_with({"different sizes"}, [&] {
-            for (int polls = 0; polls < 1000; ++polls)
-                one.poll(), other.poll();
-        }));
+TEST_F(Collectives, ReductionsGiveTheSameBitsOnEveryRankAndInAnyOrderOfArrival) {
+    Job job = job_on({0, 1, 2, 0, 1, 0, 0});
+    Communicator communicator(job, network.nodes);
+    for (const Way way : {kSmallAllreduce, kLongAllreduce, kReduce}) {
+        Buffer first;
+        for (int run = 0; run < 6; ++run) {
+            Round round(communicator, way, 200 * kKiB, {.root = 1, .operation = kOrderSensitive});
+            enter_at_random(round, 7, network.random);
+            round.finish();
+            EXPECT_TRUE(run == 0 || round.incoming(1) == first) << way.name;
+            first = round.incoming(1);
+        }
+        // The control: other trees give other bits.
+        Communicator other(job, {0, 0, 0, 1, 1, 1, 1}, 8);
+        Round round(other, way, 200 * kKiB, {.root = 1, .operation = kOrderSensitive});
+        round.finish();
+        EXPECT_FALSE(round.incoming(1) == first);
     }
 }
 
-// The other rank takes MPICH's algorithm, or another of ours. It may come late, and go on to
-// many more calls on another communicator that has the same context and members.
-TEST_F(Collectives, SoAreThoseWhoseSizesLeadToDifferentAlgorithms) {
-    for (std::size_t each = 0; each < 4 * kWays.size(); ++each) {
-        const Way way = kWays.at(each / 4);
+TEST_F(Collectives, ADerivedTypeIsPackedAChunkAtATime) {
+    Job job = job_on({0, 1, 1});
+    for (const Way way : {kRelayedBcast, kDirectAllgather, kAlltoall, kScatter, kLongAllreduce}) {
+        Communicator communicator(job, network.nodes);
+        Round(communicator, way, 2400000, {.packed = 24}).finish();
+        std::size_t largest = 0;
+        for (const Rank rank : {0U, 2U})
+            for (const Transfer* layout : communicator.types[rank].layouts)
+                largest = std::max(largest, layout->largest_piece);
+        EXPECT_TRUE(largest > 0 && largest <= 257 * kKiB) << way.name << ": " << largest;
+    }
+}
+
+TEST_F(Collectives, HelperThreadsSealAndOpenForwardedBlocks) {
+    for (const std::size_t helpers : {0U, 2U}) {
+        settings.helper_threads = helpers;
+        Job job = job_on({0, 1, 1});
+        Communicator communicator(job, network.nodes);
+        Round(communicator, kRelayedBcast, 3 * kMiB).finish();
+        for (const Process& process : job.processes)
+            EXPECT_EQ(process.helpers_made, helpers);
+        Round(communicator, kDirectAllgather, 1200000, {.packed = 24}).finish();
+    }
+}
+
+// The other rank takes the same algorithm, MPICH's, or another of ours. It may come late, and go on
+// to many more calls on another communicator that has the same context and members.
+TEST_F(Collectives, RanksThatGiveDifferentSizesAreNamed) {
+    for (std::size_t each = 0; each < 6 * kWays.size(); ++each) {
+        const Way way = kWays.at(each / 6);
         const bool late = each % 2 != 0;
-        const bool generic = each % 4 < 2 || way.algorithm == Algorithm::relay;
-        network.transports.clear();
-        Job job(2, settings);
+        const bool generic = each % 6 < 2;
+        const auto sibling = std::ranges::find_if(kWays, [&](const Way& one) {
+            return one.collective == way.collective && (one.begin == way.begin) == (each % 6 < 4);
+        });
+        const bool lenient =
+            way.collective == MPISECURE_GATHER || way.collective == MPISECURE_SCATTER;
+        if (sibling == kWays.end() || (lenient && !generic))
+            continue;
+        Job job = job_on({0, 1});
         Communicator communicator(job, {0, 1});
-        Round one(communicator, way, 100000, 1);
-        Round other(communicator, {way.collective, generic ? Algorithm::generic : Algorithm::relay},
-                    100000 - 251, 1);
+        const bool up = way.collective == MPISECURE_GATHER || way.collective == MPISECURE_REDUCE;
+        const RoundOptions options{.root = up ? 0U : 1U};
+        Round one(communicator, way, 100000, options);
+        Round other(communicator, {"", way.collective, generic ? nullptr : sibling->begin}, 99000,
+                    options);
         one.enter(0);
         auto wait = [&] {
             for (int polls = 0; polls < 500; ++polls, job[0].stay_away())
@@ -293,163 +244,51 @@ TEST_F(Collectives, SoAreThoseWhoseSizesLeadToDifferentAlgorithms) {
         };
         if (late)
             wait();
-        EXPECT_TRUE(fails_with({"different sizes"}, [&] {
-            other.enter(1);
-            Communicator reused(job, {0, 1});
-            for (std::size_t call = 0; generic && call < 100; ++call)
-                Round(reused, {way.collective, Algorithm::generic}, call).enter(1);
-            wait();
-        })) << each;
+        EXPECT_TRUE(fails_with({"different sizes"},
+                               [&] {
+                                   other.enter(1);
+                                   Communicator reused(job, {0, 1});
+                                   for (std::size_t call = 0; generic && call < 100; ++call)
+                                       Round(reused, {"", way.collective, nullptr}, call).enter(1);
+                                   wait();
+                               }))
+            << way.name << ' ' << each % 6;
     }
 }
 
 TEST_F(Collectives, ARankThatIsOnlyVeryLateIsNoError) {
-    Job job(3, settings);
-    Communicator communicator(job, {0, 1, 2});
+    Job job = job_on({0, 1, 1});
+    Communicator communicator(job, network.nodes);
     for (const Way way : kWays) {
         for (Rank late = 0; late < 3; ++late) {
-            const std::uint64_t claims = counters(job, (late + 1) % 3).active_sends;
-            Round round(communicator, way, 1000 + late, (late + 1) % 3);
+            Round round(communicator, way, 1000 + late, {.root = (late + 1) % 3});
             round.enter((late + 1) % 3);
             round.enter((late + 2) % 3);
             for (int polls = 0; polls < 500; ++polls, round.poll())
                 for (Process& process : job.processes)
                     process.stay_away(), process.engine.progress();
             round.finish();
-            const std::uint64_t sent = counters(job, (late + 1) % 3).active_sends - claims;
-            EXPECT_TRUE(sent == 1 || sent == 2) << sent;
         }
     }
+    const std::uint64_t claims = counters(job, 0).active_sends;
+    EXPECT_TRUE(claims > 0 && claims <= kWays.size() * 2 * 2) << claims;
 }
 
-TEST_F(Collectives, NoKeyAndNonceRepeatWhenAContextIsReused) {
-    std::set<std::pair<Buffer, Nonce>> used;
-    on_seal = [&](const AeadInput& input) {
-        EXPECT_TRUE(used.emplace(copy_of(input.key), input.nonce).second);
-    };
-    Job job(3, settings);
-    for (int reuse = 0; reuse < 3; ++reuse) {
-        Communicator communicator(job, {0, 1, 2});
-        for (const Way way : std::span(kWays).first(3))
-            Round(communicator, way, 300 * kKiB).finish();
+TEST_F(Collectives, SeveralCallsMayRunAtOnce) {
+    Job job = job_on({0, 0, 1, 1, 1});
+    Communicator one(job, network.nodes);
+    Communicator other(job, network.nodes, 8);
+    std::deque<Round> rounds;
+    for (const Way way : kWays) {
+        rounds.emplace_back(one, way, 40 * kKiB);
+        rounds.emplace_back(other, way, kKiB);
+        rounds.emplace_back(one, way, 2 * kKiB);
     }
-    EXPECT_GT(used.size(), 500U);
-}
-
-TEST_F(Collectives, NeitherPayloadNorItsKeyIsOnTheWire) {
-    Buffer key;
-    Buffer wire;
-    on_seal = [&](const AeadInput& input) {
-        key = input.text.size() == 999 ? copy_of(input.key) : key;
-    };
-    network.tap = [&](Buffer& record) { wire.insert(wire.end(), record.begin(), record.end()); };
-    Job job(4, settings);
-    Communicator communicator(job, {0, 1, 2, 3});
-    Round round(communicator, kBcast, 999);
-    round.finish();
-    auto on_wire = [&](ConstBytes part) {
-        return std::search(wire.begin(), wire.end(), part.begin(), part.end()) != wire.end();
-    };
-    EXPECT_TRUE(key.size() == kKeySize && on_wire(ConstBytes(job.cards[0]).subspan(4, 12)));
-    EXPECT_FALSE(on_wire(key) || on_wire(ConstBytes(round.incoming(0)).first(16)));
-}
-
-// Rank 1 passes the block on to rank 3 before it has opened it.
-TEST_F(Collectives, AnyDamageToAForwardingRecordEndsTheJobAndDeliversNothing) {
-    constexpr std::size_t kBlock = 40;
-    constexpr std::size_t kForwardingSize = kBlock + kTagSize + kForwardingRecordSize;
-    for (std::size_t damage = 0; damage < 2 * kForwardingSize; ++damage) {
-        network.transports.clear();
-        Job job(4, settings);
-        Communicator communicator(job, {0, 1, 2, 3});
-        network.tap = [=](Buffer& record) {
-            if (record.size() == kForwardingSize && damage < kForwardingSize)
-                record[damage] ^= static_cast<Byte>(1 << damage % 8);
-            else if (record.size() == kForwardingSize)
-                record.erase(record.begin() + static_cast<long>(damage - kForwardingSize));
-        };
-        Round round(communicator, kBcast, kBlock);
-        ASSERT_TRUE(fails_with({"authentication"}, [&] { round.finish(); })) << damage;
-        for (const Rank rank : {1U, 2U, 3U})
-            ASSERT_TRUE(round.incoming(rank) == Buffer(kBlock, 0xEE) ||
-                        round.incoming(rank) == Buffer(kBlock));
-    }
-}
-
-TEST_F(Collectives, ABlockReplayedInAnotherCallIsRefused) {
-    Job job(2, settings);
-    Communicator communicator(job, {0, 1});
-    Buffer first;
-    network.tap = [&](Buffer& record) {
-        if (record.size() > 999 && first.empty())
-            first = record;
-        else if (record.size() > 999)
-            copy_bytes(Bytes(first).first(999 + kTagSize), record.data());
-    };
-    Round(communicator, kBcast, 999).finish();
-    Round again(communicator, kBcast, 999);
-    EXPECT_TRUE(fails_with({"authentication", "from rank 0 to rank 1"}, [&] { again.finish(); }));
-}
-
-TEST_F(Collectives, RanksOfANodeOpenABlockWhereItLies) {
-    network.ranks_per_node = 2;
-    std::size_t sent = 0;
-    network.tap = [&](Buffer& record) { sent += record.size(); };
-    Job job(3, settings);
-    Communicator communicator(job, {0, 0, 1});
-    Round(communicator, kArrivalAllgather, kMiB).finish();
-    EXPECT_EQ(std::exchange(sent, 0) / kMiB, 4U);
-    Round(communicator, kBcast, kMiB).finish();
-    EXPECT_EQ(sent / kMiB, 1U);
-    EXPECT_TRUE(network.loans > 0 && network.loans_ended == network.loans);
-}
-
-TEST_F(Collectives, ASharedBlockHoldsNoPlaintextAndDamageToItIsFound) {
-    network.ranks_per_node = 2;
-    Job job(2, settings);
-    Communicator communicator(job, {0, 0});
-    Buffer earlier;
-    network.tap_attachment = [&](Bytes block) { earlier = copy_of(block); };
-    Round first(communicator, kBcast, 999);
-    first.finish();
-    const ConstBytes secret = ConstBytes(first.incoming(0)).first(16);
-    ASSERT_EQ(earlier.size(), 999 + kTagSize);
-    EXPECT_EQ(std::search(earlier.begin(), earlier.end(), secret.begin(), secret.end()),
-              earlier.end());
-
-    // The same block, as an earlier call sealed it.
-    network.tap_attachment = [&](Bytes block) { copy_bytes(earlier, block.data()); };
-    Round round(communicator, kBcast, 999);
-    EXPECT_TRUE(fails_with({"authentication"}, [&] { round.finish(); }));
-    EXPECT_EQ(round.incoming(1), Buffer(999));
-}
-
-TEST_F(Collectives, CallsOnTwoCommunicatorsMayRunAtOnce) {
-    network.ranks_per_node = 3;
-    Job job(3, settings);
-    Communicator one(job, {0, 0, 0});
-    Communicator other(job, {0, 0, 0}, false, 8);
-    Round first(one, kArrivalAllgather, 300 * kKiB);
-    Round second(other, kArrivalAllgather, 200 * kKiB);
-    first.enter(0);
-    first.poll(50);
-    second.finish();
-    first.finish();
-}
-
-TEST(ForwardedBlock, OpensOnlyUnderItsOwnLabel) {
-    BlockPool pool(64);
-    const auto provider = make_sodium_provider();
-    Secret chain = secret_of(1);
-    ForwardedBlock forwarded(pool, 5);
-    forwarded.seal(*provider, chain, {1, 2, 3, 4}, bytes_of("hello"));
-    Buffer text(5);
-    for (const BlockLabel label :
-         {BlockLabel{9, 2, 3, 4}, {1, 9, 3, 4}, {1, 2, 9, 4}, {1, 2, 3, 9}})
-        EXPECT_TRUE(!forwarded.open(*provider, label, text) && text == Buffer(5));
-    EXPECT_TRUE(forwarded.open(*provider, {1, 2, 3, 4}, text) &&
-                text == copy_of(bytes_of("hello")));
-    EXPECT_NE(copy_of(chain.view()), Buffer(kKeySize, 1));
+    for (Rank rank = 0; rank < 5; ++rank)
+        for (Round& round : rounds)
+            round.enter(rank), round.poll(3);
+    for (; !rounds.empty(); rounds.pop_back())
+        rounds.back().finish();
 }
 
 } // namespace

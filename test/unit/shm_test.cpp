@@ -138,7 +138,8 @@ TEST_F(Shm, ABlockIsReadWhereItLiesAndKeptUntilItsLastReaderHasFinished) {
     std::ranges::generate(others, [&] { return origin.transport->make_shared_block(1); });
     std::optional<ForwardedBlock> block(std::in_place, unused, 999,
                                         origin.transport->make_shared_block(999 + kTagSize));
-    block->seal(*provider, chain, {}, noise(999, 1));
+    block->take_key(chain);
+    block->seal(*provider, {}, noise(999, 1));
     for (int reader = 0; reader < 2; ++reader) {
         LinkEnd& to = add();
         Link& link = origin.connect(to);

@@ -14,11 +14,12 @@ Transfer& transfer_at(void* address) {
 // The part of a piece that is whole elements.
 Bytes next_elements(Transfer& transfer, std::size_t offset, std::size_t size) {
     EXPECT_EQ(offset, transfer.moved);
-    EXPECT_LE(offset + size, transfer.bytes.size());
+    const Bytes all = transfer.borrowed.empty() ? Bytes(transfer.bytes) : transfer.borrowed;
+    EXPECT_LE(offset + size, all.size());
     size -= size % transfer.element;
     transfer.moved += size;
     transfer.largest_piece = std::max(transfer.largest_piece, size);
-    return Bytes(transfer.bytes).subspan(offset, size);
+    return all.subspan(offset, size);
 }
 
 class WatchedProvider final : public Provider {
@@ -105,6 +106,7 @@ std::vector<Byte> Process::fetch_card(std::uint32_t rank) {
 }
 
 std::unique_ptr<Provider> Process::make_provider() {
+    ++helpers_made;
     return provider_for(provider_->cipher());
 }
 

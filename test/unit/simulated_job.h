@@ -13,6 +13,7 @@ namespace mpisecure {
 // takes whole elements only.
 struct Transfer {
     Buffer bytes;
+    Bytes borrowed; // what its layout moves, in place of those
     std::size_t element = 0;
     std::size_t moved = 0;
     std::size_t largest_piece = 0;
@@ -49,6 +50,10 @@ class Process final : Host {
     }
     void stay_away() { clock_ += std::chrono::milliseconds(10); }
 
+    std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
+    std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
+    void release(void* layout) override;
+
   private:
     Time now() override { return clock_ += std::chrono::microseconds(10); }
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
@@ -56,9 +61,6 @@ class Process final : Host {
                    Protection /*protection*/) override {}
     std::unique_ptr<Provider> make_provider() override;
     bool is_connected_to(Peer& /*peer*/) override { return !disconnected; }
-    std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
-    std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
-    void release(void* layout) override;
     Completion active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
                               Data& destination) override;
 
@@ -72,6 +74,7 @@ class Process final : Host {
     std::unique_ptr<Transport> transport;
     Engine engine;
     SizeCheck size_check{engine.card().id().rank};
+    std::size_t helpers_made = 0;
     Gather gather = Gather::yes;
     bool disconnected = false;              // from every other world
     std::vector<Transfer*> active_messages; // in order of arrival

@@ -55,8 +55,11 @@ class SimulatedTransport final : public Transport {
 
     Link& connect(const Card& peer, ConstBytes address) override {
         ++network_.connections;
-        const bool local =
-            address[0] / network_.ranks_per_node == number_ / network_.ranks_per_node;
+        auto node_of = [this](std::size_t rank) {
+            return network_.nodes.empty() ? rank / network_.ranks_per_node
+                                          : network_.nodes.at(rank);
+        };
+        const bool local = node_of(address[0]) == node_of(number_);
         return links_.emplace_back(*this, *network_.transports.at(address[0]), peer.id(), local);
     }
 
@@ -146,6 +149,7 @@ class SimulatedTransport final : public Transport {
             if (!*peer_alive)
                 return;
             network.bytes_under_way += record.bytes->size();
+            network.bytes_between_nodes += local ? 0 : record.bytes->size();
             const std::uint64_t due = to.polls_ + network.random() % (network.longest_delay + 1);
             last_due = local ? std::max(last_due, due) : due;
             if (std::next(to.arriving_.emplace(last_due, record)) != to.arriving_.end())

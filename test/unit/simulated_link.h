@@ -25,6 +25,8 @@ struct Network : NonCopyable {
     std::function<bool(const Buffer& record)> drops;
     bool cut = false; // every link fails at its next poll
     std::size_t ranks_per_node = 1;
+    std::vector<std::uint32_t> nodes; // of each rank, in place of that
+    std::size_t bytes_between_nodes = 0;
     std::vector<Buffer> within_nodes; // what went in clear, past the tap
     std::size_t loans = 0;
     std::size_t loans_ended = 0;
