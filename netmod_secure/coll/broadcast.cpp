@@ -33,7 +33,7 @@ class RelayedBroadcast final : public Collective {
     }
 
   private:
-    static constexpr std::size_t kLeastChunks = 4;
+    static constexpr std::size_t kLeastChunks = 16;
     static constexpr std::size_t kMostChunks = 16;
 
     bool advance() override {

@@ -7,6 +7,8 @@ namespace {
 constexpr std::size_t kMostDoubled = 4 * kMiB;
 // From this size, MPICH's broadcast is a scatter and an allgather, which cross to a node twice.
 constexpr std::size_t kLeastScattered = 12 * kKiB;
+// Up to this size, MPICH's all-to-all is Bruck's.
+constexpr std::size_t kLargestTiny = 256;
 
 class Chooser {
   public:
@@ -21,8 +23,8 @@ class Chooser {
             return sealing_once_pays() ? begin_relayed_broadcast : nullptr;
         if (comm_.ranks == 2 || (!has_two_levels() && call_.block < kLeastScattered))
             return nullptr;
-        return call_.block < thresholds_.least_sealed_once ? begin_small_broadcast
-                                                           : begin_relayed_broadcast;
+        return call_.block < thresholds_.least_sealed_once_broadcast ? begin_small_broadcast
+                                                                     : begin_relayed_broadcast;
     }
 
     [[nodiscard]] Begin* allgather() const {
@@ -31,9 +33,12 @@ class Chooser {
             return begin_doubling_allgather;
         if (forced())
             return setting_ == Algorithm::arrival ? begin_direct_allgather : begin_ring_allgather;
+        if (comm_.nodes == 1 && !sealing_once_pays())
+            return nullptr;
         // With one rank on each node, MPICH's own crosses to each node once too.
-        if (comm_.nodes == 1 ? !sealing_once_pays()
-                             : comm_.ranks == 2 || (!has_two_levels() && is_tiny()))
+        const bool is_short = call_.block < thresholds_.least_sealed_once &&
+                              call_.block * comm_.ranks < thresholds_.least_direct_flat;
+        if (comm_.nodes == comm_.ranks && (comm_.ranks == 2 || is_short))
             return nullptr;
         if (may_double && is_tiny() && has_many_nodes())
             return begin_doubling_allgather;
@@ -47,7 +52,8 @@ class Chooser {
             return nullptr;
         if (forced() || call_.varying)
             return begin_exchange;
-        if (comm_.ranks == 2 || (is_tiny() && (!has_two_levels() || has_many_nodes())))
+        if (comm_.ranks == 2 ||
+            (has_two_levels() ? is_tiny() && has_many_nodes() : call_.block <= kLargestTiny))
             return nullptr;
         return begin_exchange;
     }
@@ -56,7 +62,7 @@ class Chooser {
     [[nodiscard]] Begin* gather_or_scatter() const {
         if (forced() || (has_two_levels() && (call_.varying || !is_tiny() || !has_many_nodes())))
             return begin_exchange;
-        return comm_.ranks > 2 && call_.block >= thresholds_.least_sealed_once ? begin_exchange
+        return comm_.ranks > 2 && call_.block > thresholds_.most_bundled_apart ? begin_exchange
                                                                                : nullptr;
     }
 
@@ -79,7 +85,10 @@ class Chooser {
     [[nodiscard]] bool has_many_nodes() const {
         return comm_.nodes >= thresholds_.least_nodes_logarithmic;
     }
-    [[nodiscard]] bool is_tiny() const { return call_.block <= thresholds_.most_logarithmic; }
+    [[nodiscard]] bool is_tiny() const {
+        return call_.block <= kLargestTiny &&
+               call_.block * comm_.ranks / comm_.nodes <= thresholds_.most_logarithmic;
+    }
     [[nodiscard]] bool sealing_once_pays() const {
         return comm_.ranks > 2 && call_.block >= thresholds_.least_sealed_once_flat &&
                !(comm_.nodes == 1 && comm_.unsealed_within_nodes);

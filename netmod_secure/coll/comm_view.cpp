@@ -13,6 +13,7 @@ RankMap::RankMap(std::vector<std::uint32_t> world_ranks, std::span<const std::ui
             starts_.push_back(at);
         nodes_[members_[at]] = static_cast<Node>(starts_.size() - 1);
         places_[members_[at]] = static_cast<std::uint32_t>(at - starts_.back());
+        largest_node_ = std::max(largest_node_, at + 1 - starts_.back());
     }
     starts_.push_back(members_.size());
 }

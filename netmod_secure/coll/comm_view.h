@@ -17,6 +17,7 @@ class RankMap {
 
     [[nodiscard]] Rank ranks() const { return static_cast<Rank>(world_ranks_.size()); }
     [[nodiscard]] Node nodes() const { return static_cast<Node>(starts_.size() - 1); }
+    [[nodiscard]] std::size_t largest_node() const { return largest_node_; }
     [[nodiscard]] std::span<const std::uint32_t> world_ranks() const { return world_ranks_; }
 
     [[nodiscard]] Node node_of(Rank rank) const { return nodes_[rank]; }
@@ -41,6 +42,7 @@ class RankMap {
     std::vector<std::uint32_t> places_;
     std::vector<Rank> members_;
     std::vector<std::size_t> starts_;
+    std::size_t largest_node_ = 0;
 };
 
 // What one rank keeps of a communicator within one world. A reused context id gets a new one, and

@@ -9,7 +9,8 @@ namespace mpisecure {
 struct Thresholds {
     // From this size, a block for many ranks is sealed once. Below it, sealing again at each hop
     // costs less than a handshake.
-    std::size_t least_sealed_once = 32 * kKiB;
+    std::size_t least_sealed_once = 16 * kKiB;
+    std::size_t least_sealed_once_broadcast = 32 * kKiB;
     // The same on one node, where MPICH's algorithms waste nothing else.
     std::size_t least_sealed_once_flat = 256 * kKiB;
 
@@ -19,14 +20,17 @@ struct Thresholds {
     // From this size, a block is sealed while its receiver is late.
     std::size_t least_sealed_ahead = 64 * kKiB;
 
-    // Up to this size, and from this many nodes, logarithmic algorithms beat a message to each.
-    std::size_t most_logarithmic = 256;
+    // Up to this size of all of a node's blocks for one rank, and from this many nodes, logarithmic
+    // algorithms beat a message to each node.
+    std::size_t most_logarithmic = 512;
     std::size_t least_nodes_logarithmic = 16;
+    // With one rank on each node, they do up to this size of all blocks.
+    std::size_t least_direct_flat = 512 * kKiB;
     // With more nodes, an allgather goes round a ring, which needs few connections.
     std::size_t most_nodes_direct = 256;
 
     // From these sizes, a reduction is cut into segments.
-    std::size_t least_pipelined = 64 * kKiB;
+    std::size_t least_pipelined = 16 * kKiB;
     std::size_t least_pipelined_flat = 512 * kKiB;
 };
 

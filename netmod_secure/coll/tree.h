@@ -28,6 +28,6 @@ std::size_t pipeline_fan_out(Node nodes, std::size_t pieces);
 
 // For a single small message.
 constexpr std::size_t kSmallFanOutAcross = 4;
-constexpr std::size_t kSmallFanOutWithin = 8;
+constexpr std::size_t kSmallFanOutWithin = 4;
 
 } // namespace mpisecure

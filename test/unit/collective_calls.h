@@ -25,9 +25,10 @@ constexpr Way kLongAllreduce = {"long allreduce", MPISECURE_ALLREDUCE, begin_pip
 constexpr Way kReduce = {"reduce", MPISECURE_REDUCE, begin_pipelined_reduction};
 constexpr Way kBarrier = {"barrier", MPISECURE_BARRIER, begin_small_allreduce};
 // But for the barrier.
-constexpr std::array kWays = {kSmallBcast,        kRelayedBcast,  kDirectAllgather, kRingAllgather,
-                              kDoublingAllgather, kAlltoall,      kGather,          kScatter,
-                              kSmallAllreduce,    kLongAllreduce, kReduce};
+inline constexpr std::array kWays = {
+    kSmallBcast,        kRelayedBcast,  kDirectAllgather, kRingAllgather,
+    kDoublingAllgather, kAlltoall,      kGather,          kScatter,
+    kSmallAllreduce,    kLongAllreduce, kReduce};
 
 // Operations on bytes. The second shows any change in the order or the grouping of its operands.
 enum TestOperation : int { kSum = 1, kOrderSensitive };

@@ -115,7 +115,10 @@ TEST(ForwardedBlock, OpensOnlyUnderItsOwnLabel) {
 TEST_F(Collectives, ABlockThatIsDamagedOnItsWayToAGatewayReachesNoRankOfThatNode) {
     Job job = job_on({0, 1, 1, 1});
     Communicator communicator(job, network.nodes);
-    network.tap = [](Buffer& record) { record[0] ^= record.size() > 999 ? 1 : 0; };
+    network.tap = [](Buffer& record) {
+        if (record.size() > 999)
+            ++record[0];
+    };
     Round round(communicator, kRelayedBcast, 999);
     EXPECT_TRUE(fails_with({"authentication"}, [&] { round.finish(); }));
     for (const Rank rank : {1U, 2U, 3U})

@@ -1,5 +1,6 @@
 #include "simulated_cluster.h"
 
+#include "base/limits.h"
 #include "coll/bundles.h"
 #include "coll/choice.h"
 
