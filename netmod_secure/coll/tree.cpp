@@ -34,11 +34,10 @@ TreeLinks::TreeLinks(const RankMap& map, Rank rank, const TreeShape& shape) {
         [&](std::size_t number) { return map.member_at(node, map.place_of(head) + number); });
 }
 
-// A chain takes a turn for each piece and each node. A binary tree takes two for each piece and
-// each level.
+// A chain takes a turn for each piece, and a binary tree two. A hop takes about three.
 std::size_t pipeline_fan_out(Node nodes, std::size_t pieces) {
     const auto levels = static_cast<std::size_t>(std::bit_width(nodes)) - 1;
-    return pieces + nodes <= 2 * (pieces + levels) ? 1 : 2;
+    return pieces + 3 * std::size_t{nodes} <= 2 * (pieces + 3 * levels) ? 1 : 2;
 }
 
 } // namespace mpisecure
