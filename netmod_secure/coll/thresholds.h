@@ -30,7 +30,7 @@ struct Thresholds {
     std::size_t most_nodes_direct = 256;
 
     // From these sizes, a reduction is cut into segments.
-    std::size_t least_pipelined = 16 * kKiB;
+    std::size_t least_pipelined = 8 * kKiB;
     std::size_t least_pipelined_flat = 512 * kKiB;
 };
 
