@@ -17,7 +17,7 @@ bool is_ipv6_address(std::string_view text) {
     return inet_pton(AF_INET6, std::string(take_until(text, '%')).c_str(), &address) == 1;
 }
 
-void add_host(Host host, Hosts& hosts) {
+void add_host(ListedHost host, Hosts& hosts) {
     // To ssh, a name that begins with a dash would be an option.
     if (host.name.starts_with('-') || host.user.starts_with('-') ||
         host.name.find_first_of("=;\"'") != std::string::npos)
@@ -30,7 +30,7 @@ void add_host(Host host, Hosts& hosts) {
         hosts.push_back(std::move(host));
         return;
     }
-    Host& last = hosts.back();
+    ListedHost& last = hosts.back();
     auto sum = [](int one, int other) { return std::min(one + other, kLargestCount); };
     last.given_slots = sum(last.slots(), host.slots());
     last.max_slots = last.max_slots && host.max_slots
@@ -72,12 +72,12 @@ Words take_host_names(std::string_view& entry) {
 }
 
 // Each host gets the pattern's values.
-void add_hosts_like(const Host& pattern, std::string_view list, Hosts& hosts) {
+void add_hosts_like(const ListedHost& pattern, std::string_view list, Hosts& hosts) {
     while (!list.empty()) {
         std::string_view entry = take_host_entry(list);
         if (entry.empty())
             continue;
-        Host host = pattern;
+        ListedHost host = pattern;
         Words names = take_host_names(entry);
         if (!entry.empty() && !host.given_slots)
             host.given_slots =
@@ -104,7 +104,7 @@ void add_host_line(std::string_view line, Hosts& hosts) {
     const Words words = words_of_host_line(line);
     if (words.empty())
         return;
-    Host pattern;
+    ListedHost pattern;
     for (std::string_view value : std::span(words).subspan(1)) {
         const std::string_view key = take_until(value, '=');
         if (key == "slots" || key == "cpu" || key == "count")
@@ -168,11 +168,11 @@ Hosts slurm_hosts(std::string_view list, std::string_view tasks) {
 }
 
 Hosts choose_hosts(const Hosts& chosen, const Hosts& in_file) {
-    std::map<std::string_view, const Host*> by_name;
-    for (const Host& host : in_file)
+    std::map<std::string_view, const ListedHost*> by_name;
+    for (const ListedHost& host : in_file)
         by_name.emplace(host.name, &host);
     Hosts hosts;
-    for (const Host& host : chosen) {
+    for (const ListedHost& host : chosen) {
         const auto found = by_name.find(host.name);
         if (found == by_name.end())
             fail(host.name, " is in the host list, but not in the host file that it chooses from");

@@ -7,7 +7,7 @@
 
 namespace mpisecure {
 
-struct Host {
+struct ListedHost {
     std::string name;
     std::optional<int> given_slots{};
     std::optional<int> max_slots{};
@@ -18,7 +18,7 @@ struct Host {
 };
 
 // Each function joins a host's entries if they follow each other.
-using Hosts = std::vector<Host>;
+using Hosts = std::vector<ListedHost>;
 
 // Adds those of `a,b:2,n[01-04]:8,[fd00::1]:2`.
 void add_host_list(std::string_view list, Hosts& hosts);

@@ -65,7 +65,7 @@ TEST(HostEntries, TellIpv6FromCountsAndRanges) {
     Hosts hosts;
     add_host_list("fd00::1,[fd00::2]:3,me@::1,n[1,3]:2,n3,10.0.0.1:4", hosts);
     std::string seen;
-    for (const Host& host : hosts)
+    for (const ListedHost& host : hosts)
         seen += concat(host.name, "=", host.slots(), " ");
     EXPECT_EQ(seen, "fd00::1=1 fd00::2=3 me@::1=1 n1=2 n3=3 10.0.0.1=4 ");
     for (const char* bad : {"a:b", "a:-1", ":2", "[fd00::1]x", "n[1", "-a", "a;b", ","})

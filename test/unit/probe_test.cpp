@@ -8,7 +8,7 @@
 namespace mpisecure {
 namespace {
 
-constexpr int kNever = -1;
+constexpr int kNoVerdict = -1;
 
 // The round in which a link without acknowledgements is given up.
 int round_of_verdict(AckWatch::Peer peer, std::initializer_list<Liveness> answers_in_turn) {
@@ -18,14 +18,14 @@ int round_of_verdict(AckWatch::Peer peer, std::initializer_list<Liveness> answer
         if (watch.judge(answers_in_turn.begin()[round % answers_in_turn.size()]) != nullptr)
             return static_cast<int>(round);
     }
-    return kNever;
+    return kNoVerdict;
 }
 
 TEST(AckWatchVerdict, NeverFallsOnAPeerThatIsAway) {
     for (const bool foreign : {false, true})
         for (const bool adapter : {false, true})
             EXPECT_EQ(round_of_verdict({foreign, adapter}, {Liveness::away, Liveness::silent}),
-                      kNever);
+                      kNoVerdict);
 }
 
 TEST(AckWatchVerdict, FallsBetweenOneTimeoutAndTwoOnADeadLink) {
@@ -34,12 +34,12 @@ TEST(AckWatchVerdict, FallsBetweenOneTimeoutAndTwoOnADeadLink) {
     EXPECT_EQ(round_of_verdict({false, false}, {Liveness::silent}), 2 * kTimeout - 1);
     EXPECT_EQ(round_of_verdict({true, true}, {Liveness::silent}), 2 * kTimeout - 1);
     EXPECT_EQ(round_of_verdict({true, false}, {Liveness::gone}), kTimeout);
-    EXPECT_NE(round_of_verdict({false, false}, {Liveness::polling, Liveness::away}), kNever);
+    EXPECT_NE(round_of_verdict({false, false}, {Liveness::polling, Liveness::away}), kNoVerdict);
 }
 
 TEST(AckWatchVerdict, IsLeftToTheAdapterAndTheLauncherWhereTheyCanGiveIt) {
-    EXPECT_EQ(round_of_verdict({false, true}, {Liveness::silent}), kNever);
-    EXPECT_EQ(round_of_verdict({false, false}, {Liveness::gone}), kNever);
+    EXPECT_EQ(round_of_verdict({false, true}, {Liveness::silent}), kNoVerdict);
+    EXPECT_EQ(round_of_verdict({false, false}, {Liveness::gone}), kNoVerdict);
 }
 
 TEST(AckWatchVerdict, IsPutOffByEachAcknowledgement) {

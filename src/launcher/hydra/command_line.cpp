@@ -118,7 +118,7 @@ Hosts hosts_of_file() {
 Hosts settle_hosts() {
     Hosts in_file = hosts_of_file();
     if (serves_singleton()) {
-        const auto own = std::ranges::find_if(in_file, [](const Host& host) {
+        const auto own = std::ranges::find_if(in_file, [](const ListedHost& host) {
             return mpisecure_launcher_is_local(host.name.c_str());
         });
         const std::string name = own != in_file.end() ? own->name : own_host_name();
@@ -141,7 +141,7 @@ Hosts settle_hosts() {
     Hosts all;
     std::map<std::string, int> seen;
     for (const Hosts* list : lists)
-        for (const Host& host : *list)
+        for (const ListedHost& host : *list)
             if (seen[host.name]++ == 0)
                 all.push_back(host);
     return all;
@@ -184,7 +184,7 @@ void append_nodes(const Hosts& hosts, HYD_node*& nodes) {
     int id = 0;
     for (; *end != nullptr; end = &(*end)->next)
         ++id;
-    for (const Host& host : hosts) {
+    for (const ListedHost& host : hosts) {
         if (host.slots() == 0)
             continue;
         require_success(HYDU_alloc_node(end));
@@ -227,7 +227,7 @@ HYD_status mpisecure_hydra_settle_options(void) {
         settle_binding();
         check_launcher_variables();
         const Hosts hosts = settle_hosts();
-        for (const Host& host : hosts)
+        for (const ListedHost& host : hosts)
             if (host.max_slots)
                 plan().max_slots[host.name] = *host.max_slots;
         if (!hosts.empty())

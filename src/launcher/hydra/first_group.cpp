@@ -32,7 +32,7 @@ std::vector<ProgramShare> program_shares(const std::vector<HYD_node*>& nodes) {
     const int ppn = HYD_ui_mpich_info.ppn;
     for (const Segment& program : plan().programs) {
         ProgramShare share{program.ranks.value_or(0), {}};
-        for (const Host& host : program.hosts)
+        for (const ListedHost& host : program.hosts)
             if (const auto found = index_of.find(host.name); found != index_of.end())
                 share.hosts.push_back({found->second, ppn > 0 ? ppn : host.slots()});
         if (share.hosts.empty() && !program.hosts.empty())
