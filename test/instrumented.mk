@@ -26,7 +26,7 @@ sources_hydra_pmi_proxy = $(filter %.cpp,$(libproxy_a_SOURCES))
 .SECONDARY:
 instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h src/*/*/*.h test/unit/*.h))
 	@mkdir -p $(@D)
-	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) \
+	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) $(tool_paths) \
 	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(MUNGE_CFLAGS) $(GTEST_CFLAGS) -c -o $@ -x c++ -
 
 instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o tools.o)
