@@ -24,6 +24,7 @@ sources_hydra_pmi_proxy = $(filter %.cpp,$(libproxy_a_SOURCES))
 
 .SECONDEXPANSION:
 .SECONDARY:
+instrumented/%.o: AM_CPPFLAGS += -DMPISECURE_LIBDIR='"$(libdir)"'
 instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h src/*/*/*.h test/unit/*.h))
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) $(tool_paths) \

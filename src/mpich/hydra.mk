@@ -24,7 +24,7 @@ sanitized/%.o: %.c $(top_srcdir)/include/hydra.h
 	@mkdir -p $(@D)
 	clang -fsanitize=address -g -w $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) -c -o $@ $<
 secure_sanitized_mpiexec: $(call secure_sanitized,$(mpiexec_hydra_SOURCES) $(libpm_la_SOURCES))
-secure_sanitized_hydra_pmi_proxy: $(call secure_sanitized,$(hydra_pmi_proxy_SOURCES))
+secure_sanitized_hydra_pmi_proxy: $(filter-out sanitized/ui/%,$(call secure_sanitized,$(hydra_pmi_proxy_SOURCES)))
 secure_sanitized_mpiexec secure_sanitized_hydra_pmi_proxy:
 	clang++ -fsanitize=address,undefined -o $(secure_output) $^ $(secure_objects) \
 	  $(subst /libmpl.la,/.libs/libmpl.a,$(external_libs))
