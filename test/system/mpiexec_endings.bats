@@ -37,17 +37,30 @@ source "$BATS_TEST_DIRNAME/mpiexec.bash"
 }
 
 @test "a rank that only lost its peer is not taken for the first failure, even if it is heard of first" {
+    ended_or_aborted() { gone "$1" || grep -q ^Abort "$log"; }
     build faults
     UCX_TLS=tcp,self start mpiexec "${stand_in[@]}" -hosts a,b "$programs/faults" busy
     victim=$(process_of 1)
     proxy=$(parent_of "$victim")
-    other=$(process_of 0)
     kill -STOP "$proxy"
     kill -TERM "$victim"
-    eventually gone "$other"
+    eventually grep -q "lost contact" "$log"
+    eventually ended_or_aborted "$(process_of 0)"
     kill -CONT "$proxy"
     finish
     ended 143 "rank 1 on b was ended by signal 15"
+}
+
+@test "a rank is blamed even if its script gives its status only after a peer has failed" {
+    launch mpiexec -n 2 sh -c '"$0" exit-5 2>>errors; code=$?
+        until grep -q ^Abort errors; do sleep 0.05; done; exit $code' "$programs/endings"
+    ended 5 "rank 1 on"
+}
+
+@test "last words pass through a script's pipe, and a script that goes on is killed" {
+    launch mpiexec -n 2 sh -c '"$0" abort-6 | tail -n 1; sleep 1000' "$programs/endings"
+    ended 6 "rank 1 on"
+    has "last words"
 }
 
 @test "SIGTERM to mpiexec ends the ranks, and gives 143" {

@@ -11,6 +11,8 @@ namespace {
 
 // While the job ends, for a word from any proxy, and then for the launchers.
 constexpr std::chrono::seconds kPatienceAtEnd{10};
+// The rank that another has lost may be behind a script, which has yet to give its status.
+constexpr std::chrono::seconds kPatienceForCause{5};
 constexpr const char* kSingleton = "the program that spawned";
 
 Job* running_job = nullptr;
@@ -62,9 +64,12 @@ void Job::run(int timeout) {
         if ((groups_.empty() && launchers_.empty()) || std::chrono::steady_clock::now() > give_up_)
             break;
         or_end([&] {
-            loop_.run_once(std::min(ending_ ? give_up_ : time_limit, output_.next_flush()));
+            loop_.run_once(std::min(ending_ ? give_up_ : std::min(time_limit, cause_expected_by_),
+                                    output_.next_flush()));
             output_.flush(std::chrono::steady_clock::now());
             check_for_missing_proxies();
+            if (std::chrono::steady_clock::now() >= cause_expected_by_)
+                kill_all_ranks();
             if (!ending_ && std::chrono::steady_clock::now() >= time_limit)
                 fail("the job has timed out after ", timeout,
                      " s, which MPIEXEC_TIMEOUT or --timeout allows it");
@@ -152,8 +157,14 @@ void Job::on_rank_end(Proxy& proxy, const RankEnd& end) {
     const bool may_go_on = HYD_server_info.user_global.auto_cleanup == 0 &&
                            end.way != RankEnd::Way::aborted &&
                            !(context.spawned && end.stage == RankEnd::Stage::before_mpi);
-    if (judgement.harms_others && !may_go_on)
-        return end_job(judgement.failure.value());
+    if (judgement.harms_others && !may_go_on) {
+        const Failure& failure = judgement.failure.value();
+        if (!failure.is_consequence)
+            return end_job(failure);
+        outcome_.note_fatal(failure);
+        cause_expected_by_ = std::min(cause_expected_by_, deadline_in(kPatienceForCause));
+        return;
+    }
     if (judgement.failure)
         outcome_.note(*judgement.failure);
     if (ending_)
@@ -222,6 +233,10 @@ void Job::remove_finished_groups() {
 
 void Job::end_job(const Failure& failure) {
     outcome_.note_fatal(failure);
+    kill_all_ranks();
+}
+
+void Job::kill_all_ranks() {
     if (std::exchange(ending_, true))
         return;
     give_up_ = deadline_in(kPatienceAtEnd);

@@ -37,6 +37,7 @@ class Job : NonCopyable {
     void release(Proxy& proxy, Proxy::State end);
     void remove_finished_groups();
     void end_job(const Failure& failure);
+    void kill_all_ranks();
     void wind_down();
     void close_port(Group& group);
     [[nodiscard]] bool is_connected_anywhere() const;
@@ -54,6 +55,7 @@ class Job : NonCopyable {
     int stop_signal_ = 0;
     int interrupts_ = 0;
     Deadline next_check_{};
+    Deadline cause_expected_by_ = Deadline::max(); // after a rank has failed for losing a peer
     bool ending_ = false;
     Deadline give_up_ = Deadline::max(); // on proxies that are silent while the job ends
 };

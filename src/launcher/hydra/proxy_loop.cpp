@@ -20,6 +20,7 @@ namespace {
 
 // Two pipes, the PMI socket, and both ends of the secret's.
 constexpr std::size_t kDescriptorsPerRank = 5;
+constexpr std::chrono::seconds kPatienceForScript{2};
 
 std::vector<int> given_ranks; // none for a spawned group
 
@@ -33,6 +34,7 @@ struct LocalRank {
     RankState state{};
     bool has_processes = true; // in its process group
     bool killed = false;
+    Deadline spared_until{}; // while the job ends
 };
 
 class ProxyLoop {
@@ -83,7 +85,10 @@ int ProxyLoop::run() {
         try {
             Deadline deadline = Deadline::max();
             for (const LocalRank& rank : ranks_)
-                deadline = std::min(deadline, rank.state.deadline());
+                deadline = std::min({deadline, rank.state.deadline(),
+                                     ending_ && !rank.killed && !rank.state.wait_status()
+                                         ? rank.spared_until
+                                         : Deadline::max()});
             if (has_read_ahead(mpiexec_))
                 on_message();
             else
@@ -91,14 +96,16 @@ int ProxyLoop::run() {
             const Deadline now = std::chrono::steady_clock::now();
             for (LocalRank& rank : ranks_)
                 report(rank, rank.state.take_end(now));
+            if (ending_)
+                kill_ranks();
         } catch (const std::exception& error) {
             report_failure(kMpiexecFailed, concat("on ", host_as_listed(), ", ", error.what()));
         }
     }
-    if (mpiexec_has_gone_) {
-        kill_ranks();
+    if (ending_ || mpiexec_has_gone_)
+        signal_ranks(SIGKILL);
+    if (mpiexec_has_gone_)
         return EXIT_FAILURE;
-    }
     finish();
     return EXIT_SUCCESS;
 }
@@ -253,6 +260,9 @@ void ProxyLoop::on_request(LocalRank& rank, PmiCommand& command, pid_t sender) {
     const std::string name(command.name());
     rank.state.note_request(name == "finalize", sender == rank.process);
     if (name == "abort") {
+        // As in `program | tee log`, its last words may have yet to pass through a script.
+        if (sender > 0 && sender != rank.process && kill(sender, SIGKILL) == 0)
+            rank.spared_until = deadline_in(kPatienceForScript);
         const std::string code(command.value_of("exitcode"));
         return report(rank,
                       rank.state.take_abort(
@@ -326,9 +336,13 @@ void ProxyLoop::signal_ranks(int signal) {
 void ProxyLoop::kill_ranks() {
     ending_ = true;
     reap();
-    for (LocalRank& rank : ranks_)
-        rank.killed = rank.killed || !rank.state.wait_status();
-    signal_ranks(SIGKILL);
+    const Deadline now = std::chrono::steady_clock::now();
+    for (LocalRank& rank : ranks_) {
+        if (rank.killed || rank.state.wait_status() || now < rank.spared_until)
+            continue;
+        rank.killed = true;
+        killpg(rank.process, SIGKILL);
+    }
 }
 
 } // namespace
