@@ -1,4 +1,4 @@
-EXTRA_DIST += %D%/debian %D%/modulefile.in %D%/spack/package.py
+EXTRA_DIST += %D%/debian %D%/modulefile.in %D%/mpich-secure.spec.in %D%/spack/package.py
 
 fill_in_paths = sed $(foreach name,VERSION prefix bindir libdir mandir pkglibexecdir, \
 	-e 's|[@]$(name)@|$($(name))|')

@@ -1,4 +1,4 @@
-# From a fresh clone of the last commit to the tarball, and on to the Debian package. Each
+# From a fresh clone of the last commit to the tarball, and on to the packages. Each
 # builds MPICH anew.
 
 # shellcheck source=test/system/common.bash
@@ -33,6 +33,11 @@ offline() {
     LIMIT=3600 launch unshare --net sh -c 'ip link set lo up && exec "$@"' - \
         setpriv --reuid nobody --regid nogroup --clear-groups \
         env -i HOME="$home" PATH=/usr/bin:/bin UCX_NET_DEVICES=lo MAKEFLAGS="-j$(nproc)" bash -ec "$1"
+}
+
+# newest_glibc FOLDER: the x of the latest GLIBC_2.x that a program or library there asks for.
+newest_glibc() {
+    find "$1" -type f -exec readelf --version-info {} + 2>/dev/null | grep -oP 'Name: GLIBC_2\.\K[0-9]+' | sort -n | tail -n 1
 }
 
 @test "building leaves nothing that git would add" {
@@ -83,4 +88,46 @@ offline() {
         dpkg --purge mpich-secure
         [[ ! -e /usr/lib/mpich-secure ]]'
     succeeded "/usr/lib/mpich-secure/lib/libmpi.so.12, which is mpich-secure" ChaCha20-Poly1305 correct
+}
+
+@test "the RPM builds offline, and its files run a job from OpenHPC's folders" {
+    needs rpmbuild rpm2cpio cpio
+    # This machine's compilers and libraries are not in an RPM database.
+    offline "tar xf release.tar.gz --strip-components 2 --wildcards '*/maint/make-rpm' &&
+        ./make-rpm release.tar.gz --without ohpc --nodeps --define 'configure_options MPICH_OPTIONS=--disable-fast'"
+    succeeded
+    run -0 rpm --query --provides --package mpich-secure-gnu13-ohpc-*.rpm
+    has mpich-secure-gnu13-ohpc
+    lacks libmpi
+    # shellcheck disable=SC2016 # for the inner shell
+    launch env -i PATH=/usr/bin:/bin UCX_TLS=sm,self unshare --mount bash -ec '
+        mount -t tmpfs opt /opt
+        rpm2cpio mpich-secure-*.rpm | cpio --extract --make-directories --quiet --directory /
+        . /usr/share/modules/init/bash
+        module use /opt/ohpc/pub/moduledeps/gnu13
+        module load mpich-secure
+        mpicc "$MPI_DIR/share/mpich-secure/heat.c" -lm -o heat
+        mpisecure check heat
+        MPIR_CVAR_CH4_SECURE_VERBOSE=yes mpirun -n 2 ./heat
+        printenv LD_AUDIT MODULEPATH'
+    succeeded /opt/ohpc/pub/mpi/mpich-secure-gnu13-ohpc/ "which is mpich-secure" ChaCha20-Poly1305 correct guard.so \
+        /opt/ohpc/pub/moduledeps/gnu13-mpich
+}
+
+# RHEL 8 has that release.
+@test "it builds against glibc 2.28, and then needs nothing from a later one" {
+    needs micromamba
+    micromamba create --yes --quiet --prefix "$home/gcc" --channel conda-forge gcc_linux-64 gxx_linux-64 gfortran_linux-64 \
+        sysroot_linux-64=2.28 libsodium openssl cli11 nlohmann_json
+    micromamba create --yes --quiet --prefix "$home/ucx" --channel conda-forge ucx
+    local compiler=$home/gcc/bin/x86_64-conda-linux-gnu
+    offline "tar xf release.tar.gz && cd mpich-secure-* && ./configure --prefix=$home/install \
+        CC=$compiler-gcc CXX=$compiler-g++ FC=$compiler-gfortran CPPFLAGS=-I$home/gcc/include \
+        LDFLAGS=-Wl,-rpath,$home/gcc/lib --with-ucx=$home/ucx --with-libsodium=$home/gcc --with-openssl=$home/gcc \
+        --without-{ipsec-mb,rdma-core,googletest,munge,pmix,slurm} MPICH_OPTIONS=--disable-fast &&
+        make && make install && make installcheck"
+    succeeded
+    (($(newest_glibc install) <= 28 && $(newest_glibc install) > 2))
+    # The control: this machine's own build does need a later one.
+    (($(newest_glibc "$SECURE_PREFIX") > 28))
 }
