@@ -49,8 +49,5 @@ int slurm_spank_task_init(spank_t task, int count, char* arguments[]) {
                     strerror(errno));
         return -1;
     }
-    /* An empty list, as in the modulefile: a container lacks the guard's path. */
-    const bool done = add_guard(task) && set(task, "APPTAINERENV_LD_AUDIT", ":") &&
-                      set(task, "SINGULARITYENV_LD_AUDIT", ":");
-    return done ? 0 : -1;
+    return add_guard(task) ? 0 : -1;
 }
