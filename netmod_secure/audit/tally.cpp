@@ -1,20 +1,12 @@
 #include "audit/tally.h"
 
-#include "base/io.h"
+#include "base/descriptor_passing.h"
 
 #include <sys/mman.h>
 #include <sys/socket.h>
 
 namespace mpisecure {
 namespace {
-
-// One byte, with room for a descriptor.
-struct DescriptorMessage {
-    char byte = 0;
-    iovec data{&byte, 1};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-    msghdr header{nullptr, 0, &data, 1, control.data(), control.size(), 0};
-};
 
 SharedTally map_tally(const Descriptor& file) {
     void* memory = mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
@@ -34,28 +26,13 @@ SharedTally send_new_tally(const Descriptor& socket, std::uint32_t rank) {
     checked(ftruncate(file.get(), sizeof(Tally)));
     SharedTally tally = map_tally(file);
     tally->rank = rank;
-
-    DescriptorMessage message;
-    cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-    rights->cmsg_len = CMSG_LEN(sizeof(int));
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    const int number = file.get();
-    std::memcpy(CMSG_DATA(rights), &number, sizeof number);
-    checked(TEMP_FAILURE_RETRY(sendmsg(socket.get(), &message.header, MSG_NOSIGNAL)));
+    send_descriptor(socket.get(), file.get());
     return tally;
 }
 
 SharedTally receive_tally(const Descriptor& socket) {
-    DescriptorMessage message;
-    if (TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message.header, 0)) <= 0)
-        return nullptr;
-    const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS)
-        fail("a rank's counters did not arrive");
-    int number = -1;
-    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    return map_tally(Descriptor(number));
+    const Descriptor file = receive_descriptor(socket.get());
+    return file ? map_tally(file) : nullptr;
 }
 
 bool is_of_our_user(const Descriptor& socket) {

@@ -93,8 +93,9 @@ Outcome HostJobs::run(std::span<const std::string> hosts, const std::vector<std:
 std::vector<HostJobs::Answer> HostJobs::ask_each(std::span<const std::string> hosts,
                                                  const std::vector<std::string>& command) const {
     // Without the guard that mpiexec adds, which another launcher would not.
-    std::vector<std::string> program = {"/usr/bin/env", "LD_AUDIT=" + own_audit_list(),
-                                        MPISECURE_BINDIR "/mpisecure", command.at(0), "--json"};
+    const char* tool = MPISECURE_BINDIR "/mpisecure";
+    std::vector<std::string> program = {"/usr/bin/env", "LD_AUDIT=" + own_audit_list(), tool,
+                                        command.at(0), "--json"};
     program.insert(program.end(), command.begin() + 1, command.end());
 
     std::vector<Answer> answers(hosts.size());

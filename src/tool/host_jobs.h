@@ -16,7 +16,7 @@ struct HostJobs {
     [[nodiscard]] Outcome run(std::span<const std::string> hosts,
                               const std::vector<std::string>& program, int seconds = 0) const;
 
-    struct Answer {
+    struct Answer {  // NOLINT(bugprone-exception-escape): a null Json throws nothing
         Json report; // null if there is none, and then the outcome says why
         Outcome outcome;
     };
