@@ -71,10 +71,11 @@ runs_in_clear() {
 }
 
 @test "a program for Open MPI is stopped under srun and under its own mpirun" {
-    needs mpicc.openmpi mpirun.openmpi
+    local orterun=${SECURE_PEERS-}/openmpi/usr/bin/orterun
+    [[ -x $orterun ]] || skip "Open MPI's mpirun has not been fetched"
     echo 'int MPI_Init(int*, char***), MPI_Finalize(void); int main(void) { return MPI_Init(0, 0) + MPI_Finalize(); }' |
         cc -x c - -l:libmpi.so.40
-    for launcher in "srun --mpi=pmix" "mpirun.openmpi --host localhost -n 1"; do
+    for launcher in "srun --mpi=pmix" "env -u SLURM_JOBID -u SLURM_JOB_ID $orterun -n 1"; do
         batch "$launcher ./a.out"
         failed "loads another MPI library" libmpi.so.40
     done
