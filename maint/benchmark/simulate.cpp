@@ -10,7 +10,8 @@ using namespace mpisecure;
 namespace {
 
 constexpr const char* kUsage =
-    "usage: simulate {tcp|rdma} CALL NODES RANKS_PER_NODE BYTES ARRIVALS ALGORITHM...\n"
+    "usage: simulate {tcp|rdma}[:MBIT_PER_S] CALL NODES RANKS_PER_NODE BYTES ARRIVALS "
+    "ALGORITHM...\n"
     "  CALL       barrier, bcast, allgather, alltoall, gather, scatter, reduce or allreduce\n"
     "  ARRIVALS   together, late:MICROSECONDS or random:MICROSECONDS\n"
     "  ALGORITHM  auto, another of ours, or one of the textbook's; a wrong name lists them\n"
@@ -75,6 +76,20 @@ std::uint32_t number_in(std::string_view text) {
     return number;
 }
 
+Machine machine_of(std::string_view text) {
+    const std::string_view name = text.substr(0, text.find(':'));
+    if (name != "tcp" && name != "rdma")
+        fail("\"", name, "\" is no kind of network");
+    Machine machine = name == "tcp" ? kTcpMachine : kRdmaMachine;
+    if (name != text) {
+        const std::uint32_t rate = number_in(text.substr(name.size() + 1));
+        if (rate == 0)
+            fail("the link's rate must be above 0");
+        machine.link_per_byte = 8e3 / rate;
+    }
+    return machine;
+}
+
 std::vector<double> arrivals_of(std::string_view text, Rank ranks) {
     if (text == "together")
         return {};
@@ -99,7 +114,7 @@ Variant variant_named(std::string_view name, const SimulatedCall& call) {
 }
 
 void run_simulations(std::span<const std::string_view> words) {
-    if (words.size() < 7 || (words[0] != "tcp" && words[0] != "rdma") || !kCalls.contains(words[1]))
+    if (words.size() < 7 || !kCalls.contains(words[1]))
         fail("wrong arguments");
     const std::uint64_t ranks = std::uint64_t{number_in(words[2])} * number_in(words[3]);
     if (ranks < 2 || ranks > 65536 || !std::has_single_bit(ranks))
@@ -119,8 +134,7 @@ void run_simulations(std::span<const std::string_view> words) {
         }
         SimulatedCall varied = call;
         varied.thresholds = variant.thresholds;
-        const SimulatedResult result =
-            simulate(words[0] == "tcp" ? kTcpMachine : kRdmaMachine, varied, *variant.begin);
+        const SimulatedResult result = simulate(machine_of(words[0]), varied, *variant.begin);
         line += concat(" ", name, "=", static_cast<long>(result.after_last_arrival / 1e3 + 0.5));
     }
     std::puts(line.c_str());
