@@ -31,7 +31,7 @@ TEST(SimulatedCluster, EachBlockCrossesToEachOf32NodesOnce) {
         for (const mpisecure_collective collective : {MPISECURE_BCAST, MPISECURE_ALLGATHER}) {
             const SimulatedCall call{collective, block, 126,
                                      4,          {},    at_random(126, kSimulatedSkew, 1)};
-            const std::size_t once = (collective == MPISECURE_BCAST ? 1 : 126) * 31 * block;
+            const std::size_t once = block * 31 * (collective == MPISECURE_BCAST ? 1 : 126);
             const std::size_t crossed = with_auto(kTcpMachine, call).network_bytes;
             EXPECT_TRUE(crossed >= once && crossed <= once + once / 1000) << crossed << ' ' << once;
         }

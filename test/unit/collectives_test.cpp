@@ -41,7 +41,8 @@ TEST_F(Collectives, EachIsRightForAnyCountPlacementSizeTypeAndOrderOfArrival) {
         Communicator communicator(job, nodes);
         for (const Way& way : kWays) {
             for (const std::size_t block : {12U, 1200U, 15996U, 72000U, size < 6 ? 300012U : 12U}) {
-                const RoundOptions options{draw(size), draw(2) == 0, draw(2) * 12, draw(2) == 0};
+                const RoundOptions options{draw(size), draw(2) == 0, draw(2) == 0 ? 0U : 12U,
+                                           draw(2) == 0};
                 SCOPED_TRACE(concat(way.name, ", ", size, " ranks, ", block, " bytes"));
                 for (CommView& view : communicator.views)
                     view.calls_apart = draw(3);
@@ -97,7 +98,7 @@ TEST_F(Collectives, EachBlockIsSealedOnceAndCrossesToEachNodeOnce) {
                 enter_at_random(round, 7, network.random);
                 round.finish();
                 const bool bcast = way.collective == MPISECURE_BCAST;
-                const std::size_t once = (bcast ? 1 : 7) * 2 * block;
+                const std::size_t once = block * 2 * (bcast ? 1 : 7);
                 EXPECT_GE(network.bytes_between_nodes, once);
                 EXPECT_LE(network.bytes_between_nodes, once + once / 20);
                 for (Rank rank = 0; relays && block > 8 * kKiB && rank < 7; ++rank)
