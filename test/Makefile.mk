@@ -2,7 +2,7 @@
 # `make installcheck` runs one with the installation. maint/test runs the rest.
 
 EXTRA_DIST += %D%/first-job %D%/installed-job %D%/conformance %D%/full %D%/fuzz %D%/hosts \
-	%D%/instrumented.mk %D%/model %D%/mpi %D%/packaging %D%/releases %D%/system %D%/verbs
+	%D%/arm.mk %D%/instrumented.mk %D%/model %D%/mpi %D%/packaging %D%/releases %D%/system %D%/verbs
 TESTS = %D%/first-job
 AM_TESTS_ENVIRONMENT = GTEST_COLOR=no; export GTEST_COLOR;
 
