@@ -86,9 +86,8 @@ Credentials claim_credentials(const Placement& placement, const std::string& key
     }
     if (under_mpiexec)
         fail("this job has ", placement.size,
-             " ranks but no job secret, and nothing is sent in clear. A script between "
-             "mpich-secure's mpiexec and the program must leave open the descriptor that ",
-             kSecretVariable, " names");
+             " ranks but no job secret, and nothing is sent in clear. mpich-secure's mpiexec gives "
+             "it to each rank once, so a rank's script can run only one MPI program");
     const SecretExchange exchange(placement, key_file_setting);
     if (placement.rank == 0 && placement.ranks_on_host < placement.size && !started_by_srun())
         mpisecure_host_note("warning: MPI messages are sealed, but this launcher is not "
