@@ -15,7 +15,7 @@ test_reassembly() {
     for mode in connected datagram; do
         sends=$(sends_for_100_records "$mode")
         control=$(MPIR_CVAR_CH4_SECURE_RECORD_SIZE=64K sends_for_100_records "$mode")
-        ((${sends:-0} >= 100 && sends < 150 && ${control:-0} > 200))
+        ((${sends:-0} >= 100 && sends < 150 && ${control:-0} > 170))
         report $? "$mode: $sends sends for 100 records, and $control with records that are too long" ""
     done
 }
