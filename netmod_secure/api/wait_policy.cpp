@@ -22,6 +22,8 @@ constexpr int kCrowdedYieldsBeforeSleep = 16;
 // A sleep lasts a quarter of the wait so far, so it adds little latency.
 constexpr int kSleepsPerWait = 4;
 constexpr auto kLongestSleep = 500us;
+// With more ranks than this for each core, waking that often would fill the cores by itself.
+constexpr std::size_t kSleepersPerCore = 4;
 // With more than this between its polls, a program is computing and must not be held up.
 constexpr auto kBusyWaiting = 20us;
 
@@ -49,7 +51,11 @@ std::chrono::nanoseconds time_of_all_threads() {
 
 WaitPolicy::WaitPolicy(std::size_t ranks_on_host)
     : crowded_(std::cmp_greater(ranks_on_host, sysconf(_SC_NPROCESSORS_ONLN))),
-      slow_yields_before_sleep_(crowded_ ? kCrowdedYieldsBeforeSleep : kSlowYieldsBeforeSleep) {}
+      throng_(std::max(1, static_cast<int>(ranks_on_host / kSleepersPerCore) /
+                              static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)))),
+      slow_yields_before_sleep_(
+          crowded_ ? std::max(kSlowYieldsBeforeSleep, kCrowdedYieldsBeforeSleep / throng_)
+                   : kSlowYieldsBeforeSleep) {}
 
 void WaitPolicy::rest() {
     idle_polls_ = 0;
@@ -57,8 +63,8 @@ void WaitPolicy::rest() {
     if (beside_computation_ && should_spin(start))
         return mpisecure_host_share_lock();
     if (slow_yields_ >= slow_yields_before_sleep_ && start - rested_at_ < kBusyWaiting) {
-        const auto sleep =
-            std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait, kLongestSleep);
+        const auto sleep = std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait,
+                                                     throng_ * kLongestSleep);
         slow_yields_ =
             slow_yields_before_sleep_ - 1; // the next yield shows whether it is still shared
         mpisecure_host_rest(std::chrono::nanoseconds(sleep).count() + 1);
@@ -67,7 +73,7 @@ void WaitPolicy::rest() {
     }
     yield(start);
     polls_before_rest_ = beside_computation_ ? kPollsBesideComputation
-                         : contention_ > 0   ? kPollsWhenShared
+                         : contention_ > 0   ? std::max(1, kPollsWhenShared / throng_)
                                              : kPollsWhenAlone;
 }
 
