@@ -57,7 +57,7 @@ FOR_LOADER unsigned la_objopen(struct link_map* object, Lmid_t space, uintptr_t*
         return 0;
     if (program == NULL) {
         program = object;
-        guard_replace_other_launcher();
+        guard_prepare_other_launcher();
         guard_prepare_for_valgrind();
         makes_container = guard_prepare_for_container();
     }

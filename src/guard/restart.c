@@ -42,6 +42,27 @@ void guard_restart_with(char* variable, char* another) {
     SYSTEM_CALL(SYS_execve, (long)program_path(), (long)arguments, (long)environment);
 }
 
+void guard_restart_with_words(const char* const* words, size_t count, const char* separator) {
+    char** old = original_arguments();
+    size_t size = 0;
+    while (old != NULL && old[size] != NULL)
+        size++;
+    size_t same = 0;
+    while (same < count && same + 1 < size && guard_equal(old[same + 1], words[same]))
+        same++;
+    const char** arguments =
+        size > 1 && same < count ? guard_allocate((size * (count + 1) + 1) * sizeof(char*)) : NULL;
+    if (arguments == NULL)
+        return;
+    for (size_t from = 0, to = 0; from < size; from++) {
+        arguments[to++] = old[from];
+        if (from == 0 || (separator != NULL && guard_equal(old[from], separator)))
+            for (size_t word = 0; word < count; word++)
+                arguments[to++] = words[word];
+    }
+    SYSTEM_CALL(SYS_execve, (long)program_path(), (long)arguments, (long)guard_environment);
+}
+
 void guard_start_instead(const char* program) {
     char** arguments = original_arguments();
     if (arguments == NULL)

@@ -20,7 +20,11 @@ constexpr const char* kOpenMpiStopper =
     "program with our mpicc or give mpiexec -allow-other-mpi";
 
 bool allowed = false;
+// By the variable in a rank's own environment, as after -env or -genv.
+bool next_rank_allowed = false;
+bool some_rank_allowed = false;
 bool reported = false;
+bool admitted = false;
 std::optional<std::string> noted_audit_list;
 
 void refuse_if_forbidden() {
@@ -29,6 +33,13 @@ void refuse_if_forbidden() {
     if (pinned != nullptr && std::string_view(pinned) == "no")
         fail("-allow-other-mpi is refused, because the policy file " MPISECURE_POLICY " on ",
              host_name(), " forbids other MPI libraries");
+}
+
+bool policy_may_forbid() try {
+    refuse_if_forbidden();
+    return false;
+} catch (const Error&) {
+    return true;
 }
 
 bool means_yes(const char* value) try {
@@ -65,15 +76,16 @@ bool mpisecure_mpiexec_rule_on_other_mpi(void) {
 void mpisecure_proxy_note_variable(const char* name, const char* value) {
     if (std::string_view(name) == "LD_AUDIT")
         noted_audit_list = value != nullptr ? value : "";
-    if (std::string_view(name) == kAllowOtherMpi && means_yes(value))
-        allowed = true; // as after -genv
+    if (std::string_view(name) == kAllowOtherMpi)
+        next_rank_allowed = means_yes(value);
 }
 
 const char* const* mpisecure_proxy_guard_variables(void) {
     static std::string audit_list;
     static std::vector<const char*> pairs;
     audit_list = std::exchange(noted_audit_list, {}).value_or(own_audit_list());
-    if (allowed)
+    some_rank_allowed = some_rank_allowed || next_rank_allowed;
+    if ((std::exchange(next_rank_allowed, false) || allowed) && !policy_may_forbid())
         pairs = {kAllowOtherMpi, "yes"};
     else
         pairs = {"OMPI_MCA_pml", kOpenMpiStopper};
@@ -91,19 +103,23 @@ bool mpisecure_proxy_admit_rank(char* const* greeting, int process) {
         if (std::string_view(*greeting) == "secure=1")
             return true;
     if (std::exchange(reported, true))
-        return allowed;
-    allowed = attempt([] {
-        if (!allowed)
+        return admitted;
+    admitted = attempt([] {
+        if (!allowed && !some_rank_allowed)
             fail("a rank has started another MPI library, which would not encrypt, so the job is "
                  "stopped. `mpisecure check PROGRAM` says which library, and how to change that: "
                  "usually by building the program with our mpicc. To run it in clear, give mpiexec "
                  "-allow-other-mpi");
         refuse_if_forbidden(); // this host's policy need not be that of mpiexec's
+        if (!allowed)
+            complain(concat("warning: a rank has started another MPI library, whose messages are "
+                            "NOT encrypted: ",
+                            kAllowOtherMpi, " allows that"));
     });
     attempt([=] {
         std::error_code ended;
         audit_other_mpi(
-            allowed, std::filesystem::read_symlink(concat("/proc/", process, "/exe"), ended), "");
+            admitted, std::filesystem::read_symlink(concat("/proc/", process, "/exe"), ended), "");
     });
-    return allowed;
+    return admitted;
 }

@@ -34,6 +34,12 @@ with_other_interface() {
     echo 'int PMPI_Init(void); int main(void) { return PMPI_Init(); }' | cc -x c - -x none "$PWD/libvendor.so" -o other
 }
 
+# ./ssh, which like the real one passes no variables on.
+without_variables() {
+    printf '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nshift\nexec env -i PATH=/usr/bin sh -c "$*"\n' >ssh
+    chmod +x ssh
+}
+
 @test "a program for another MPICH gets our library, whatever its RPATH or LD_PRELOAD" {
     with_rpath protection.c
     LD_LIBRARY_PATH=$SECURE_PREFIX/lib launch ./program
@@ -67,6 +73,33 @@ with_other_interface() {
     mpisecure keygen
     guarded mpiexec.mpich -n 1 sh -c 'readlink /proc/$PPID/exe'
     [[ $output == /usr/bin/hydra_pmi_proxy ]] || fail "it gave way"
+}
+
+@test "another MPICH's mpiexec passes the guard on, even after -genvnone" {
+    needs mpiexec.mpich
+    mpisecure keygen
+    with_other_interface
+    guarded mpiexec.mpich -genvnone "${two_proxies[@]}" -n 2 /usr/bin/printenv LD_AUDIT
+    [[ $(xargs <<<"$output") == "$guard $guard" ]] || fail "wrong lists"
+    without_variables
+    guarded mpiexec.mpich -genvnone -launcher ssh -launcher-exec ./ssh -localhost 127.0.0.1 -hosts 127.0.0.2 ./other
+    failed "loads another MPI library"
+}
+
+@test "Open MPI's mpirun passes the guard on to another host" {
+    local bin=${SECURE_PEERS-}/openmpi/usr/bin
+    [[ -x $bin/orterun ]] || skip "Open MPI's mpirun has not been fetched"
+    with_other_interface
+    without_variables
+    local mpirun=("$bin/orterun" --allow-run-as-root --launch-agent "$bin/orted" --mca plm_rsh_agent "$PWD/ssh"
+        --mca oob_tcp_if_include lo --mca if_base_do_not_resolve 1 --host far:2 -n 1)
+    guarded "${mpirun[@]}" ./other
+    failed "loads another MPI library"
+    guarded "${mpirun[@]}" /usr/bin/true : -n 1 ./other
+    failed "loads another MPI library"
+    [[ ! -e ran ]]
+    launch "${mpirun[@]}" ./other
+    [[ -e ran ]]
 }
 
 @test "programs in Fortran and C++ get our bindings" {
@@ -139,6 +172,10 @@ print(text.value.decode())'
     has "warning: $allow lets ranks" "during, by version: none"
     launch mpiexec -genv "$allow" on -n 1 ./program
     has "NOT encrypted: $allow allows that" "during, by version: none"
+    launch mpiexec -genv "$allow" yes -n 1 env -u LD_AUDIT ./program
+    has "NOT encrypted: $allow allows that"
+    launch mpiexec -n 1 -env "$allow" yes true : -n 1 sh -c "echo \"second has <\$$allow>\""
+    succeeded "second has <>"
     guarded "$allow=yes" mpiexec.mpich -n 1 ./program
     has "NOT encrypted: $allow allows that" "during, by version: none"
     with_other_interface
