@@ -28,7 +28,11 @@ std::vector<std::string_view> entries_in(char* const* words) {
 }
 
 std::map<int, KeyBatches> keys_of_group;
-KeyCache proxys_keys;
+
+KeyCache& proxys_keys() {
+    static KeyCache keys;
+    return keys;
+}
 
 } // namespace
 
@@ -139,16 +143,16 @@ void mpisecure_mpiexec_forget_keys(int group) {
 }
 
 void mpisecure_proxy_note_get(int rank_descriptor, const char* space, const char* key) {
-    proxys_keys.note_get(rank_descriptor, space, key);
+    proxys_keys().note_get(rank_descriptor, space, key);
 }
 
 void mpisecure_proxy_note_key_batch(char* const* entries) {
-    proxys_keys.note_answer(entries_in(entries));
+    proxys_keys().note_answer(entries_in(entries));
 }
 
 const char* mpisecure_proxy_next_key_line(int* rank_descriptor, bool* for_mpiexec) {
     static std::optional<KeyCache::Line> line;
-    line = proxys_keys.next_line();
+    line = proxys_keys().next_line();
     if (!line)
         return nullptr;
     *rank_descriptor = line->rank_descriptor;
