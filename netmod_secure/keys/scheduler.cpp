@@ -85,12 +85,4 @@ std::string name_of_allocation() {
     return name_from({"allocation", variable("SLURM_JOB_ID")});
 }
 
-Secret step_secret(const Secret& user_key, const Placement& placement) {
-    check_step(placement);
-    return derive_key(user_key, "mpich-secure 1 slurm step",
-                      {bytes_of(variable("SLURM_JOB_ID")), bytes_of(variable("SLURM_STEP_ID")),
-                       bytes_of(variable("SLURM_RESTART_COUNT", "0")),
-                       bytes_of(variable("SLURM_STEP_NUM_TASKS"))});
-}
-
 } // namespace mpisecure

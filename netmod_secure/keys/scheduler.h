@@ -23,7 +23,4 @@ std::string name_of_job(const Placement& placement);
 // For mpiexec and its proxies. The step does not exist yet.
 std::string name_of_allocation();
 
-// Binds the key file to this step of this job. It fails as name_of_job does.
-Secret step_secret(const Secret& user_key, const Placement& placement);
-
 } // namespace mpisecure

@@ -24,8 +24,7 @@ std::optional<Munge> munge_for_job(const std::string& key_file_setting, std::str
 }
 
 SecretExchange::SecretExchange(const Placement& placement, const std::string& key_file_setting)
-    : placement_(placement), job_(name_of_job(placement)),
-      munge_(munge_for_job(key_file_setting, why_no_munge_)) {
+    : job_(name_of_job(placement)), munge_(munge_for_job(key_file_setting, why_no_munge_)) {
     if (munge_)
         return;
     try {
@@ -68,12 +67,10 @@ Secret SecretExchange::accept(std::string_view announcement) const try {
          " of rank 0: ", reason.what());
 }
 
-// Only Slurm gives each job a name of its own. Elsewhere the nonce keeps them apart.
+// Names repeat, as between clusters that share a home folder. The nonce keeps such jobs apart.
 Secret SecretExchange::from_key_file(std::string_view nonce_text) const {
     JobNonce nonce{};
     expect(read_hex(nonce_text, nonce), "it is garbled");
-    if (started_by_srun())
-        return step_secret(*user_key_, placement_);
     return derive_key(*user_key_, "mpich-secure 1 other launcher", {nonce, bytes_of(job_)});
 }
 

@@ -30,7 +30,6 @@ class SecretExchange {
   private:
     [[nodiscard]] Secret from_key_file(std::string_view nonce_text) const;
 
-    Placement placement_;
     std::string job_;
     std::string why_no_munge_;
     std::optional<Munge> munge_;

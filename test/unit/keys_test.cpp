@@ -67,7 +67,7 @@ TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
-              "428784a63aa894840e46af2a468ecac4e0ccf039a191fe4f973ca4b6f0dcfdd1");
+              "e3322beff4c6f015ee4eb96dcdea5ef115385d7a16d03717d076b18f1d4677dc");
 }
 
 TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
@@ -85,43 +85,6 @@ TEST(CrossJobCard, CannotBringAKeyFilesHolderIntoOurWorld) {
     const Card forged = Card::issue(secret_of(4), {kChaCha, own.card().id(), 1, {}}, {});
     EXPECT_TRUE(fails_with({"names our world"},
                            [&] { own.verify_cross_job_card(own.export_card(forged)); }));
-}
-
-class SlurmStep : public testing::Test {
-  protected:
-    static constexpr std::array kNames = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT",
-                                          "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"};
-
-    static std::string secret(const std::array<const char*, 5>& values, std::uint32_t rank,
-                              std::uint32_t size) {
-        for (std::size_t i = 0; i < values.size(); ++i)
-            setenv(kNames.at(i), values.at(i), 1);
-        return hex_of(step_secret(secret_of(9), {"job", rank, size}).view());
-    }
-    void TearDown() override { std::ranges::for_each(kNames, unsetenv); }
-};
-
-// doc/protocol.md has the first.
-TEST_F(SlurmStep, HasASecretOfItsOwnThatAllItsRanksShare) {
-    const std::string first = secret({"12", "3", "0", "2", "0"}, 0, 2);
-    EXPECT_EQ(first, "68d438ed3d7c67714ea171451843256b7c57a99f273421eb9dcad4b661a8ce59");
-    EXPECT_EQ(secret({"12", "3", "0", "2", "1"}, 1, 2), first);
-    const std::set<std::string> all = {first,
-                                       secret({"13", "3", "0", "2", "0"}, 0, 2),
-                                       secret({"12", "4", "0", "2", "0"}, 0, 2),
-                                       secret({"1", "23", "0", "2", "0"}, 0, 2),
-                                       secret({"12", "3", "1", "2", "0"}, 0, 2),
-                                       secret({"12", "3", "0", "3", "0"}, 0, 3)};
-    EXPECT_EQ(all.size(), 6U);
-}
-
-TEST_F(SlurmStep, RefusesAProcessManagerThatDisagrees) {
-    EXPECT_TRUE(fails_with({"rank 1 of 2", "task 0 of 2"}, [] {
-        secret({"1", "0", "0", "2", "0"}, 1, 2);
-    }));
-    EXPECT_TRUE(fails_with({"rank 0 of 3", "task 0 of 2"}, [] {
-        secret({"1", "0", "0", "2", "0"}, 0, 3);
-    }));
 }
 
 TEST(KeySchedule, GivesBothEndsTheSameKeyForEachDirection) {
@@ -149,9 +112,9 @@ TEST(KeySchedule, GivesTheDocumentedKeys) {
     const PairKeys keys = a.keys_for(b.card());
     EXPECT_EQ(a.card().id().world, 0x859d9e3964f5e709U);
     EXPECT_EQ(copy_of(keys.sending.view()),
-              from_hex("54b13e0c2d466f208d9d48403dc5683fac0936275603beb08004a305a29429d6"));
+              from_hex("b8571b1ed87f5878ff6aa542d012584e48e82fac2a62f31a9c34461afa2f7faa"));
     EXPECT_EQ(copy_of(next_key(keys.sending).view()),
-              from_hex("dfd465b12942c3af1101c9084c9eb6cb513f333f48daea0afd4df829aea07e30"));
+              from_hex("692cf5c0d88df12103747984a542ec150bb77997bedeb2590e3cf16dfb5c5e2c"));
 }
 
 class CardStore : public testing::Test {

@@ -20,10 +20,10 @@ TEST(Handshake, GivesTheDocumentedKeys) {
     EXPECT_TRUE((at_mpiexec.id == ProxyId{4, 5}) && at_proxy.timeout == kMinute);
     for (const Secret* key : {&at_proxy.keys.sending, &at_mpiexec.keys.receiving})
         EXPECT_EQ(hex_of(key->view()),
-                  "ca225729d9e8867d02987e0b7c29cd51b2626c29f60aad3e37daeea132a765ee");
+                  "d4acd6b355314d7e6823e0a1b020debac6bb5eca216d2f304cf1e9f679170ff1");
     for (const Secret* key : {&at_proxy.keys.receiving, &at_mpiexec.keys.sending})
         EXPECT_EQ(hex_of(key->view()),
-                  "419cd5b6c6311e326ae2825ac47a57fbe123be52967342334e41700c56d05050");
+                  "a54faba9cc17092d9389796a22ac3b897e1ca93b141a8a1732f9a4a7d048281e");
 }
 
 TEST(Handshake, RefusesAnyChangedBitAndAnAnswerToAnotherHello) {

@@ -73,6 +73,24 @@ TEST_F(Scheduler, NamesEachJobAndStepApart) {
     EXPECT_EQ(all.size(), 8U);
 }
 
+TEST_F(Scheduler, RefusesAProcessManagerThatDisagreesWithSlurm) {
+    in_step();
+    EXPECT_TRUE(fails_with({"rank 1 of 2", "task 0 of 2"}, [] { name_of_job({"job", 1, 2}); }));
+    EXPECT_TRUE(fails_with({"rank 0 of 3", "task 0 of 2"}, [] { name_of_job({"job", 0, 3}); }));
+}
+
+TEST_F(Scheduler, GivesAStepItsOwnSecretFromAKeyFileEvenIfItsNumbersRepeat) {
+    const std::string path = folder + "/key";
+    write_key_file(path, secret_of(9), false);
+    in_step();
+    const SecretExchange step({"job", 0, 2}, path);
+    const std::string announcement = step.announce();
+    const Buffer secret = copy_of(step.accept(announcement).view());
+    EXPECT_NE(copy_of(step.accept(step.announce()).view()), secret);
+    also({{"SLURM_STEP_ID", "4"}});
+    EXPECT_NE(copy_of(SecretExchange({"job", 0, 2}, path).accept(announcement).view()), secret);
+}
+
 TEST_F(Scheduler, GivesEachJobOfAnotherLauncherItsOwnSecret) {
     const std::string path = folder + "/key";
     write_key_file(path, secret_of(9), false);
