@@ -98,6 +98,8 @@ void make_first_group() {
         fail("none of the hosts can take a rank");
 
     // MPI's nodes are numbered in the order of their first ranks. Each place becomes that number.
+    // A host that is listed twice has two proxies, but is one node.
+    std::map<std::string_view, int> number_of_host;
     std::vector<HostShare> proxies;
     std::map<int, std::size_t> proxy_of_node;
     std::size_t rank = 0;
@@ -114,7 +116,10 @@ void make_first_group() {
                 programs.push_back(part_of(*exec));
             ++programs.back().proc_count;
             proxies[id].ranks.push_back(static_cast<int>(rank));
-            place = static_cast<int>(id);
+            place = number_of_host
+                        .emplace(nodes[static_cast<std::size_t>(place)]->hostname,
+                                 static_cast<int>(number_of_host.size()))
+                        .first->second;
         }
         exec = exec->next;
     }
