@@ -20,7 +20,7 @@ constexpr std::size_t kUsualRecord = 64 * kKiB;
 constexpr std::size_t kRecordFraming = 100; // with a packet's headers
 constexpr int kRecordsInAPoll = 32;
 constexpr double kMatchCost = 50;
-constexpr double kNever = 1e300;
+constexpr double kEndOfTime = 1e300;
 
 struct TimedMessage : Message {
     Rank to = 0;
@@ -76,7 +76,7 @@ class TimedRank final : public Messaging {
 
     CommView view;
     double clock = 0;
-    double next_turn = kNever;
+    double next_turn = kEndOfTime;
     bool entered = false;
     std::priority_queue<TimedEvent> inbox;
     std::unique_ptr<Collective> running;
@@ -332,7 +332,7 @@ void TimedCluster::deliver(TimedEvent record) {
 
 // One round of progress and one step, as in a blocking call. True if it has finished.
 bool TimedCluster::take_turn(TimedRank& rank, Begin& algorithm) {
-    const double start = rank.clock = std::exchange(rank.next_turn, kNever);
+    const double start = rank.clock = std::exchange(rank.next_turn, kEndOfTime);
     current_ = &rank;
     const bool first = !std::exchange(rank.entered, true);
     if (first)
