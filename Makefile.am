@@ -27,7 +27,7 @@ include test/Makefile.mk
 EXTRA_PROGRAMS = one-side simulate
 one_side_SOURCES = maint/benchmark/one_side.cpp
 one_side_LDADD = libcore.a $(cipher_libs)
-simulate_SOURCES = maint/benchmark/simulate.cpp test/unit/simulated_baselines.cpp \
+simulate_SOURCES = maint/benchmark/simulator/simulate.cpp test/unit/simulated_baselines.cpp \
 	test/unit/simulated_cluster.cpp
 simulate_LDADD = libcore.a $(cipher_libs)
 CLEANFILES += $(EXTRA_PROGRAMS)
