@@ -46,12 +46,22 @@ constexpr auto kLinkRemedies = std::to_array<Remedy>({
          "them with UCX_NET_DEVICES. `mpisecure info` lists the devices."},
 });
 
-const char* remedy_in(std::span<const Remedy> remedies, const Outcome& outcome) {
-    return std::ranges::find_if(remedies,
-                                [&](const Remedy& remedy) {
-                                    return outcome.errors.find(remedy.symptom) != std::string::npos;
-                                })
-        ->advice;
+// Lines of a job's output that name no cause.
+constexpr auto kNoise = std::to_array<const char*>(
+    {": sending to rank ", "/src/pm/hydra/", "application called MPI_Abort"});
+
+bool has(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+const Remedy& remedy_in(std::span<const Remedy> remedies, std::string_view text) {
+    return *std::ranges::find_if(remedies,
+                                 [&](const Remedy& remedy) { return has(text, remedy.symptom); });
+}
+
+bool shows_symptom(const std::string& line) {
+    return &remedy_in(kLaunchRemedies, line) != &kLaunchRemedies.back() ||
+           &remedy_in(kLinkRemedies, line) != &kLinkRemedies.back();
 }
 
 // A shell's start-up files may print something first.
@@ -121,31 +131,32 @@ std::vector<HostJobs::Answer> HostJobs::ask_each(std::span<const std::string> ho
     return answers;
 }
 
-// A login banner comes before it, and Hydra's trail of errors after.
+// A login banner may come before it, and after it each rank and mpiexec report the job's end. So
+// this gives the first line that a remedy answers, and the last lines.
 std::string cause_of(const Outcome& outcome) {
     constexpr std::size_t kLines = 3;
     const std::string& all = outcome.errors.empty() ? outcome.output : outcome.errors;
-    std::deque<std::string_view> lines;
+    std::vector<std::string> lines;
     for (std::string_view rest = all; !rest.empty();) {
         const auto line = trimmed(take_until(rest, '\n'));
-        if (!line.empty() && line.find(": sending to rank ") == std::string_view::npos &&
-            line.find("/src/pm/hydra/") == std::string_view::npos)
-            lines.push_back(line);
-        if (lines.size() > kLines)
-            lines.pop_front();
+        if (!line.empty() &&
+            std::ranges::none_of(kNoise, [&](auto* part) { return has(line, part); }))
+            lines.emplace_back(line);
     }
-    std::string cause;
-    for (const std::string_view line : lines)
-        cause += concat(cause.empty() ? "" : " / ", line);
-    return cause.empty() ? "it gave no answer in time" : cause;
+    const auto last = lines.end() - static_cast<std::ptrdiff_t>(std::min(kLines, lines.size()));
+    const auto known = std::find_if(lines.begin(), last, shows_symptom);
+    std::vector<std::string> shown(last, lines.end());
+    if (known != last)
+        shown.insert(shown.begin(), *known);
+    return shown.empty() ? "it gave no answer in time" : joined(shown, " / ");
 }
 
 const char* launch_remedy(const Outcome& outcome) {
-    return remedy_in(kLaunchRemedies, outcome);
+    return remedy_in(kLaunchRemedies, outcome.errors).advice;
 }
 
 const char* link_remedy(const Outcome& outcome) {
-    return remedy_in(kLinkRemedies, outcome);
+    return remedy_in(kLinkRemedies, outcome.errors).advice;
 }
 
 } // namespace mpisecure

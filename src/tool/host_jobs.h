@@ -25,7 +25,7 @@ struct HostJobs {
                                                const std::vector<std::string>& command) const;
 };
 
-// The last of what went wrong, in one line.
+// What went wrong, in one line.
 std::string cause_of(const Outcome& outcome);
 // For a job that did not start, and for one whose ranks could not talk.
 const char* launch_remedy(const Outcome& outcome);
