@@ -17,11 +17,15 @@ bool is_ipv6_address(std::string_view text) {
     return inet_pton(AF_INET6, std::string(take_until(text, '%')).c_str(), &address) == 1;
 }
 
-void add_host(ListedHost host, Hosts& hosts) {
+void check_names(const ListedHost& host) {
     // To ssh, a name that begins with a dash would be an option.
     if (host.name.starts_with('-') || host.user.starts_with('-') ||
         host.name.find_first_of("=;\"'") != std::string::npos)
         fail(quoted_text(host.name), " is not a host's name");
+}
+
+void add_host(ListedHost host, Hosts& hosts) {
+    check_names(host);
     if (host.max_slots && host.slots() > *host.max_slots)
         fail(host.name, " has more slots than max_slots");
     if (hosts.empty() || hosts.back().name != host.name) {
@@ -128,6 +132,19 @@ void add_host_list(std::string_view list, Hosts& hosts) {
     if (list.find_first_not_of(", \t\r\n") == std::string_view::npos)
         fail("the host list names no host");
     add_hosts_like({}, list, hosts);
+}
+
+Words host_names_in(std::string_view list) {
+    Words names;
+    while (!list.empty())
+        if (std::string_view entry = take_host_entry(list); !entry.empty())
+            for (std::string& name : take_host_names(entry)) {
+                check_names({name});
+                if (names.size() == kMostListedNodes)
+                    fail("there are more than ", kMostListedNodes, " hosts");
+                names.push_back(std::move(name));
+            }
+    return names;
 }
 
 Hosts read_host_file(const std::string& path) {

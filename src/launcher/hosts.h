@@ -22,6 +22,8 @@ using Hosts = std::vector<ListedHost>;
 
 // Adds those of `a,b:2,n[01-04]:8,[fd00::1]:2`.
 void add_host_list(std::string_view list, Hosts& hosts);
+// The names in such a list, whatever follows their colons.
+std::vector<std::string> host_names_in(std::string_view list);
 Hosts read_host_file(const std::string& path);
 // From SLURM_NODELIST and SLURM_TASKS_PER_NODE.
 Hosts slurm_hosts(std::string_view list, std::string_view tasks);

@@ -1,7 +1,7 @@
 #include "tool/host_list.h"
 
 #include "base/text.h"
-#include "launcher/node_list.h"
+#include "launcher/hosts.h"
 
 #include <fstream>
 #include <set>
@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kLargestHostFile = 16 * kMiB;
 
-std::string read_host_file(const std::string& path) {
+std::string host_file_text(const std::string& path) {
     std::ifstream file(path);
     std::string text(kLargestHostFile + 1, '\0');
     file.read(text.data(), static_cast<std::streamsize>(text.size()));
@@ -30,26 +30,19 @@ std::vector<std::string> hosts_in(const std::vector<std::string>& entries,
                                   const std::string& file) {
     std::vector<std::string> hosts;
     std::set<std::string> seen;
-    // A count of ranks may follow a name, after a colon.
     auto add = [&](std::string_view list) {
-        for (const std::string& entry : expand_node_list(list)) {
-            const std::string host = entry.substr(0, entry.find(':'));
-            // To ssh, a name that begins with a dash would be an option.
-            if (host.empty() || host[0] == '-' || host.find_first_of(";\"'") != std::string::npos)
-                fail("\"", entry, "\" is not a host's name");
+        for (const std::string& host : host_names_in(list))
             if (seen.insert(host).second)
                 hosts.push_back(host);
-        }
     };
     for (const std::string& entry : entries)
         add(entry);
-    std::string lines = file.empty() ? "" : read_host_file(file);
+    std::string lines = file.empty() ? "" : host_file_text(file);
     std::ranges::replace(lines, '\r', '\n');
     for (std::string_view rest = without_byte_order_mark(lines); !rest.empty();) {
         std::string_view line = take_until(rest, '\n');
         line = trimmed(take_until(line, '#'));
-        if (!line.empty())
-            add(line.substr(0, line.find_first_of(" \t")));
+        add(line.substr(0, line.find_first_of(" \t")));
     }
     if (hosts.empty())
         fail(file.empty() ? "the list" : file, " names no host");

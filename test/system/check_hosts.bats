@@ -1,5 +1,6 @@
 # mpisecure check on several hosts: node lists, policies, programs and --thorough.
 # shellcheck disable=SC2030,SC2031 # each test has its own environment
+# shellcheck disable=SC2016 # for the scripts that stand in for ssh
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
@@ -50,6 +51,14 @@ give_policy() {
     has "runs backwards"
 }
 
+@test "a host may be an IPv6 address, as for mpiexec" {
+    mpicc "$root/examples/heat.c" -lm -o heat
+    printf '#!/bin/bash\nwhile [[ $1 == -* ]]; do shift; done\nexec %q 192.0.2.1 "${@:2}"\n' "$enter_host" >ssh
+    chmod +x ssh
+    enter_host=$PWD/ssh check --json ./heat --hosts 'fd00::1,[fd00::2]:4'
+    found '.verdict == "ours" and (.hosts | map(.host)) == ["fd00::1", "fd00::2"]'
+}
+
 @test "a program is checked on every host" {
     mpicc "$root/examples/heat.c" -lm -o heat
     check ./heat --hosts 192.0.2.1
@@ -80,6 +89,14 @@ END
     (($(wc -l <logins) == 10))
     BROKEN=n7 enter_host=$PWD/ssh check --json ./heat
     found '.verdict == "unchecked" and [.hosts[] | select(.verdict != "ours") | .host] == ["n7"]'
+}
+
+@test "a cause is shown however many lines follow it" {
+    printf '#!/bin/sh\necho Welcome >&2; echo "Permission denied" >&2; seq 10 >&2; exit 255\n' >ssh
+    chmod +x ssh
+    enter_host=$PWD/ssh check --hosts 192.0.2.1
+    failed "failed   launch    192.0.2.1: Permission denied / "
+    lacks Welcome
 }
 
 @test "a thorough check gives the rate and the latencies, and names a slow pair" {
