@@ -51,10 +51,10 @@ std::chrono::nanoseconds time_of_all_threads() {
 
 WaitPolicy::WaitPolicy(std::size_t ranks_on_host)
     : crowded_(std::cmp_greater(ranks_on_host, sysconf(_SC_NPROCESSORS_ONLN))),
-      throng_(std::max(1, static_cast<int>(ranks_on_host / kSleepersPerCore) /
-                              static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)))),
+      oversubscription_(std::max(1, static_cast<int>(ranks_on_host / kSleepersPerCore) /
+                                        static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)))),
       slow_yields_before_sleep_(
-          crowded_ ? std::max(kSlowYieldsBeforeSleep, kCrowdedYieldsBeforeSleep / throng_)
+          crowded_ ? std::max(kSlowYieldsBeforeSleep, kCrowdedYieldsBeforeSleep / oversubscription_)
                    : kSlowYieldsBeforeSleep) {}
 
 void WaitPolicy::rest() {
@@ -64,7 +64,7 @@ void WaitPolicy::rest() {
         return mpisecure_host_share_lock();
     if (slow_yields_ >= slow_yields_before_sleep_ && start - rested_at_ < kBusyWaiting) {
         const auto sleep = std::min<Clock::duration>((start - waiting_since_) / kSleepsPerWait,
-                                                     throng_ * kLongestSleep);
+                                                     oversubscription_ * kLongestSleep);
         slow_yields_ =
             slow_yields_before_sleep_ - 1; // the next yield shows whether it is still shared
         mpisecure_host_rest(std::chrono::nanoseconds(sleep).count() + 1);
@@ -73,7 +73,7 @@ void WaitPolicy::rest() {
     }
     yield(start);
     polls_before_rest_ = beside_computation_ ? kPollsBesideComputation
-                         : contention_ > 0   ? std::max(1, kPollsWhenShared / throng_)
+                         : contention_ > 0   ? std::max(1, kPollsWhenShared / oversubscription_)
                                              : kPollsWhenAlone;
 }
 

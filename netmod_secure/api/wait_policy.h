@@ -41,7 +41,7 @@ class WaitPolicy {
     bool should_spin(Clock::time_point now);
 
     bool crowded_;
-    int throng_; // 1, or more on a host with many ranks for each core
+    int oversubscription_; // 1, or more on a host with many ranks for each core
     int slow_yields_before_sleep_;
     int polls_before_rest_ = kPollsWhenAlone;
     int idle_polls_ = 0;

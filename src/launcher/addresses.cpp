@@ -1,5 +1,6 @@
 #include "launcher/addresses.h"
 
+#include "audit/events.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "launcher/launcher.h"
@@ -50,7 +51,7 @@ std::vector<OwnAddress> own_addresses() {
 }
 
 std::set<std::string> own_names() {
-    std::set<std::string> names = {own_host_name(), "localhost", "127.0.0.1", "127.0.1.1", "::1"};
+    std::set<std::string> names = {host_name(), "localhost", "127.0.0.1", "127.0.1.1", "::1"};
     for (const OwnAddress& address : own_addresses())
         names.insert(address.text);
     return names;
@@ -88,12 +89,6 @@ std::optional<ControlPort> try_control_port(int port) {
 
 } // namespace
 
-std::string own_host_name() {
-    std::array<char, HOST_NAME_MAX + 2> name{};
-    (void)gethostname(name.data(), name.size() - 1);
-    return name.data();
-}
-
 std::string ways_to_this_host(const std::string& listed) {
     constexpr std::size_t kMostWays = 16;
     Words ways;
@@ -105,7 +100,7 @@ std::string ways_to_this_host(const std::string& listed) {
             ways.push_back(way);
     };
     add(listed);
-    add(own_host_name());
+    add(host_name());
     for (const OwnAddress& address : own_addresses())
         if (!address.loopback)
             add(address.text);

@@ -6,8 +6,6 @@
 
 namespace mpisecure {
 
-std::string own_host_name();
-
 // For a proxy to try in turn, with commas between: this host's name, and then its addresses, since
 // other hosts may not know the name. `listed` is what the job's host list calls this host.
 std::string ways_to_this_host(const std::string& listed);

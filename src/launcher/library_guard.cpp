@@ -23,8 +23,8 @@ bool allowed = false;
 // By the variable in a rank's own environment, as after -env or -genv.
 bool next_rank_allowed = false;
 bool some_rank_allowed = false;
-bool reported = false;
-bool admitted = false;
+// Decided, and reported, for the first rank that starts another MPI.
+std::optional<bool> admitted;
 std::optional<std::string> noted_audit_list;
 
 void refuse_if_forbidden() {
@@ -102,9 +102,9 @@ bool mpisecure_proxy_admit_rank(char* const* greeting, int process) {
     for (; *greeting != nullptr; ++greeting)
         if (std::string_view(*greeting) == "secure=1")
             return true;
-    if (std::exchange(reported, true))
-        return admitted;
-    admitted = attempt([] {
+    if (admitted)
+        return *admitted;
+    const bool admit = attempt([] {
         if (!allowed && !some_rank_allowed)
             fail("a rank has started another MPI library, which would not encrypt, so the job is "
                  "stopped. `mpisecure check PROGRAM` says which library, and how to change that: "
@@ -119,7 +119,8 @@ bool mpisecure_proxy_admit_rank(char* const* greeting, int process) {
     attempt([=] {
         std::error_code ended;
         audit_other_mpi(
-            admitted, std::filesystem::read_symlink(concat("/proc/", process, "/exe"), ended), "");
+            admit, std::filesystem::read_symlink(concat("/proc/", process, "/exe"), ended), "");
     });
-    return admitted;
+    admitted = admit;
+    return admit;
 }

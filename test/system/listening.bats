@@ -12,6 +12,17 @@ setup() {
     listeners=(ss --no-header --listening --tcp --udp --processes)
 }
 
+# spawns_without_a_listener COMMAND...
+spawns_without_a_listener() {
+    start "${isolated[@]}" "$@" spawn-and-wait
+    run nsenter --net --target "$(process_of 0)" "${listeners[@]}"
+    succeeded
+    [[ -z $output ]]
+    touch "done"
+    finish
+    succeeded passed
+}
+
 @test "a job on one host has no listener" {
     launch "${isolated[@]}" mpiexec -n 2 sh -c '"$@" && echo looked' - "${listeners[@]}"
     succeeded
@@ -20,13 +31,7 @@ setup() {
 
 @test "nor has it after a spawn" {
     build processes
-    start "${isolated[@]}" mpiexec -n 1 "$programs/processes" spawn-and-wait
-    run nsenter --net --target "$(process_of 0)" "${listeners[@]}"
-    succeeded
-    [[ -z $output ]]
-    touch "done"
-    finish
-    succeeded passed
+    spawns_without_a_listener mpiexec -n 1 "$programs/processes"
 }
 
 @test "control: with a proxy on another host, mpiexec listens, and nobody inherits that" {
@@ -42,11 +47,5 @@ setup() {
     build processes
     launch "${isolated[@]}" "$programs/processes" universe
     succeeded passed
-    start "${isolated[@]}" "$programs/processes" spawn-and-wait
-    run nsenter --net --target "$(process_of 0)" "${listeners[@]}"
-    succeeded
-    [[ -z $output ]]
-    touch "done"
-    finish
-    succeeded passed
+    spawns_without_a_listener "$programs/processes"
 }

@@ -1,4 +1,5 @@
 // From mpiexec's words to Hydra's lists of programs and nodes.
+#include "audit/events.h"
 #include "launcher/addresses.h"
 #include "launcher/binding.h"
 #include "launcher/connections.h"
@@ -111,7 +112,7 @@ Hosts hosts_of_file() {
         path = usual;
     if (!path)
         return {};
-    return *path == "HYDRA_USE_LOCALHOST" ? Hosts{{own_host_name()}} : read_host_file(*path);
+    return *path == "HYDRA_USE_LOCALHOST" ? Hosts{{host_name()}} : read_host_file(*path);
 }
 
 // A single host list is for all programs, wherever it stands. Of several, each is its program's.
@@ -121,7 +122,7 @@ Hosts settle_hosts() {
         const auto own = std::ranges::find_if(in_file, [](const ListedHost& host) {
             return mpisecure_launcher_is_local(host.name.c_str());
         });
-        const std::string name = own != in_file.end() ? own->name : own_host_name();
+        const std::string name = own != in_file.end() ? own->name : host_name();
         plan().programs.front().hosts = {{name}};
         if (own == in_file.end())
             in_file.insert(in_file.begin(), {name});
