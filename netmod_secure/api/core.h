@@ -48,6 +48,7 @@ struct mpisecure_placement {
     bool spawned;
     uint32_t rank_on_host;
     uint32_t first_rank_on_host;
+    const int* nodes; /* by rank */
 };
 
 /* Null, or why the core could not start. */

@@ -108,7 +108,8 @@ const char* mpisecure_start(const mpisecure_placement* placement) {
         runtime = new Runtime(read_settings(Policy::installed().over(setting_text)),
                               {placement->job_name, placement->rank, placement->size,
                                placement->ranks_on_host, placement->spawned,
-                               placement->rank_on_host, placement->first_rank_on_host});
+                               placement->rank_on_host, placement->first_rank_on_host,
+                               std::vector(placement->nodes, placement->nodes + placement->size)});
         const std::lock_guard lock(protection_mutex);
         protection = describe_protection(runtime->settings(), &runtime->provider());
         return nullptr;

@@ -12,7 +12,8 @@ int MPIDI_SECURE_init_local(int* tag_bits) {
         .ranks_on_host = (uint32_t)MPIR_Process.local_size,
         .spawned = MPIR_Process.has_parent != 0,
         .rank_on_host = (uint32_t)MPIR_Process.local_rank,
-        .first_rank_on_host = (uint32_t)MPIR_Process.node_local_map[0]};
+        .first_rank_on_host = (uint32_t)MPIR_Process.node_local_map[0],
+        .nodes = MPIR_Process.node_map};
     MPIDI_SECURE_carry_counters();
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     const char* failure = mpisecure_start(&placement);

@@ -3,8 +3,15 @@
 namespace mpisecure {
 namespace {
 
-std::uint64_t world_of(const Secret& job_secret, std::string_view job_name) {
-    const Digest digest = keyed_digest(job_secret, "mpich-secure 1 world", {bytes_of(job_name)});
+// Ranks that were told different nodes would run different collectives, and could get wrong
+// results. As members of different worlds, they refuse each other's cards.
+std::uint64_t world_of(const Secret& job_secret, const Placement& placement) {
+    std::vector<Byte> nodes(placement.nodes.size() * sizeof(std::uint32_t));
+    Writer out(nodes);
+    for (const int node : placement.nodes)
+        out.put(static_cast<std::uint32_t>(node));
+    const Digest digest =
+        keyed_digest(job_secret, "mpich-secure 3 world", {bytes_of(placement.job_name), nodes});
     return Reader(digest).get<std::uint64_t>();
 }
 
@@ -15,7 +22,7 @@ Identity::Identity(Credentials credentials, const Placement& placement, Cipher c
     : credentials_(std::move(credentials)), private_key_(std::move(private_key)),
       card_(Card::issue(credentials_.job_secret,
                         {cipher,
-                         {world_of(credentials_.job_secret, placement.job_name), placement.rank},
+                         {world_of(credentials_.job_secret, placement), placement.rank},
                          placement.size,
                          public_key_of(private_key_)},
                         address)) {}

@@ -19,6 +19,7 @@ struct Placement {
     bool spawned = false;
     std::uint32_t rank_on_host = 0;
     std::uint32_t first_rank_on_host = 0;
+    std::vector<int> nodes{}; // by rank
 };
 
 struct Credentials {

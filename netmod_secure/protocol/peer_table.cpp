@@ -32,7 +32,9 @@ Peer& PeerTable::contact(std::uint32_t rank) {
         fail("internal error: the job has no rank ", rank);
     try {
         Card card = rank == own.id().rank ? own : identity_.verify(host_.fetch_card(rank));
-        expect(card.id() == ProcessId{own.id().world, rank}, "it is another process's");
+        expect(card.id().rank == rank, "it is another process's");
+        expect(card.id().world == own.id().world, "it is of another world, or these two ranks were "
+                                                  "told different hosts for the job's ranks");
         return admit(std::move(card));
     } catch (const Malformed& reason) {
         fail("authentication failed for the card of rank ", rank, " at rank ", own.id().rank, ": ",

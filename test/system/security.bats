@@ -76,6 +76,11 @@ flipped() {
     failed "authentication failed for the card" "another job secret"
 }
 
+@test "ranks that are told different nodes refuse each other's cards" {
+    launch mpiexec -n 2 "$programs/traffic" all : -n 1 -env MPIR_CVAR_NUM_CLIQUES 2 "$programs/traffic" all
+    failed "authentication failed for the card" "told different hosts"
+}
+
 @test "ranks with different ciphers fail in MPI_Init, and name both" {
     build faults
     launch mpiexec -n 3 "$programs/faults" outside-mpi : \

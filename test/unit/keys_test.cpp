@@ -53,7 +53,7 @@ TEST(Card, SaysWhenTheCipherDiffers) {
 
 Identity alone(Byte job_secret, Byte user_key, Byte private_key) {
     return {credentials_of(job_secret, user_key),
-            {"job", 0, 1},
+            {.job_name = "job", .nodes = {0}},
             kChaCha,
             bytes_of("A"),
             secret_of(private_key)};
@@ -67,7 +67,7 @@ TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
-              "e3322beff4c6f015ee4eb96dcdea5ef115385d7a16d03717d076b18f1d4677dc");
+              "48121842fc2634e6feef876cff55903f89dc29bc7a6c821dab9f2a9e8dcf81af");
 }
 
 TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
@@ -107,14 +107,16 @@ TEST(KeySchedule, GivesNewKeysToARerunWithTheSameSecretAndNames) {
 
 // doc/protocol.md has these values.
 TEST(KeySchedule, GivesTheDocumentedKeys) {
-    const Identity a(credentials_of(1), {"job", 0, 2}, kChaCha, bytes_of("A"), secret_of(2));
-    const Identity b(credentials_of(1), {"job", 1, 2}, kChaCha, bytes_of("B"), secret_of(3));
+    Placement placement{.job_name = "job", .size = 2, .nodes = {0, 1}};
+    const Identity a(credentials_of(1), placement, kChaCha, bytes_of("A"), secret_of(2));
+    placement.rank = 1;
+    const Identity b(credentials_of(1), placement, kChaCha, bytes_of("B"), secret_of(3));
     const PairKeys keys = a.keys_for(b.card());
-    EXPECT_EQ(a.card().id().world, 0x859d9e3964f5e709U);
+    EXPECT_EQ(a.card().id().world, 0x717513babbe08604U);
     EXPECT_EQ(copy_of(keys.sending.view()),
-              from_hex("b8571b1ed87f5878ff6aa542d012584e48e82fac2a62f31a9c34461afa2f7faa"));
+              from_hex("0acf90599644a3fd7172789e09d40a60fe20c69acdbd2336212cc85a7277b165"));
     EXPECT_EQ(copy_of(next_key(keys.sending).view()),
-              from_hex("692cf5c0d88df12103747984a542ec150bb77997bedeb2590e3cf16dfb5c5e2c"));
+              from_hex("7966811055ee905aa576f3cdd821a032f4714c3ee250f75797ed7754f455a3e1"));
 }
 
 class CardStore : public testing::Test {
