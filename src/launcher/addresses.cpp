@@ -11,6 +11,7 @@
 #include <memory>
 #include <net/if.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <optional>
 #include <set>
 
@@ -79,6 +80,8 @@ std::optional<ControlPort> try_control_port(int port) {
     const int yes = 1;
     setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
     setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    // A proxy is then accepted with its hello, and strangers cannot push it out before that comes.
+    setsockopt(socket.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &yes, sizeof yes);
     auto* address = reinterpret_cast<sockaddr*>(&any);
     socklen_t size = sizeof any;
     if (bind(socket.get(), address, size) != 0 || listen(socket.get(), INT_MAX) != 0)

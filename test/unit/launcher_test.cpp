@@ -1,7 +1,10 @@
+#include "launcher/addresses.h"
+#include "launcher/dial.h"
 #include "launcher/proxy_listener.h"
 #include "launcher/secret_route.h"
 #include "support.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 namespace mpisecure {
@@ -159,6 +162,19 @@ TEST_F(ProxyListenerTest, HasRoomForAllThatAreExpected) {
 TEST_F(ProxyListenerTest, FailsIfALocalProxyDies) {
     visit(0, Deadline::max());
     EXPECT_TRUE(fails_with({"proxy on this host"}, [this] { proxy_listener.step(); }));
+}
+
+TEST(ControlPort, HoldsAConnectionBackUntilItHasSpoken) {
+    const ControlPort port = open_control_port(nullptr);
+    const mpisecure_mpiexec_address address{.host = "127.0.0.1", .port = port.number, .retries = 0};
+    const Descriptor silent = dial(address, kMinute);
+    const Descriptor proxy = dial(address, kMinute);
+    send_all(proxy.get(), bytes_of("hello"));
+    pollfd ready{port.socket.get(), POLLIN, 0};
+    ASSERT_EQ(poll(&ready, 1, -1), 1);
+    const Descriptor first(accept(port.socket.get(), nullptr, nullptr));
+    Buffer hello(5);
+    EXPECT_EQ(recv(first.get(), hello.data(), hello.size(), MSG_DONTWAIT), 5);
 }
 
 TEST(SecretRoute, SurvivesAShellAndNamesAnotherVersion) {
