@@ -48,7 +48,7 @@ class RankMap {
 // What one rank keeps of a communicator within one world. A reused context id gets a new one, and
 // so a new chain.
 struct CommView : NonCopyable {
-    // Ranks are taken to arrive apart for this many calls after they have done so.
+    // Ranks are taken to arrive apart for this many calls, from the one in which they did so.
     static constexpr unsigned kCallsApart = 8;
 
     CommView(std::uint16_t context_id, Rank own_rank, std::shared_ptr<const RankMap> ranks,

@@ -24,13 +24,17 @@ constexpr auto kKept = std::to_array<std::string_view>({
     "COBALT_",     "CUDA_VISIBLE_DEVICES=",
 });
 
+// A login token, which srun does not need.
+constexpr std::string_view kSlurmToken = "SLURM_JWT=";
+
 } // namespace
 
 void reduce_environment() {
     std::vector<std::string> dropped;
     for (char** entry = environ; *entry != nullptr; ++entry) {
         std::string_view text = *entry;
-        if (std::ranges::none_of(kKept,
+        if (text.starts_with(kSlurmToken) ||
+            std::ranges::none_of(kKept,
                                  [=](std::string_view start) { return text.starts_with(start); }))
             dropped.emplace_back(take_until(text, '='));
     }

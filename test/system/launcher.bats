@@ -79,7 +79,7 @@ setup() {
         launch mpiexec -launcher "$launcher" -launcher-exec ./rsh "${over_tcp[@]:2}" -n 2 "$programs/traffic" all
         succeeded passed
     done
-    PRIVATE=value launch mpiexec -launcher rsh -launcher-exec ./rsh "${over_tcp[@]:2}" -n 1 printenv PRIVATE
+    PRIVATE=value SLURM_JWT=PRIVATE launch mpiexec -launcher rsh -launcher-exec ./rsh "${over_tcp[@]:2}" -n 1 printenv PRIVATE
     succeeded value
     [[ $(<seen) == *PATH=* && $(<seen) != *PRIVATE* ]]
 }
