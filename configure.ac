@@ -17,6 +17,8 @@ AC_SUBST([USER_FCFLAGS], [$FCFLAGS])
 
 AC_PROG_CC
 AC_PROG_CXX
+# Autoconf adds this for a compiler whose default is C++20, and mpicxx would force it on users.
+CXX=${CXX% -std=gnu++11}
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S

@@ -6,6 +6,8 @@
 #include "tool/mpi_use.h"
 #include "tool/search_path.h"
 
+#include <unistd.h>
+
 namespace mpisecure {
 namespace {
 

@@ -127,6 +127,8 @@ newest_glibc() {
         --without-{ipsec-mb,rdma-core,googletest,munge,pmix,slurm} MPICH_OPTIONS=--disable-fast &&
         make && make install && make installcheck"
     succeeded
+    run -0 install/bin/mpicxx -show
+    lacks -std=
     (($(newest_glibc install) <= 28 && $(newest_glibc install) > 2))
     # The control: this machine's own build does need a later one.
     (($(newest_glibc "$SECURE_PREFIX") > 28))
