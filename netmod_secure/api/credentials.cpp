@@ -72,6 +72,11 @@ Credentials claim_credentials(const Placement& placement, const std::string& key
                               std::optional<ParentWatch>& parent_watch) {
     auto read_user_key = [=] { return read_key_file(key_file_path(key_file_setting)); };
     if (const TakenOffer* offer = taken_offer()) {
+        if (const char* size = std::getenv("PMI_SIZE");
+            placement.size == 1 && size != nullptr && std::string_view(size) != "1")
+            mpisecure_host_note(
+                "warning: each of mpiexec's processes is a job of one rank. For one job, a script "
+                "between mpiexec and the program must keep the variable PMI_FD");
         Secret secret = copy_of(offer->secret);
         parent_watch.emplace(Descriptor(checked(fcntl(offer->socket.get(), F_DUPFD_CLOEXEC, 0))));
         return {std::move(secret), read_user_key, offer->source};

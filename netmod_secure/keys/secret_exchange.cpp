@@ -1,7 +1,6 @@
 #include "keys/secret_exchange.h"
 
 #include "base/text.h"
-#include "keys/job_secret.h"
 #include "keys/key_file.h"
 #include "keys/scheduler.h"
 
@@ -35,9 +34,9 @@ SecretExchange::SecretExchange(const Placement& placement, const std::string& ke
         fail("this job has ", placement.size,
              " ranks but no job secret, and nothing is sent in clear. Start it with "
              "mpich-secure's mpiexec (module load mpich-secure), or with srun. A script between "
-             "mpiexec and the program must keep the variable ",
-             kSecretVariable, ". Any other launcher needs MUNGE (", why_no_munge_,
-             ") or a key file, and we ", error.what());
+             "mpiexec and the program must keep the variable PMI_FD. Any other launcher needs "
+             "MUNGE (",
+             why_no_munge_, ") or a key file, and we ", error.what());
     }
 }
 
