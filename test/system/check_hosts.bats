@@ -56,7 +56,7 @@ give_policy() {
     printf '#!/bin/bash\nwhile [[ $1 == -* ]]; do shift; done\nexec %q 192.0.2.1 "${@:2}"\n' "$enter_host" >ssh
     chmod +x ssh
     enter_host=$PWD/ssh check --json ./heat --hosts 'fd00::1,[fd00::2]:4'
-    found '.verdict == "ours" and (.hosts | map(.host)) == ["fd00::1", "fd00::2"]'
+    found '.passed and [.checks[] | select(.check == "program") | .where] == ["fd00::1", "fd00::2"]'
 }
 
 @test "a program is checked on every host" {
