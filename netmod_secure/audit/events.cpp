@@ -4,18 +4,23 @@
 #include "base/error.h"
 #include "settings/policy.h"
 
+#include <atomic>
 #include <climits>
 #include <unistd.h>
 
 namespace mpisecure {
 namespace {
 
-bool records_are_wanted() try { return Policy::installed().is_on("AUDIT"); } catch (const Error&) {
+std::atomic<bool> asked_for_records = false;
+
+bool records_are_wanted() try {
+    return asked_for_records || Policy::installed().is_on("AUDIT");
+} catch (const Error&) {
     return true; // a conflict with the policy must not be a way around it
 }
 
-void write_if_wanted(std::string_view event, const AuditRecord& fields, bool wanted = false) try {
-    if (!wanted && !records_are_wanted())
+void write_if_wanted(std::string_view event, const AuditRecord& fields) try {
+    if (!records_are_wanted())
         return;
     AuditRecord record = audit_record(event);
     record.update(fields);
@@ -26,6 +31,10 @@ void write_if_wanted(std::string_view event, const AuditRecord& fields, bool wan
 
 } // namespace
 
+void want_audit_records() {
+    asked_for_records = true;
+}
+
 void audit_other_mpi(bool allowed, const std::string& program, const std::string& library) {
     auto or_null = [](const std::string& text) {
         return text.empty() ? AuditRecord() : AuditRecord(text);
@@ -34,9 +43,9 @@ void audit_other_mpi(bool allowed, const std::string& program, const std::string
                     {{"program", or_null(program)}, {"library", or_null(library)}});
 }
 
-void audit_if_authentication_failed(std::string_view message, bool wanted) noexcept {
+void audit_if_authentication_failed(std::string_view message) noexcept {
     if (message.find("authentication failed") != std::string_view::npos)
-        write_if_wanted("authentication-failure", {{"reason", message}}, wanted);
+        write_if_wanted("authentication-failure", {{"reason", message}});
 }
 
 std::string host_name() {

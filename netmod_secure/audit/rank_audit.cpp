@@ -175,7 +175,9 @@ void end_audit(Ending ending) noexcept {
 }
 
 void end_audit_with_error(std::string_view message) noexcept {
-    audit_if_authentication_failed(message, membership != nullptr);
+    if (membership != nullptr)
+        want_audit_records();
+    audit_if_authentication_failed(message);
     end_audit(Ending::failed);
 }
 

@@ -6,6 +6,7 @@
 #include "settings/policy.h"
 
 #include <filesystem>
+#include <unistd.h>
 #include <utility>
 
 using namespace mpisecure;
@@ -42,8 +43,8 @@ bool policy_may_forbid() try {
     return true;
 }
 
-bool means_yes(const char* value) try {
-    return effective_value(*find_setting(kAllowOtherMpi),
+bool means_yes(const char* setting, const char* value) try {
+    return effective_value(*find_setting(setting),
                            [=](const SettingDefinition& /*same*/) { return value; }) == "yes";
 } catch (const Error&) {
     return false; // the rank says what is wrong with it
@@ -77,7 +78,9 @@ void mpisecure_proxy_note_variable(const char* name, const char* value) {
     if (std::string_view(name) == "LD_AUDIT")
         noted_audit_list = value != nullptr ? value : "";
     if (std::string_view(name) == kAllowOtherMpi)
-        next_rank_allowed = means_yes(value);
+        next_rank_allowed = means_yes(name, value);
+    if (std::string_view(name) == "MPIR_CVAR_CH4_SECURE_AUDIT" && means_yes(name, value))
+        want_audit_records();
 }
 
 const char* const* mpisecure_proxy_guard_variables(void) {

@@ -130,6 +130,17 @@ total_in_summary() {
     logged 'length == 1 and .[0].event == "other-mpi-stopped" and .[0].program == $here + "/plain"' --arg here "$PWD"
 }
 
+@test "a proxy logs it if only the ranks' environment asks" {
+    needs mpicc.mpich
+    make_site
+    mpicc.mpich -o plain "$root/test/mpi/traffic.c"
+    local unguarded=(-n 1 env -u LD_AUDIT -u LD_LIBRARY_PATH ./plain all)
+    audited mpiexec "${unguarded[@]}"
+    logged 'length == 0'
+    audited mpiexec -genv MPIR_CVAR_CH4_SECURE_AUDIT yes "${unguarded[@]}"
+    logged 'map(.event) == ["other-mpi-stopped"]'
+}
+
 @test "names stay text, and a record holds no secret, argument or payload" {
     local name=$'a "b" \\ %s%n\n<86>mpich-secure[1]: {}\e[0m é \xff'
     cp "$programs/traffic" "$name"
