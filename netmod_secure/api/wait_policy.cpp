@@ -3,6 +3,8 @@
 #include "api/host.h"
 
 #include <algorithm>
+#include <cmath>
+#include <fstream>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <utility>
@@ -27,6 +29,10 @@ constexpr std::size_t kSleepersPerCore = 4;
 // With more than this between its polls, a program is computing and must not be held up.
 constexpr auto kBusyWaiting = 20us;
 
+// The kernel does not count those that sleep, so a crowd is forgotten only slowly.
+constexpr std::chrono::duration<double> kCrowdHalfLife = 2s;
+constexpr auto kBetweenCounts = 250ms;
+
 // A yield that takes this long has lost a time slice.
 constexpr auto kLongYield = 1ms;
 // Long enough for two ranks, each on its core half of the time, to meet.
@@ -41,6 +47,14 @@ long context_switches() {
     return usage.ru_nivcsw + usage.ru_nvcsw;
 }
 
+// The file reads "LOAD LOAD LOAD RUNNABLE/ALL ...". Zero if it is not there.
+std::size_t runnable_threads() {
+    double load = 0;
+    std::size_t count = 0;
+    std::ifstream("/proc/loadavg") >> load >> load >> load >> count;
+    return count;
+}
+
 std::chrono::nanoseconds time_of_all_threads() {
     timespec time{};
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
@@ -50,12 +64,27 @@ std::chrono::nanoseconds time_of_all_threads() {
 } // namespace
 
 WaitPolicy::WaitPolicy(std::size_t ranks_on_host)
-    : crowded_(std::cmp_greater(ranks_on_host, sysconf(_SC_NPROCESSORS_ONLN))),
-      oversubscription_(std::max(1, static_cast<int>(ranks_on_host / kSleepersPerCore) /
-                                        static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)))),
-      slow_yields_before_sleep_(
-          crowded_ ? std::max(kSlowYieldsBeforeSleep, kCrowdedYieldsBeforeSleep / oversubscription_)
-                   : kSlowYieldsBeforeSleep) {}
+    : ranks_on_host_(ranks_on_host),
+      cores_(static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))) {
+    adapt_to(ranks_on_host);
+}
+
+void WaitPolicy::adapt_to(std::size_t competitors) {
+    crowded_ = competitors > cores_;
+    oversubscription_ = std::max(1, static_cast<int>(competitors / kSleepersPerCore / cores_));
+    slow_yields_before_sleep_ =
+        crowded_ ? std::max(kSlowYieldsBeforeSleep, kCrowdedYieldsBeforeSleep / oversubscription_)
+                 : kSlowYieldsBeforeSleep;
+}
+
+// A few others may be the program's own threads, which call for spinning instead.
+void WaitPolicy::count_competitors() {
+    const double faded = std::exp2(-((rested_at_ - counted_at_) / kCrowdHalfLife));
+    crowd_ =
+        std::max(runnable_threads(), static_cast<std::size_t>(static_cast<double>(crowd_) * faded));
+    counted_at_ = rested_at_;
+    adapt_to(std::max(ranks_on_host_, crowd_ >= 2 * kSleepersPerCore * cores_ ? crowd_ : 0));
+}
 
 void WaitPolicy::rest() {
     idle_polls_ = 0;
@@ -99,6 +128,9 @@ void WaitPolicy::yield(Clock::time_point start) {
     const auto used = suspicious ? time_of_all_threads() : 0ns;
     mpisecure_host_rest(0);
     rested_at_ = Clock::now();
+    if ((oversubscription_ > 1 || rested_at_ - start > kLongYield) &&
+        rested_at_ - counted_at_ > kBetweenCounts)
+        count_competitors();
     const bool long_yield = !crowded_ && rested_at_ - start > kLongYield;
     beside_computation_ = suspicious && long_yield && time_of_all_threads() - used > kLongYield;
     if (long_yield)

@@ -11,7 +11,8 @@ namespace mpisecure {
 // A rank that yields in a loop still gets its full share of the core from a fair scheduler. So
 // one that has waited long on a shared core sleeps instead. The scheduler also lets a yield
 // return at once while a busy rank is over its share, so on a host with more ranks than
-// cores, the length of a yield is not trusted.
+// cores, the length of a yield is not trusted. Other jobs and other containers can crowd a host as
+// much as its own ranks do, so after a long yield a rank asks the kernel how many want to run.
 //
 // A yield to a thread that computes costs a whole time slice. If that thread is of its own process,
 // and so is no other rank, a rank spins for as long as its waits are short and many. If they are
@@ -39,10 +40,16 @@ class WaitPolicy {
     void rest();
     void yield(Clock::time_point start);
     bool should_spin(Clock::time_point now);
+    void count_competitors();
+    void adapt_to(std::size_t competitors);
 
-    bool crowded_;
-    int oversubscription_; // 1, or more on a host with many ranks for each core
-    int slow_yields_before_sleep_;
+    std::size_t ranks_on_host_;
+    std::size_t cores_;
+    bool crowded_ = false;
+    int oversubscription_ = 1; // more on a host with many ranks for each core
+    int slow_yields_before_sleep_ = 0;
+    std::size_t crowd_ = 0; // the threads that have lately wanted to run
+    Clock::time_point counted_at_;
     int polls_before_rest_ = kPollsWhenAlone;
     int idle_polls_ = 0;
     int contention_ = 0;
