@@ -1,4 +1,4 @@
-# What start-up asks of the process manager, as mpiexec's trace shows it.
+# What start-up asks of the process manager and of the machine.
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
@@ -33,4 +33,14 @@ fetches() {
         sent[$case]=$(grep '^\[mpiexec.*PMI response' <<<"$output" | grep -oP ' secure-\d+-0=' | wc -l)
     done
     ((sent[ring] <= 24 * 5 && sent[all-to-all] >= 24 * 23)) || fail "cards sent: ${sent[*]}"
+}
+
+@test "a rank reads the machine's topology only for a call that needs it" {
+    (($(nproc) > 1)) || skip "it needs two processors"
+    build placement
+    launch mpiexec -bind-to hwthread -n 2 env HWLOC_COMPONENTS_VERBOSE=1 "$programs/placement" show
+    succeeded passed
+    lacks "discovery component"
+    launch mpiexec -bind-to hwthread -n 2 env HWLOC_COMPONENTS_VERBOSE=1 "$programs/placement" hardware
+    succeeded passed "discovery component"
 }
