@@ -9,6 +9,10 @@ lib/libmpi.la: $(secure_builddir)/mpich/libmpi.flags \
 # It calls our PMIx client.
 %mpir_pmi.lo: AM_CPPFLAGS += -I$(secure_srcdir)/netmod_secure
 
+# At -O2, GCC leaves the loops of MPI_SUM and the other operations scalar. Each element stands
+# alone, so vectors give the same bits.
+src/mpi/coll/op/%.lo: AM_CFLAGS += -ftree-vectorize
+
 # The examples would be relinked with libmpi after every edit.
 SUBDIRS := $(filter-out examples,$(SUBDIRS))
 
