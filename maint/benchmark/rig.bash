@@ -69,7 +69,7 @@ measure() {
     grep --max-count "$results" '^{"test"' <(tail --lines +1 --follow --pid "$job" --sleep-interval 0.1 "$work/output") \
         >"$work/results" || true
     # On TCP, plaintext MPICH can hang in MPI_Finalize.
-    timeout 1 tail --pid "$job" --sleep-interval 0.05 --follow /dev/null || kill "$job"
+    timeout 1 tail --pid "$job" --sleep-interval 0.05 --follow /dev/null || kill "$job" 2>/dev/null || true
     wait "$job" || true
     if (($(wc -l <"$work/results") != results)); then
         cat "$work/errors" >&2
