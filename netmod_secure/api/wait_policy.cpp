@@ -1,10 +1,14 @@
 #include "api/wait_policy.h"
 
 #include "api/host.h"
+#include "base/descriptor.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
-#include <fstream>
+#include <fcntl.h>
+#include <string_view>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <utility>
@@ -47,11 +51,17 @@ long context_switches() {
     return usage.ru_nivcsw + usage.ru_nvcsw;
 }
 
-// The file reads "LOAD LOAD LOAD RUNNABLE/ALL ...". Zero if it is not there.
+// The file reads "LOAD LOAD LOAD RUNNABLE/ALL ...". Zero if it cannot be read. A stream would
+// allocate, which waiting for a message must not.
 std::size_t runnable_threads() {
-    double load = 0;
+    std::array<char, 64> buffer{};
+    const Descriptor file(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
+    if (!file || read(file.get(), buffer.data(), buffer.size() - 1) <= 0)
+        return 0;
+    const std::string_view text(buffer.data());
+    const std::string_view field = text.substr(text.rfind(' ', text.find('/')) + 1);
     std::size_t count = 0;
-    std::ifstream("/proc/loadavg") >> load >> load >> load >> count;
+    std::from_chars(field.data(), field.data() + field.size(), count);
     return count;
 }
 
