@@ -3,7 +3,6 @@
 
 # shellcheck source=test/full/slurm.bash
 source "$BATS_TEST_DIRNAME/slurm.bash"
-shopt -s extglob
 
 # block HEADING NUMBER: that section's fenced block, for our installation.
 block() {
@@ -22,10 +21,15 @@ follow() {
     succeeded
 }
 
+# Bash's own patterns take hours over the output of a build.
+without_numbers() {
+    sed -E 's/[0-9]+/0/g'
+}
+
 # shows HEADING NUMBER: the output has each line of that block, but for its numbers.
 shows() {
     local expected lines
     expected=$(block "$@")
-    mapfile -t lines <<<"${expected//+([0-9])/0}"
-    output=${output//+([0-9])/0} has "${lines[@]}"
+    mapfile -t lines < <(without_numbers <<<"$expected")
+    output=$(without_numbers <<<"$output") has "${lines[@]}"
 }
