@@ -159,6 +159,27 @@ static void buffered_bounds(void) {
     free(memory);
 }
 
+/* The room that the standard asks for is enough, at any alignment. The messages are too long to
+ * leave the buffer before their receives. */
+static void buffered_exactly(void) {
+    enum { LONG = (16 << 20) + 1, MOST = 3 };
+    unsigned char* memory = zeros((size_t)(MOST + 1) * LONG);
+    unsigned char* message = zeros(LONG);
+    for (int count = 1; count <= MOST; count++) {
+        int room = count * (LONG + MPI_BSEND_OVERHEAD) + MPI_BSEND_OVERHEAD;
+        void* detached = NULL;
+        MPI_Buffer_attach(memory + 1, room);
+        for (int i = 0; i <= count; i++)
+            MPI_Bsend(message, i < count ? LONG : 0, MPI_BYTE, (rank + 1) % size, 0, WORLD);
+        MPI_Barrier(WORLD);
+        for (int i = 0; i <= count; i++)
+            MPI_Recv(message, LONG, MPI_BYTE, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Buffer_detach(&detached, &room);
+    }
+    free(message);
+    free(memory);
+}
+
 static void buffered_large_count(void) {
     static char room[1024];
     const MPI_Count count = ((MPI_Count)1 << 32) + 4;
@@ -234,6 +255,7 @@ int main(int argc, char** argv) {
         {"persistent-synchronous", persistent_synchronous},
         {"cancel-wildcard", cancel_wildcard},
         {"buffered-bounds", buffered_bounds},
+        {"buffered-exactly", buffered_exactly},
         {"buffered-large-count", buffered_large_count},
         {"partitions-across", partitions_across},
         {"partitions-null", partitions_null},

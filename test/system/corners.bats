@@ -30,6 +30,7 @@ build_fortran() {
 @test "a persistent synchronous send waits for its receive" { holds 2 exchanges persistent-synchronous; }
 @test "a receive from any source can be cancelled" { holds 1 exchanges cancel-wildcard; }
 @test "buffered sends stay inside their buffer" { holds 1 exchanges buffered-bounds buffered-large-count; }
+@test "buffered sends fit the room that the standard asks for" { holds 2 exchanges buffered-exactly; }
 @test "partitions on an inter-communicator" { holds 2 exchanges partitions-across; }
 @test "partitions with no peer, and before a start" { holds 1 exchanges partitions-null partitions-idle; }
 
