@@ -177,6 +177,29 @@ static void live_and_die(MPI_Comm comm, int layout, int runs, bool free_requests
     }
 }
 
+/* A broadcast waits for rank 0, its root, while a barrier runs. Both use the communicators that
+ * MPICH keeps for a node or a group. */
+static void overlap_on(MPI_Comm comm, int root) {
+    int value = rank == 0 ? 1 : 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Bcast_init(&value, 1, MPI_INT, root, comm, MPI_INFO_NULL, &request);
+    if (rank != 0)
+        MPI_Start(&request);
+    MPI_Barrier(comm);
+    if (rank == 0)
+        MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(root == MPI_PROC_NULL || value == 1);
+    MPI_Request_free(&request);
+    MPI_Comm_free(&comm);
+}
+
+static void overlap(void) {
+    const int among_even = rank == 0 ? MPI_ROOT : MPI_PROC_NULL;
+    overlap_on(split(size, rank), 0);
+    overlap_on(even_and_odd(), rank % 2 == 0 ? among_even : 0);
+}
+
 static long heap_in_use(void) {
     const struct mallinfo2 heap = mallinfo2();
     return (long)(heap.uordblks + heap.hblkhd);
@@ -205,10 +228,8 @@ static void leaks(void) {
 }
 
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {{"nodes", nodes},
-                                             {"persistent", persistent},
-                                             {"each-form", each_form},
-                                             {"long", long_messages},
-                                             {"leaks", leaks}};
+    static const struct test_case cases[] = {{"nodes", nodes},         {"persistent", persistent},
+                                             {"each-form", each_form}, {"long", long_messages},
+                                             {"overlap", overlap},     {"leaks", leaks}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);
 }

@@ -66,6 +66,11 @@ with_each_algorithm() {
     on_uneven_nodes each-form MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM=noncommutative
 }
 
+@test "a blocking call that runs as a non-blocking one keeps apart from those under way" {
+    on_uneven_nodes overlap MPIR_CVAR_{IBCAST_INTRA_ALGORITHM=sched_smp,BARRIER_INTRA_ALGORITHM=smp,BCAST_INTRA_ALGORITHM=nb}
+    on_uneven_nodes overlap MPIR_CVAR_BARRIER_INTRA_ALGORITHM=nb
+}
+
 @test "long allgathers and reduce-scatters of uneven blocks" { on_uneven_nodes long; }
 @test "persistent collectives start again, under every algorithm" { with_each_algorithm persistent; }
 @test "persistent collectives leak nothing, started or not" { on_uneven_nodes leaks; }
