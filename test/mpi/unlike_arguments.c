@@ -112,6 +112,21 @@ static void small_chunks(void) {
         CHECK(values[i] == size * (i + 1) && sums[i] == values[i]);
 }
 
+/* The root counts in ints, and the others in one type that holds them all. */
+static void unequal_chunks(void) {
+    int values[3] = {0};
+    MPI_Datatype all = MPI_DATATYPE_NULL;
+    MPI_Request request;
+    MPI_Type_contiguous(3, MPI_INT, &all);
+    MPI_Type_commit(&all);
+    for (int i = 0; i < 3 && rank == 0; i++)
+        values[i] = i + 1;
+    MPI_Ibcast(values, rank == 0 ? 3 : 1, rank == 0 ? MPI_INT : all, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(values[0] == 1 && values[1] == 2 && values[2] == 3);
+    MPI_Type_free(&all);
+}
+
 /* Rank 0 sends each other rank as many numbers as its rank, and receives nothing. */
 static void unequal_degrees(void) {
     const int others[] = {1, 2, 3, 4};
@@ -177,6 +192,7 @@ int main(int argc, char** argv) {
         {"unequal-counts", unequal_counts},
         {"empty-types", empty_types},
         {"small-chunks", small_chunks},
+        {"unequal-chunks", unequal_chunks},
         {"unequal-degrees", unequal_degrees},
         {"overlapping-type", overlapping_type},
         {"unequal-displacements", unequal_displacements},

@@ -27,3 +27,8 @@ on_five() {
 @test "a tree whose chunks are smaller than an element" {
     on_five small-chunks MPIR_CVAR_I{REDUCE,ALLREDUCE,BCAST}_{INTRA_ALGORITHM=tsp_tree,TREE_PIPELINE_CHUNK_SIZE=2}
 }
+
+@test "a broadcast in chunks between ranks that count in different types" {
+    on_five unequal-chunks MPIR_CVAR_IBCAST_{INTRA_ALGORITHM=tsp_tree,TREE_PIPELINE_CHUNK_SIZE=4}
+    on_five unequal-chunks MPIR_CVAR_IBCAST_{INTRA_ALGORITHM=tsp_ring,RING_CHUNK_SIZE=4}
+}
