@@ -21,7 +21,7 @@ follow() {
     succeeded
 }
 
-# Bash's own patterns take hours over the output of a build.
+# Bash's own patterns are far too slow for the output of a build.
 without_numbers() {
     sed -E 's/[0-9]+/0/g'
 }
