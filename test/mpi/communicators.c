@@ -74,6 +74,65 @@ static void duplicate_together(void) {
     }
 }
 
+static MPI_Comm duplicate(MPI_Comm parent) {
+    MPI_Comm copy;
+    MPI_Comm_dup(parent, &copy);
+    return copy;
+}
+
+static MPI_Comm duplicate_and_wait(MPI_Comm parent) {
+    MPI_Comm copy;
+    MPI_Request request;
+    MPI_Comm_idup(parent, &copy, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return copy;
+}
+
+static MPI_Comm create_own_group(MPI_Comm parent) {
+    MPI_Group self;
+    MPI_Comm made;
+    MPI_Comm_group(MPI_COMM_SELF, &self);
+    MPI_Comm_create_group(parent, self, 0, &made);
+    MPI_Group_free(&self);
+    return made;
+}
+
+/* The unfinished duplicates of the world hold the context ids that `make` chooses from. */
+static void make_among_duplicates(MPI_Comm (*make)(MPI_Comm), MPI_Comm parent) {
+    MPI_Comm copies[16];
+    MPI_Request requests[COUNT_OF(copies)];
+    for (size_t tests = 0; tests < 8; tests++) {
+        for (size_t i = 0; i < COUNT_OF(copies); i++) {
+            int done = 0;
+            if (i + tests >= COUNT_OF(copies))
+                MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
+            MPI_Comm_idup(WORLD, &copies[i], &requests[i]);
+        }
+        MPI_Comm made = make(parent);
+        CHECK(size_of(made) == 1);
+        MPI_Barrier(made);
+        MPI_Comm_free(&made);
+        for (size_t i = 0; i < COUNT_OF(copies); i++) {
+            MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+            MPI_Barrier(copies[i]);
+            MPI_Comm_free(&copies[i]);
+        }
+    }
+}
+
+static void lone_constructors(void) {
+    const MPI_Comm across = evens_and_odds();
+    make_among_duplicates(duplicate, MPI_COMM_SELF);
+    make_among_duplicates(duplicate, across);
+    make_among_duplicates(create_own_group, WORLD);
+}
+
+static void lone_idup(void) {
+    const MPI_Comm across = evens_and_odds();
+    make_among_duplicates(duplicate_and_wait, MPI_COMM_SELF);
+    make_among_duplicates(duplicate_and_wait, across);
+}
+
 static void empty_groups(void) {
     MPI_Group self;
     MPI_Comm made = WORLD;
@@ -340,6 +399,8 @@ int main(int argc, char** argv) {
         {"split-type-across", split_type_across},
         {"split-type-hints", split_type_hints},
         {"duplicate-together", duplicate_together},
+        {"lone-constructors", lone_constructors},
+        {"lone-idup", lone_idup},
         {"empty-groups", empty_groups},
         {"inherit-handlers", inherit_handlers},
         {"two-worlds", two_worlds},

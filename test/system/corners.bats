@@ -37,6 +37,8 @@ build_fortran() {
 @test "splitting an inter-communicator" { holds 4 communicators split-without-leaders split-type-across; }
 @test "hints for a split that leaves ranks out" { holds 2 communicators split-type-hints; }
 @test "several MPI_Comm_idup at once" { holds 3 communicators duplicate-together; }
+@test "a process makes a communicator alone while others are being made" { holds 2 communicators lone-constructors; }
+@test "and so does its MPI_Comm_idup" { holds 2 communicators lone-idup; }
 @test "empty groups give no communicator" { holds 1 communicators empty-groups; }
 @test "new communicators inherit the error handler" { holds 2 communicators inherit-handlers; }
 @test "groups tell two worlds apart" { holds 2 communicators two-worlds; }
