@@ -20,11 +20,18 @@ script() {
         "module use $SECURE_PREFIX/share/modulefiles" "module load mpich-secure" "$1" >job.sh
 }
 
-# batch COMMANDS: with a capture, and the job's output in $output.
+# batch COMMANDS: with the job's output in $output.
 batch() {
     script "$1"
-    captured "${alice[@]}" sbatch --wait job.sh
+    launch "${alice[@]}" sbatch --wait job.sh
     output=$(<out)
+}
+
+# Not for a job that floods the link: a capture that drops packets fails the test.
+captured_batch() {
+    start_capture
+    batch "$1"
+    stop_capture
 }
 
 # Between two hosts a plaintext MPICH often hangs in MPI_Finalize, so it is not awaited.
@@ -40,11 +47,11 @@ runs_in_clear() {
 }
 
 @test "after --export=NONE, srun runs a program for Debian's MPICH sealed" {
-    batch 'mpisecure check ./plain || exit
+    captured_batch 'mpisecure check ./plain || exit
         srun --mpi=pmi2 ./plain all'
     succeeded "every node of the allocation" passed
     capture_is_sealed
-    batch 'srun --export=HOME --mpi=pmi2 ./plain all'
+    captured_batch 'srun --export=HOME --mpi=pmi2 ./plain all'
     succeeded passed
     capture_is_sealed
 }
@@ -59,7 +66,7 @@ runs_in_clear() {
 
 @test "a user's own task prolog stays, and the job is still sealed" {
     printf '#!/bin/sh\necho print own prolog\n' >prolog && chmod 755 prolog
-    batch "module unload mpich-secure && export SLURM_TASK_PROLOG=$PWD/prolog && module load mpich-secure
+    captured_batch "module unload mpich-secure && export SLURM_TASK_PROLOG=$PWD/prolog && module load mpich-secure
         srun --mpi=pmi2 ./plain all"
     succeeded "own prolog" passed
     capture_is_sealed
@@ -97,7 +104,7 @@ END
 @test "conda's mpi4py runs sealed under conda's own mpiexec, under ours and under srun" {
     in_conda
     for launcher in mpiexec "$SECURE_PREFIX/bin/mpiexec" "srun --mpi=pmi2"; do
-        batch "$activate; type mpiexec; $launcher -n 2 python send.py"
+        captured_batch "$activate; type mpiexec; $launcher -n 2 python send.py"
         succeeded "mpiexec is $conda/bin/mpiexec" "passed on host"{1,2}" with 4.0.2"
         capture_is_sealed
     done
