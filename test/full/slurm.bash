@@ -147,6 +147,7 @@ setup() { use_cluster; }
 
 # Of all that passes between any two of the hosts.
 start_capture() {
+    rm -f "$capture.log" # the last capture's also says "listening"
     "$login" root switch tcpdump -i eth0 -n -Z root -B 131072 --immediate-mode -U -w "$capture" \
         2>"$capture.log" 3>&- &
     capturer=$!

@@ -27,6 +27,7 @@ launch() {
 # As launch, but in the background until `finish`. Its output grows in $log.
 start() {
     log=$BATS_TEST_TMPDIR/log
+    : >"$log" # here, or the caller could read the last job's before the new one empties it
     timeout --verbose --kill-after 10 "${LIMIT:-300}" "$@" </dev/null >"$log" 2>&1 3>&- &
     job=$!
 }

@@ -92,6 +92,7 @@ mend() {
 }
 
 start_capture() {
+    rm -f "$capture.log" # the last capture's also says "listening"
     ip netns exec "$near" tcpdump -i wire -n -Z root -B 131072 --immediate-mode -U -w "$capture" \
         2>"$capture.log" 3>&- &
     capturer=$!
