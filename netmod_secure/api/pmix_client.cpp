@@ -5,6 +5,7 @@
 #include "config.h"
 #include "keys/scheduler.h"
 
+#include <array>
 #include <climits>
 #include <map>
 #include <memory>
@@ -33,12 +34,20 @@ namespace {
 namespace {
 
 // PMIx's macros for these structures call its library by name, so we fill them ourselves.
+pmix_info_t pmix_entry(std::string_view key, const pmix_value_t& value) {
+    pmix_info_t entry{};
+    key.copy(entry.key, sizeof entry.key - 1);
+    entry.value = value;
+    return entry;
+}
+
 pmix_info_t pmix_flag(std::string_view key) {
-    pmix_info_t flag{};
-    key.copy(flag.key, sizeof flag.key - 1);
-    flag.value.type = PMIX_BOOL;
-    flag.value.data.flag = true;
-    return flag;
+    return pmix_entry(key, {PMIX_BOOL, {.flag = true}});
+}
+
+// PMIx only copies the text.
+pmix_value_t pmix_text(const char* text) {
+    return {PMIX_STRING, {.string = const_cast<char*>(text)}};
 }
 
 void free_pmix_value(pmix_value_t* value) {
@@ -58,6 +67,8 @@ struct PmixFunctions {
     decltype(PMIx_Commit)* commit = MPISECURE_FIND(library, PMIx_Commit);
     decltype(PMIx_Fence)* fence = MPISECURE_FIND(library, PMIx_Fence);
     decltype(PMIx_Get)* get = MPISECURE_FIND(library, PMIx_Get);
+    decltype(PMIx_Publish)* publish = MPISECURE_FIND(library, PMIx_Publish);
+    decltype(PMIx_Lookup)* look_up = MPISECURE_FIND(library, PMIx_Lookup);
     decltype(PMIx_Error_string)* error_string = MPISECURE_FIND(library, PMIx_Error_string);
 };
 
@@ -69,6 +80,7 @@ const PmixFunctions& pmix() {
 pmix_proc_t pmix_self;
 mpisecure_pmix_job pmix_job;
 std::vector<int> pmix_nodes; // by rank
+bool uses_name_service;      // for values and barriers, in place of puts and fences
 
 pmix_proc_t pmix_process(pmix_rank_t rank) {
     pmix_proc_t process = pmix_self;
@@ -100,10 +112,58 @@ std::string get_pmix_text(pmix_rank_t rank, const char* key) {
     return value && value->data.string != nullptr ? value->data.string : "";
 }
 
+pmix_info_t within_this_job() {
+    return pmix_entry(PMIX_RANGE, {PMIX_DATA_RANGE, {.range = PMIX_RANGE_NAMESPACE}});
+}
+
+std::string published_name(pmix_rank_t rank, std::string_view key) {
+    return concat(key, "@", rank, "@", pmix_job.name);
+}
+
+pmix_status_t publish_text(std::string_view key, const char* text) {
+    const std::array entries{pmix_entry(published_name(pmix_self.rank, key), pmix_text(text)),
+                             within_this_job()};
+    return pmix().publish(entries.data(), entries.size());
+}
+
+// Leaves the text empty if there is none.
+pmix_status_t look_up_text(pmix_rank_t rank, std::string_view key, std::string& text) {
+    pmix_pdata_t found{};
+    published_name(rank, key).copy(found.key, sizeof found.key - 1);
+    const pmix_info_t range = within_this_job();
+    const pmix_status_t status = pmix().look_up(&found, 1, &range, 1);
+    if (found.value.type == PMIX_STRING && found.value.data.string != nullptr) {
+        text = found.value.data.string;
+        std::free(found.value.data.string);
+    }
+    return status;
+}
+
+// By polling, because Open MPI gives up on a lookup that waits for more than a few seconds.
+bool wait_until_published(pmix_rank_t rank, std::string_view key) {
+    using std::chrono::milliseconds;
+    for (milliseconds pause(1);; pause = std::min(2 * pause, milliseconds(100))) {
+        std::string text;
+        if (const pmix_status_t status = look_up_text(rank, key, text);
+            status != PMIX_ERR_NOT_FOUND)
+            return status == PMIX_SUCCESS;
+        std::this_thread::sleep_for(pause);
+    }
+}
+
+// Arrivals pass up a binary tree, so rank 0 publishes last.
+bool barrier_by_name_service() {
+    static unsigned long barriers = 0;
+    const std::string key = concat("secure-barrier-", ++barriers);
+    for (const pmix_rank_t child : {2 * pmix_self.rank + 1, 2 * pmix_self.rank + 2})
+        if (child < pmix_nodes.size() && !wait_until_published(child, key))
+            return false;
+    return publish_text(key, "yes") == PMIX_SUCCESS && wait_until_published(0, key);
+}
+
 // A server drops a rank that disconnects from any fence that has begun, and so spoils it. So after
 // a restart, no fence may begin until all of this node's ranks have connected again.
-void wait_for_restarts_on_node(unsigned long start) {
-    const std::string key = concat("secure-restart-", start);
+void wait_for_restarts_on_node(const std::string& key) {
     if (!mpisecure_pmix_put(key.c_str(), "yes") || pmix().commit() != PMIX_SUCCESS)
         fail("its server refuses a value");
     for (pmix_rank_t rank = 0; rank < pmix_nodes.size(); ++rank) {
@@ -112,6 +172,18 @@ void wait_for_restarts_on_node(unsigned long start) {
         while (get_pmix_text(rank, key.c_str()).empty())
             std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
+}
+
+// Under Open MPI, the server may see a rank disconnect before it has noted that the rank finalized.
+// It then leaves one rank out of every later fence. Slurm has no name service, and no such race.
+void rejoin_pmix_job(unsigned long start) {
+    const std::string key = concat("secure-restart-", start);
+    const pmix_status_t status = publish_text(key, "yes");
+    uses_name_service = status == PMIX_SUCCESS;
+    if (status == PMIX_ERR_NOT_SUPPORTED)
+        wait_for_restarts_on_node(key);
+    else if (status != PMIX_SUCCESS)
+        fail("PMIx_Publish says: ", pmix().error_string(status));
 }
 
 // Each rank's node, numbered from zero. Empty if one has no name.
@@ -166,7 +238,7 @@ const mpisecure_pmix_job* mpisecure_pmix_start(void) try {
     if (++starts == 1)
         learn_pmix_job();
     else
-        wait_for_restarts_on_node(starts);
+        rejoin_pmix_job(starts);
     return &pmix_job;
 } catch (const std::exception& error) {
     fail_in_pmix(concat("we cannot join it: ", error.what()));
@@ -187,13 +259,15 @@ int mpisecure_pmix_map_nodes(int* nodes) {
 }
 
 bool mpisecure_pmix_put(const char* key, const char* value) {
-    pmix_value_t text{};
-    text.type = PMIX_STRING;
-    text.data.string = const_cast<char*>(value); // it is only copied
+    if (uses_name_service)
+        return publish_text(key, value) == PMIX_SUCCESS;
+    pmix_value_t text = pmix_text(value);
     return pmix().put(PMIX_GLOBAL, key, &text) == PMIX_SUCCESS;
 }
 
 bool mpisecure_pmix_barrier(void) {
+    if (uses_name_service)
+        return barrier_by_name_service();
     const pmix_proc_t everyone = pmix_process(PMIX_RANK_WILDCARD);
     const pmix_info_t collect = pmix_flag(PMIX_COLLECT_DATA);
     return pmix().commit() == PMIX_SUCCESS &&
@@ -201,10 +275,14 @@ bool mpisecure_pmix_barrier(void) {
 }
 
 bool mpisecure_pmix_get(uint32_t rank, const char* key, char* value, size_t capacity) {
-    const PmixValue found = get_pmix_value(rank, key, PMIX_STRING);
-    if (!found || found->data.string == nullptr || std::strlen(found->data.string) >= capacity)
+    std::string text;
+    if (uses_name_service)
+        look_up_text(rank, key, text);
+    else
+        text = get_pmix_text(rank, key);
+    if (text.empty() || text.size() >= capacity)
         return false;
-    std::memcpy(value, found->data.string, std::strlen(found->data.string) + 1);
+    std::memcpy(value, text.c_str(), text.size() + 1);
     return true;
 }
 

@@ -19,9 +19,18 @@ use_open_mpi() {
     capture_is_sealed
     launch "${allocation[@]}" "${mpirun[@]}" --map-by node -np 1 "$programs/placement" show : -np 2 "$programs/placement" show
     succeeded "rank 0 of 3: 2 on the node of rank 0, application 0" "application 1"
+}
+
+# Its daemons share a core with the ranks, which makes a disconnect overtake a finalize.
+@test "under it, MPI starts again and again" {
+    use_open_mpi
     build sessions
-    launch "${allocation[@]}" "${mpirun[@]}" --map-by node -np 3 "$programs/sessions" around-the-world
-    succeeded passed
+    local core
+    core=$(taskset --cpu-list --pid $$ | grep -oE '[0-9]+$')
+    for case in around-the-world{,,,,} in-a-row{,,,,} one-stays-open leave-abruptly; do
+        launch "${allocation[@]}" taskset --cpu-list "$core" "${mpirun[@]}" --map-by node -np 3 "$programs/sessions" "$case"
+        succeeded passed
+    done
 }
 
 @test "outside one it needs the key file, and says so" {
