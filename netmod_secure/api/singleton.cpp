@@ -7,6 +7,7 @@
 #include "keys/job_secret.h"
 
 #include <atomic>
+#include <cstdarg>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -57,8 +58,16 @@ class OwnMpiexec {
         }
     }
 
+    // The proxy closes its socket before mpiexec sends the status, with which watch() exits.
+    ssize_t unless_proxy_has_gone(ssize_t transferred) {
+        if (transferred == 0 || (transferred < 0 && errno != EINTR))
+            while (getpid() == owner_ && !exiting_)
+                pause();
+        return transferred;
+    }
+
   private:
-    // mpiexec sends an exit status if a spawned process has failed. Otherwise it outlasts us.
+    // mpiexec sends an exit status if the job has failed. Otherwise it outlasts us.
     void watch() {
         Byte status = EXIT_FAILURE;
         const bool failed = TEMP_FAILURE_RETRY(read(socket_.get(), &status, 1)) == 1;
@@ -118,4 +127,35 @@ int mpisecure_singleton_start_mpiexec(void) try {
 
 bool mpisecure_singleton_has_mpiexec(void) {
     return own_mpiexec != nullptr;
+}
+
+ssize_t mpisecure_pmi_read(int socket, void* bytes, size_t size) {
+    const ssize_t count = read(socket, bytes, size);
+    return own_mpiexec == nullptr ? count : own_mpiexec->unless_proxy_has_gone(count);
+}
+
+ssize_t mpisecure_pmi_write(int socket, const void* bytes, size_t size) {
+    if (own_mpiexec == nullptr)
+        return write(socket, bytes, size);
+    return own_mpiexec->unless_proxy_has_gone(send(socket, bytes, size, MSG_NOSIGNAL));
+}
+
+int mpisecure_pmi_printf(int socket, const char* format, ...) {
+    char* text = nullptr;
+    std::va_list arguments;
+    va_start(arguments, format);
+    const int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        return -1;
+    std::string_view rest(text, static_cast<std::size_t>(size));
+    while (!rest.empty()) {
+        const ssize_t sent =
+            TEMP_FAILURE_RETRY(mpisecure_pmi_write(socket, rest.data(), rest.size()));
+        if (sent < 0)
+            break;
+        rest.remove_prefix(static_cast<std::size_t>(sent));
+    }
+    std::free(text);
+    return rest.empty() ? size : -1;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #ifdef __cplusplus
 #include "crypto/secret.h"
@@ -20,6 +21,13 @@ extern "C" {
 /* Gives the socket for PMI. Otherwise it prints the cause, and gives -1. */
 int mpisecure_singleton_start_mpiexec(void);
 bool mpisecure_singleton_has_mpiexec(void);
+
+/* As read, write and dprintf, on the socket for PMI. If a singleton's has closed, its job is
+ * ending: these then do not return, and the process exits with the status that its mpiexec gives.
+ */
+ssize_t mpisecure_pmi_read(int socket, void* bytes, size_t size);
+ssize_t mpisecure_pmi_write(int socket, const void* bytes, size_t size);
+__attribute__((format(printf, 2, 3))) int mpisecure_pmi_printf(int socket, const char* format, ...);
 
 #ifdef __cplusplus
 }

@@ -46,6 +46,23 @@ teardown() {
     eventually gone "$child"
 }
 
+@test "a singleton that loses its proxy waits for mpiexec's status" {
+    waits_or_has_gone() { gone "$1" || grep -qs pause "/proc/$1/wchan"; }
+    mkfifo go
+    SPAWNS=11 PROBE='echo "ready: rank 0 is process $PPID"; read -r _ <go' start "$programs/endings" spawn-often
+    singleton=$(process_of 0)
+    mpiexec=$(pgrep --parent "$singleton" mpiexec)
+    proxy=$(pgrep --parent "$mpiexec" --oldest)
+    kill -STOP "$mpiexec"
+    kill -KILL "$proxy"
+    eventually gone "$proxy"
+    echo >go
+    eventually waits_or_has_gone "$singleton"
+    kill -CONT "$mpiexec"
+    finish
+    ended 255 proxy
+}
+
 @test "a wrapper may pass on nothing but PMI_FD" {
     cat >wrapper <<'SCRIPT'
 #!/bin/bash
