@@ -96,7 +96,8 @@ from mpi4py import MPI
 world = MPI.COMM_WORLD
 data = b"confidential python data;" * 300000
 assert world.sendrecv(data, 1 - world.rank) == data
-print("passed on", MPI.Get_processor_name(), "with", MPI.Get_library_version().split()[2])
+# In one write, or the ranks' lines mix where PYTHONUNBUFFERED is set.
+print(f"passed on {MPI.Get_processor_name()} with {MPI.Get_library_version().split()[2]}\n", end="")
 END
     activate="export PATH=$conda/bin:\$PATH CONDA_PREFIX=$conda SLURM_EXPORT_ENV=ALL"
 }
