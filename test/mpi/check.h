@@ -70,6 +70,12 @@ static inline const struct test_case* find_case(const char* name, const struct t
     return &cases[count - 1];
 }
 
+/* In one write. MPICH turns stdout's buffer off, so puts would let another world's line in. */
+static inline void say_passed(void) {
+    if (rank == 0)
+        (void)fputs("passed\n", stdout);
+}
+
 static inline int run_case(int argc, char** argv, const struct test_case* cases, size_t count,
                            int thread_level) {
     int provided = 0;
@@ -79,7 +85,6 @@ static inline int run_case(int argc, char** argv, const struct test_case* cases,
     CHECK(argc == 2 && provided >= thread_level);
     find_case(argv[1], cases, count)->run();
     MPI_Finalize();
-    if (rank == 0)
-        puts("passed");
+    say_passed();
     return EXIT_SUCCESS;
 }

@@ -514,7 +514,6 @@ int main(int argc, char** argv) {
                        number_from("OMPI_COMM_WORLD_SIZE", number_from("SLURM_STEP_NUM_TASKS", 1)));
     CHECK(argc == 2);
     find_case(argv[1], cases, COUNT_OF(cases))->run();
-    if (rank == 0)
-        puts("passed");
+    say_passed();
     return EXIT_SUCCESS;
 }
