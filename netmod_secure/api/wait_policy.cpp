@@ -35,6 +35,8 @@ constexpr auto kBusyWaiting = 20us;
 
 // The kernel does not count those that sleep, so a crowd is forgotten only slowly.
 constexpr std::chrono::duration<double> kCrowdHalfLife = 2s;
+// Far more would underflow, and the program may trap that.
+constexpr double kMostHalfLives = 64;
 constexpr auto kBetweenCounts = 250ms;
 
 // A yield that takes this long has lost a time slice.
@@ -89,7 +91,8 @@ void WaitPolicy::adapt_to(std::size_t competitors) {
 
 // A few others may be the program's own threads, which call for spinning instead.
 void WaitPolicy::count_competitors() {
-    const double faded = std::exp2(-((rested_at_ - counted_at_) / kCrowdHalfLife));
+    const double faded =
+        std::exp2(-std::min((rested_at_ - counted_at_) / kCrowdHalfLife, kMostHalfLives));
     crowd_ =
         std::max(runnable_threads(), static_cast<std::size_t>(static_cast<double>(crowd_) * faded));
     counted_at_ = rested_at_;

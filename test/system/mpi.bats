@@ -22,6 +22,23 @@ source "$BATS_TEST_DIRNAME/common.bash"
     has "a forked child called MPI"
 }
 
+@test "MPI springs no floating-point trap, on a host that has been up for a day" {
+    [[ $(uname -m) == x86_64 ]] || skip "few other processors have these traps"
+    local aged=(unshare --user --map-current-user --time --monotonic 86400 --fork)
+    "${aged[@]}" true || skip "it needs a time namespace"
+    build floating_point -lm
+    launch mpiexec -n 1 "$programs/floating_point" underflow
+    failed "Floating point exception"
+    # On one core a rank counts its competitors. With more, it counts those that are spare.
+    for cores in "$(grep -oP 'Cpus_allowed_list:\s*\K(\d+)' /proc/self/status)" "0-$(($(nproc --all) - 1))"; do
+        for link in "sm,self auto" "tcp,self auto" "tcp,self ucx"; do
+            UCX_TLS=${link% *} MPIR_CVAR_CH4_SECURE_LINK=${link#* } launch "${aged[@]}" \
+                taskset --cpu-list "$cores" mpiexec -n 2 "$programs/floating_point" exchange
+            succeeded passed
+        done
+    done
+}
+
 @test "all of it with tiny records, no eager messages and constant rekeying" {
     export MPIR_CVAR_CH4_SECURE_{RECORD_SIZE=1025,EAGER_LIMIT=0,REKEY_RECORDS=3}
     passes 2 messages datatypes

@@ -54,6 +54,11 @@ test_zero_copy() {
     done
 }
 
+test_traps() {
+    job connected floating_point exchange
+    job datagram floating_point exchange
+}
+
 test_queue_pairs() {
     queue_pairs connected 2
     queue_pairs datagram 0

@@ -32,6 +32,7 @@ void check_ucx(ucs_status_t status, const char* action) {
 }
 
 UcxOwned<ucp_context_h> open_context(const UcxSettings& settings, std::size_t job_size) {
+    const FloatingPointHold hold;
     ucp_config_t* read = nullptr;
     check_ucx(ucp_config_read(nullptr, nullptr, &read), "read its settings");
     const UcxOwned<ucp_config_t*> config(read, ucp_config_release);

@@ -3,6 +3,7 @@
 
 #include "link/ucx/tuning.h"
 
+#include <cfenv>
 #include <memory>
 #include <ucp/api/ucp.h>
 
@@ -10,6 +11,19 @@ namespace mpisecure {
 
 template <class Handle>
 using UcxOwned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
+
+// UCX 1.22 divides zero by zero as it rates its transports. While one of these lives, that neither
+// springs the program's floating-point traps nor sets its flags.
+class FloatingPointHold {
+  public:
+    FloatingPointHold() { std::feholdexcept(&program_); }
+    ~FloatingPointHold() { std::fesetenv(&program_); }
+    FloatingPointHold(const FloatingPointHold&) = delete;
+    FloatingPointHold& operator=(const FloatingPointHold&) = delete;
+
+  private:
+    std::fenv_t program_{};
+};
 
 // Fails with "UCX could not", the action and the cause.
 void check_ucx(ucs_status_t status, const char* action);

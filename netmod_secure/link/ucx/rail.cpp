@@ -133,6 +133,7 @@ Link* Rail::connect(const Destination& peer, const UcxAddress::Worker& worker,
         params.err_handler = {on_error, this};
     }
     const std::scoped_lock lock(mutex_);
+    const FloatingPointHold hold;
     ucp_ep_h endpoint = nullptr;
     status = ucp_ep_create(worker_->get(), &params, &endpoint);
     if (status != UCS_OK)

@@ -5,6 +5,7 @@ namespace mpisecure {
 UcxWorker::UcxWorker(UcxOwned<ucp_context_h> context, ucp_am_recv_callback_t on_arrival,
                      void* state)
     : context_(std::move(context)) {
+    const FloatingPointHold hold;
     ucp_worker_params_t params{};
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT;
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
@@ -24,6 +25,7 @@ UcxWorker::UcxWorker(UcxOwned<ucp_context_h> context, ucp_am_recv_callback_t on_
 }
 
 std::vector<Byte> UcxWorker::address() const {
+    const FloatingPointHold hold;
     ucp_address_t* address = nullptr;
     std::size_t size = 0;
     check_ucx(ucp_worker_get_address(get(), &address, &size), "give its address");
