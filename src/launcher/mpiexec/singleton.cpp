@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <filesystem>
+#include <poll.h>
 
 namespace mpisecure {
 namespace {
@@ -32,6 +33,7 @@ std::optional<Words> words_for_singleton(const Words& words) {
         return std::nullopt;
     socket_to_singleton = checked(dup(STDIN_FILENO));
     checked(dup2(Descriptor(checked(open("/dev/null", O_RDONLY))).get(), STDIN_FILENO));
+    wait_for(socket_to_singleton, POLLIN, Deadline::max()); // the program may be stopped
     adopt_job_secret(read_job_secret(socket_to_singleton, std::chrono::minutes(1)));
     // Only a proxy that mpiexec forks inherits the socket, and only ssh can carry this secret.
     unsetenv("HYDRA_LAUNCHER_AUTOFORK");

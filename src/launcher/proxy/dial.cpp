@@ -34,18 +34,20 @@ LookUp look_up(const std::string& names) {
 }
 
 // In a thread, because a firewall may silence the name servers too. It is left behind only once
-// the deadline has passed, and the proxy is about to end.
-std::vector<net::IpAddress> addresses_of(const std::string& names, Deadline deadline) {
+// the time is up, and the proxy is about to end.
+std::vector<net::IpAddress> addresses_of(const std::string& names, liveness::Patience& patience) {
     for (;; std::this_thread::sleep_for(liveness::kHeadStart)) {
         std::packaged_task<LookUp()> task([names] { return look_up(names); });
         std::future<LookUp> done = task.get_future();
         std::thread thread = start_thread(std::move(task));
-        const bool in_time = done.wait_until(deadline) == std::future_status::ready;
+        bool in_time = false;
+        while (!in_time && !patience.has_run_out())
+            in_time = done.wait_for(liveness::kHeadStart) == std::future_status::ready;
         in_time ? thread.join() : thread.detach();
         const LookUp result = in_time ? done.get() : LookUp{};
         if (!result.hosts.empty())
             return result.hosts;
-        if (result.error != EAI_AGAIN || deadline_in(liveness::kHeadStart) >= deadline)
+        if (result.error != EAI_AGAIN || patience.has_run_out())
             fail(gai_strerror(result.error));
     }
 }
@@ -54,14 +56,13 @@ std::vector<net::IpAddress> addresses_of(const std::string& names, Deadline dead
 
 net::Connection dial(const MpiexecAddress& mpiexec, Secret key, ProcessId self,
                      std::chrono::seconds timeout) try {
-    const Deadline deadline = deadline_in(liveness::time_to_reach_mpiexec(timeout));
+    liveness::Patience patience(liveness::time_to_reach_mpiexec(timeout));
     net::Connector connector(
         self,
         {net::Purpose::control,
          std::move(key),
-         {addresses_of(mpiexec.hosts, deadline), mpiexec.port, mpiexec.retries}},
+         {addresses_of(mpiexec.hosts, patience), mpiexec.port, mpiexec.retries}},
         timeout);
-    liveness::Patience patience(deadline - net::PollSet::Clock::now());
     for (net::PollSet events;; events.wait()) {
         connector.drop_dead_calls();
         std::optional<net::Connector::Outcome> outcome = connector.step(events);

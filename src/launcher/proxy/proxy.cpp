@@ -26,6 +26,8 @@ Secret from_standard_input() {
         fail("refusing a job secret that came through a terminal: remove -t and RequestTTY from "
              "ssh's options");
     try {
+        // mpiexec may be stopped. It closes this input, so a secret that is lost shows as its end.
+        wait_for(STDIN_FILENO, POLLIN, Deadline::max());
         return read_job_secret(STDIN_FILENO, std::chrono::seconds(30));
     } catch (const Error& error) {
         fail("no job secret came on the proxy's standard input, which the launcher must pass on "

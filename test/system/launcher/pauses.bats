@@ -67,3 +67,10 @@ noisy_ranks='echo "ready: rank $PMI_RANK is process $$" >&2; while [ ! -e go ]; 
         exec mpiexec -n 16 "$0" to-stopped' "$programs/resources"
     succeeded passed
 }
+
+@test "a proxy waits for its secret, as from an mpiexec that is stopped" {
+    printf '#!/bin/sh\nwhile [ "${1#\\"}" = "$1" ]; do shift; done\n(sleep 31; cat) | sh -c "exec $*"\n' >remote
+    chmod +x remote
+    launch mpiexec -launcher ssh -launcher-exec "$PWD/remote" -hosts 127.0.0.2 -localhost 127.0.0.1 -n 1 echo passed
+    succeeded passed
+}
