@@ -4,6 +4,7 @@
 source "$BATS_TEST_DIRNAME/../system/two_hosts.bash"
 
 export MPIR_CVAR_CH4_SECURE_TIMEOUT=6
+export MPIR_CVAR_CH4_SECURE_HELPER_THREADS=1 # or one would start whenever a core fell idle
 
 holds() {
     echo "holds $1 $(awk '/^RssAnon/ { print $2 }' "/proc/$2/status") $(find "/proc/$2/fd" -mindepth 1 | wc -l)" \

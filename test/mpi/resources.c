@@ -126,12 +126,12 @@ static void soak(void) {
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         CHECK(sum == size);
         hear_from_children(WORLD, 2);
-        malloc_trim(0); /* or this program's freed buffers would count */
-        printf("holds %d %ld %d %ld\n", rank, status_of("RssAnon:") + status_of("RssShmem:"),
-               open_files(), status_of("Threads:"));
         enough = access("enough", F_OK) == 0;
         MPI_Bcast(&enough, 1, MPI_INT, 0, WORLD);
         usleep(200000);
+        malloc_trim(0); /* or this program's freed buffers would count */
+        printf("holds %d %ld %d %ld\n", rank, status_of("RssAnon:") + status_of("RssShmem:"),
+               open_files(), status_of("Threads:"));
     }
 }
 
