@@ -68,7 +68,7 @@ m4_foreach_w([tool], [python3 perl patch], [
   AS_IF([command -v tool >/dev/null], [], [SECURE_MISSING(tool, tool)])])
 AS_IF([command -v xz >/dev/null], [], [SECURE_MISSING([xz], [xz-utils])])
 
-SECURE_LIBRARY([UCX], [ucx], [ucx], [-lucp -lucs], [ucp/api/ucp.h], [ucp_am_send_nbx],
+SECURE_LOADED_LIBRARY([UCX], [ucx], [ucx], [-luct -lucs], [uct/api/uct.h], [uct_iface_open],
   [libucx-dev], [required])
 SECURE_LIBRARY([SODIUM], [libsodium], [libsodium], [-lsodium], [sodium.h], [sodium_init],
   [libsodium-dev], [required])
@@ -77,17 +77,19 @@ SECURE_LIBRARY([IPSEC_MB], [ipsec-mb], [libipsec-mb], [-lIPSec_MB], [intel-ipsec
 SECURE_LIBRARY([OPENSSL], [openssl], [libcrypto], [-lcrypto], [openssl/evp.h], [EVP_CIPHER_fetch],
   [libssl-dev], [optional])
 SECURE_LIBRARY([IBVERBS], [rdma-core], [libibverbs], [-libverbs], [infiniband/verbs.h],
-  [ibv_get_device_list], [libibverbs-dev], [optional])
+  [ibv_query_gid_ex], [libibverbs-dev], [optional])
 SECURE_LIBRARY([GTEST], [googletest], [gtest_main], [-lgtest_main -lgtest -pthread],
   [gtest/gtest.h], [testing::UnitTest::GetInstance], [libgtest-dev], [optional])
 AC_SEARCH_LIBS([dlopen], [dl])
 SECURE_LOADED_LIBRARY([MUNGE], [munge], [munge], [-lmunge], [munge.h], [munge_encode],
-  [libmunge-dev])
-SECURE_LOADED_LIBRARY([PMIX], [pmix], [pmix], [-lpmix], [pmix.h], [PMIx_Init], [libpmix-dev])
+  [libmunge-dev], [optional])
+SECURE_LOADED_LIBRARY([PMIX], [pmix], [pmix], [-lpmix], [pmix.h], [PMIx_Init], [libpmix-dev],
+  [optional])
 SECURE_LIBRARY([SLURM], [slurm], [slurm], [-lslurm], [slurm/spank.h], [slurm_spank_log],
   [libslurm-dev], [optional])
 AM_CONDITIONAL([HAVE_SLURM], [test "$have_SLURM" = yes])
 AM_CONDITIONAL([HAVE_IPSEC_MB], [test "$have_IPSEC_MB" = yes])
+AM_CONDITIONAL([HAVE_IBVERBS], [test "$have_IBVERBS" = yes])
 AM_CONDITIONAL([HAVE_OPENSSL], [test "$have_OPENSSL" = yes])
 AM_CONDITIONAL([HAVE_GTEST], [test "$have_GTEST" = yes])
 
@@ -136,5 +138,7 @@ $PACKAGE_STRING will be installed in $prefix
   GoogleTest           $summary_GTEST
 
 SUMMARY
+AS_IF([test "$have_IBVERBS" = no],
+  [AC_MSG_WARN([without rdma-core, jobs cannot use InfiniBand or RoCE])])
 AS_IF([test "$have_IPSEC_MB$have_OPENSSL" = nono],
   [AC_MSG_WARN([libsodium is the only cipher library: large messages will be slower])])

@@ -21,7 +21,7 @@ BEGIN {
     # The kinds of link share the interface in link/, where transport_set joins them.
     if (index(own, "netmod_secure/link/") == 1 && other == "netmod_secure/link" && $4 !~ /transport_set/)
         next
-    if (own == "" || ($4 ~ /^uc[pst]\// && own != "netmod_secure/link/ucx"))
+    if (own == "" || $4 ~ /^ucp\// || ($4 ~ /^uc[st]\// && $1 !~ /link\/rdma\/connected\//))
         print
     else if (/#include "/ && other != "" && other != own && depth[other] <= depth[own])
         print

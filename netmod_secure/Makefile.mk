@@ -1,9 +1,8 @@
-# libtransports.a is all that needs UCX, so most tests, and mpiexec, link without it.
+# libtransports.a is all that needs libibverbs, so most tests, and mpiexec, link without it.
 netmod_archives = libglue.a libapi.a libcore.a libtransports.a
 noinst_LIBRARIES += $(netmod_archives)
 cipher_libs = $(IPSEC_MB_LIBS) $(OPENSSL_LIBS) $(SODIUM_LIBS)
-ucx_libs = $(UCX_LIBS) $(IBVERBS_LIBS)
-EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h $(srcdir)/%D%/*/*/*.h)
+EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h $(srcdir)/%D%/*/*/*.h $(srcdir)/%D%/*/*/*/*.h)
 
 libcore_a_SOURCES = \
 	%D%/base/ancestors.cpp \
@@ -34,7 +33,6 @@ libcore_a_SOURCES = \
 	%D%/protocol/counters.cpp \
 	%D%/protocol/ending/disconnects.cpp \
 	%D%/protocol/ending/termination_detector.cpp \
-	%D%/protocol/ending/gap_detector.cpp \
 	%D%/protocol/engine.cpp \
 	%D%/protocol/flow/eager_limits.cpp \
 	%D%/protocol/flow/grants.cpp \

@@ -29,7 +29,7 @@ tool_paths = -DMPISECURE_BINDIR='"$(bindir)"' -DMPISECURE_LIBDIR='"$(libdir)"' \
 	-DMPISECURE_REFEREE='"$(pkglibexecdir)/mpisecure-referee"' \
 	-DMPISECURE_TRAFFIC='"$(pkglibexecdir)/mpisecure-traffic"'
 mpisecure_CPPFLAGS = $(AM_CPPFLAGS) $(tool_paths)
-mpisecure_LDADD = libinspect.a liblauncher.a libtransports.a libcore.a $(ucx_libs) $(cipher_libs) -ldl
+mpisecure_LDADD = libinspect.a liblauncher.a libtransports.a libcore.a $(IBVERBS_LIBS) $(cipher_libs) -ldl
 mpisecure_LDFLAGS = $(AM_LDFLAGS) -pthread
 # That file changes with the prefix.
 $(addprefix %D%/tool/mpisecure-,bench.o check_cluster.o check_program.o check_traffic.o \

@@ -41,6 +41,10 @@ core_test_SOURCES = \
 	%D%/unit/launcher/kvs_test.cpp \
 	%D%/unit/launcher/mpiexec_test.cpp \
 	%D%/unit/link/probe_test.cpp \
+	%D%/unit/link/rdma_attack_test.cpp \
+	%D%/unit/link/rdma_connection_test.cpp \
+	%D%/unit/link/rdma_datagram_test.cpp \
+	%D%/unit/link/rdma_ports_test.cpp \
 	%D%/unit/link/shm_test.cpp \
 	%D%/unit/link/tcp_tampering_test.cpp \
 	%D%/unit/link/tcp_test.cpp \
@@ -49,8 +53,8 @@ core_test_SOURCES = \
 	%D%/unit/protocol/adaptive_test.cpp \
 	%D%/unit/protocol/attack_test.cpp \
 	%D%/unit/protocol/bursts_test.cpp \
-	%D%/unit/protocol/gap_detector_test.cpp \
 	%D%/unit/protocol/helpers_test.cpp \
+	%D%/unit/protocol/losses_test.cpp \
 	%D%/unit/protocol/many_peers_test.cpp \
 	%D%/unit/protocol/protocol_test.cpp \
 	%D%/unit/protocol/scope_test.cpp \
@@ -63,6 +67,7 @@ core_test_SOURCES = \
 	%D%/unit/support/collective_calls.cpp \
 	%D%/unit/support/simulated_baselines.cpp \
 	%D%/unit/support/simulated_cluster.cpp \
+	%D%/unit/support/simulated_fabric.cpp \
 	%D%/unit/support/simulated_job.cpp \
 	%D%/unit/support/simulated_link.cpp \
 	%D%/unit/tool/adapters_test.cpp \
@@ -70,12 +75,14 @@ core_test_SOURCES = \
 core_test_CXXFLAGS = $(unit_cxxflags)
 core_test_LDADD = libapi.a liblauncher.a libcore.a $(cipher_libs) $(GTEST_LIBS)
 
-# Those that need UCX.
+# Those that need UCX or libibverbs.
 link_test_SOURCES = %D%/unit/link/link_contract_test.cpp %D%/unit/link/steering_test.cpp \
-	%D%/unit/link/rdma_choice_test.cpp \
 	%D%/unit/support/simulated_link.cpp
+if HAVE_IBVERBS
+link_test_SOURCES += %D%/unit/link/adapter_attack_test.cpp
+endif
 link_test_CXXFLAGS = $(unit_cxxflags)
-link_test_LDADD = libtransports.a libcore.a $(ucx_libs) $(cipher_libs) $(GTEST_LIBS)
+link_test_LDADD = libtransports.a libcore.a $(IBVERBS_LIBS) $(cipher_libs) $(GTEST_LIBS)
 
 installcheck-local:
 	$(srcdir)/%D%/installed-job '$(bindir)' $(srcdir)/examples/heat.c

@@ -27,7 +27,7 @@ sources_hydra_pmi_proxy = $(filter %.cpp,$(libproxy_a_SOURCES))
 .SECONDEXPANSION:
 .SECONDARY:
 instrumented/%.o: AM_CPPFLAGS += -DMPISECURE_LIBDIR='"$(libdir)"'
-instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h src/*/*.h src/*/*/*.h test/unit/*/*.h))
+instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,netmod_secure/*/*.h netmod_secure/*/*/*.h netmod_secure/*/*/*/*.h src/*/*.h src/*/*/*.h test/unit/*/*.h))
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) $(tool_paths) \
 	  -I$(srcdir)/test/unit/support \
@@ -38,7 +38,7 @@ instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o
 	$(instrument) -o $@ $^ $(cipher_libs) $(GTEST_LIBS)
 
 instrumented/%/link_test: $$(addprefix instrumented/$$*/,link_tests.o links.o lower.o upper.o)
-	$(instrument) -o $@ $^ $(ucx_libs) $(cipher_libs) $(GTEST_LIBS)
+	$(instrument) -o $@ $^ $(IBVERBS_LIBS) $(cipher_libs) $(GTEST_LIBS)
 
 instrumented/fuzz/fuzzer: $(addprefix instrumented/fuzz/,targets.o lower.o upper.o tools.o)
 	$(instrument) -fsanitize=fuzzer -o $@ $^ $(cipher_libs) $(filter-out -lgtest_main,$(GTEST_LIBS))

@@ -56,12 +56,12 @@ AC_SUBST([$1_CFLAGS])
 AC_SUBST([$1_LIBS])
 ])
 
-# SECURE_LOADED_LIBRARY(NAME, option, pkg-config module, -l flags, header, function, Debian package)
+# SECURE_LOADED_LIBRARY(NAME, option, pkg-config module, -l flags, header, function, Debian package, need)
 #
-# An optional library that is loaded only when a job needs it, so other hosts need not have it.
+# A library that is loaded only when a job needs it, so other hosts need not have it.
 # Also defines NAME_FOLDER: where it is, with a slash, or nothing for the loader's own folders.
 AC_DEFUN([SECURE_LOADED_LIBRARY], [
-SECURE_LIBRARY([$1], [$2], [$3], [$4], [$5], [$6], [$7], [optional])
+SECURE_LIBRARY([$1], [$2], [$3], [$4], [$5], [$6], [$7], [$8])
 secure_libdir=
 for secure_flag in $$1_LIBS; do
   AS_CASE([$secure_flag], [-L*], [secure_libdir=${secure_flag@%:@-L}/; break])

@@ -2,8 +2,8 @@
 AC_DEFUN([SECURE_UCX_DETAILS], [
 secure_save_CPPFLAGS=$CPPFLAGS
 CPPFLAGS="$UCX_CFLAGS $CPPFLAGS"
-AC_COMPUTE_INT([ucx_major], [UCP_API_MAJOR], [@%:@include <ucp/api/ucp.h>])
-AC_COMPUTE_INT([ucx_minor], [UCP_API_MINOR], [@%:@include <ucp/api/ucp.h>])
+AC_COMPUTE_INT([ucx_major], [UCT_VERNO_MAJOR], [@%:@include <uct/api/version.h>])
+AC_COMPUTE_INT([ucx_minor], [UCT_VERNO_MINOR], [@%:@include <uct/api/version.h>])
 CPPFLAGS=$secure_save_CPPFLAGS
 ucx_version=$ucx_major.$ucx_minor
 AS_IF([test "$ucx_major" -eq 1 && test "$ucx_minor" -lt 13],
@@ -16,5 +16,5 @@ for secure_flag in $UCX_LIBS; do
 done
 AS_IF([ls "$ucx_libdir"/ucx/libuct_ib.so* >/dev/null 2>&1],
   [ucx_infiniband=yes],
-  [ucx_infiniband="NO: TCP and shared memory only (use a UCX built with rdma-core)"])
+  [ucx_infiniband="NO: datagrams only (use a UCX built with rdma-core)"])
 ])

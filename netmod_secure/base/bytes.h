@@ -10,6 +10,7 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace mpisecure {
 
@@ -87,6 +88,9 @@ class Reader {
         return little_endian(value);
     }
 
+    // As append_sized() wrote it.
+    ConstBytes take_sized() { return take(get<std::uint16_t>()); }
+
   private:
     ConstBytes rest_;
 };
@@ -118,5 +122,18 @@ class Writer {
     Bytes output_;
     std::size_t size_ = 0;
 };
+
+// For what is built once, and whose size is not known in advance.
+template <std::unsigned_integral T>
+void append(std::vector<Byte>& output, T value) {
+    output.resize(output.size() + sizeof value);
+    Writer(Bytes(output).last(sizeof value)).put(value);
+}
+
+// After its size in 2 bytes.
+inline void append_sized(std::vector<Byte>& output, ConstBytes bytes) {
+    append(output, static_cast<std::uint16_t>(bytes.size()));
+    output.insert(output.end(), bytes.begin(), bytes.end());
+}
 
 } // namespace mpisecure

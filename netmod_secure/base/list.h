@@ -46,6 +46,12 @@ class List {
         item.move_before(*head_.next());
     }
 
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (ListNode* node = head_.next(); node != &head_; node = node->next())
+            visit(static_cast<T&>(*node));
+    }
+
     // The first item that `matches`, or null.
     template <class Matches>
     [[nodiscard]] T* find(Matches matches) const {
@@ -53,6 +59,11 @@ class List {
             if (matches(static_cast<T&>(*node)))
                 return static_cast<T*>(node);
         return nullptr;
+    }
+
+    // Null for the last.
+    [[nodiscard]] T* after(const T& item) const {
+        return item.next() != &head_ ? static_cast<T*>(item.next()) : nullptr;
     }
 
     T& pop_front() {

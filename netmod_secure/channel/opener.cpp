@@ -30,7 +30,7 @@ ConstBytes Opener::open(const Record& record, Bytes output) {
     expect(record.ciphertext.size() <= output.size(), "it is longer than what was announced");
     const bool sealed = record.protection == Protection::sealed;
     if (sealed)
-        authenticate(record, output, true);
+        authenticate(record, output);
     end_turn();
     return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
 }
@@ -62,44 +62,20 @@ void Opener::count_opened_aside(const Record& record, bool authentic) {
     end_turn();
 }
 
-[[gnu::noinline]] void Opener::hold(const Record& record, Bytes scratch) {
-    expect(!std::exchange(ended_, true), "an earlier record ended the channel");
-    if (!early_)
-        early_ = std::make_unique<ReorderBuffer>();
-    early_->check(record, sequence_);
-    expect(record.protection == Protection::sealed && !record.piece_is_attached,
-           "it is out of sequence");
-    expect(record.ciphertext.size() <= scratch.size(), "it is too long");
-    if (record.header.kind == RecordKind::forwarding) {
-        Secret block_key;
-        authenticate(record, block_key.writable(), false);
-        wipe_traces(kCipherStack);
-    } else {
-        authenticate(record, scratch, false);
-    }
-    early_->add(record);
-    ended_ = false;
-}
-
-void Opener::authenticate(const Record& record, Bytes output, bool advance) {
+void Opener::authenticate(const Record& record, Bytes output) {
     if (record.header.epoch != epoch_)
-        return authenticate_with_later_key(record, output, advance);
+        return authenticate_with_next_key(record, output);
     expect(open_with(key_.provider(), key(), record, output), "its tag is wrong");
 }
 
-void Opener::authenticate_with_later_key(const Record& record, Bytes output, bool advance) {
-    const RecordHeader& header = record.header;
-    // A sender replaces its key at most once for each record.
-    const auto steps = static_cast<std::uint16_t>(header.epoch - epoch_);
-    expect(steps <= header.sequence - sequence_ + 1, "its key epoch is impossible");
-    TrafficKey later = key_.next();
-    for (unsigned step = 1; step < steps; ++step)
-        later = later.next();
-    expect(open_with(key_.provider(), later.view(), record, output), "its tag is wrong");
-    if (advance) {
-        key_ = std::move(later);
-        epoch_ = header.epoch;
-    }
+// A sender replaces its key at most once for each record.
+void Opener::authenticate_with_next_key(const Record& record, Bytes output) {
+    expect(record.header.epoch == static_cast<std::uint16_t>(epoch_ + 1),
+           "its key epoch is impossible");
+    TrafficKey next = key_.next();
+    expect(open_with(key_.provider(), next.view(), record, output), "its tag is wrong");
+    key_ = std::move(next);
+    ++epoch_;
 }
 
 } // namespace mpisecure

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "channel/forwarded_block.h"
-#include "channel/reorder_buffer.h"
 #include "channel/traffic_key.h"
+#include "channel/wire.h"
 
 namespace mpisecure {
 
@@ -13,8 +13,6 @@ class Opener : NonCopyable {
     Opener(Provider& provider, Secret key) : key_(provider, std::move(key)) {}
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
-    // Later records have come, and the next has not.
-    [[nodiscard]] bool has_gap() const { return early_ && !early_->empty(); }
 
     [[nodiscard]] KeyView key() const { return key_.view(); }
 
@@ -39,33 +37,22 @@ class Opener : NonCopyable {
     // As open(), in three steps, of which any thread may take the second. `before` records
     // are between the first and the last already.
     [[nodiscard]] bool may_open_aside(const RecordHeader& header, std::size_t before) const {
-        return !ended_ && !has_gap() && header.epoch == epoch_ &&
-               header.sequence == sequence_ + before;
+        return !ended_ && header.epoch == epoch_ && header.sequence == sequence_ + before;
     }
     [[nodiscard]] bool open_aside(Provider& provider, const Record& record, Bytes output) const;
     void count_opened_aside(const Record& record, bool authentic);
 
-    // Keeps, still sealed, a record that has overtaken others. It is checked now:
-    // an altered sequence number would otherwise wait for ever, unnoticed.
-    void hold(const Record& record, Bytes scratch);
-
-    // The next record, if it has been held.
-    std::optional<std::vector<Byte>> take_held() {
-        return early_ ? early_->take(sequence_) : std::nullopt;
-    }
-
   private:
     void begin_turn(const Record& record);
     void end_turn();
-    void authenticate(const Record& record, Bytes output, bool advance);
-    [[gnu::cold, gnu::noinline]] void authenticate_with_later_key(const Record& record,
-                                                                  Bytes output, bool advance);
+    void authenticate(const Record& record, Bytes output);
+    [[gnu::cold, gnu::noinline]] void authenticate_with_next_key(const Record& record,
+                                                                 Bytes output);
 
     TrafficKey key_;
     std::uint64_t sequence_ = 0;
     std::uint16_t epoch_ = 0;
     bool ended_ = false;
-    std::unique_ptr<ReorderBuffer> early_;
 };
 
 } // namespace mpisecure

@@ -40,7 +40,7 @@ class Sealer : NonCopyable {
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
-    // For a receiver of our own world, on a link that keeps order.
+    // For a receiver of our own world.
     void use_compact_headers() {
         form_ = sender_.rank <= kMaxCompactRank ? HeaderForm::compact : HeaderForm::full;
     }

@@ -20,9 +20,8 @@ constexpr std::uint16_t kBulkFlag = 1;
 constexpr std::uint16_t kCardFlag = 2;
 constexpr std::uint16_t kForwardingFlag = 4;
 
-// Within a world, on a link that keeps order, the receiver knows the world and the sequence. There
-// the header is 4 bytes: the sender's rank and these flags. Its top bit is set, and that of a
-// full header's sequence never is.
+// Within a world, the receiver knows the world and the sequence. There the header is 4 bytes: the
+// sender's rank and these flags. Its top bit is set, and that of a full header's sequence never is.
 constexpr std::size_t kCompactHeaderSize = 4;
 constexpr std::uint32_t kCompactFlag = 1U << 31;
 constexpr std::uint32_t kCompactBulkFlag = 1U << 30;
@@ -44,12 +43,6 @@ constexpr std::size_t kMaxGrant = 2 * kMaxLongEagerSize;
 constexpr std::size_t kWindow = 4 * kMiB;
 constexpr std::size_t kLeastWindowCost = 4 * kKiB;
 
-// What may overtake a record: a window, and the updates that need none. There
-// are at most three of those for each record of the opposite window.
-constexpr std::size_t kMaxEarlyRecords = 8 * (kWindow / kLeastWindowCost);
-constexpr std::size_t kMaxEarlyBytes = 2 * kWindow;
-
-static_assert(kMaxEarlyRecords < UINT16_MAX, "the epoch must not wrap within early records");
 static_assert(kMaxCrossJobCardSize <= UINT16_MAX);
 static_assert(kMaxEagerSize < kMaxPlaintextSize / 2);
 

@@ -29,7 +29,8 @@ class Secret {
 
     std::span<Byte, kKeySize> writable() { return slot_->bytes; }
 
-    struct alignas(64) Slot {
+    // A peer has up to three, so they are no larger than they must be.
+    struct alignas(8) Slot {
         std::array<Byte, kKeySize> bytes;
         bool alive;
     };

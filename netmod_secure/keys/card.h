@@ -9,7 +9,7 @@
 
 namespace mpisecure {
 
-constexpr std::uint16_t kWireVersion = 4;
+constexpr std::uint16_t kWireVersion = 5;
 
 // A cross-job card is a card and its cross-job MAC, for another world.
 constexpr std::size_t kMaxCrossJobCardSize = 16 * kKiB;

@@ -88,6 +88,11 @@ Secret Identity::handshake_key(const Card& acceptor, bool between_jobs) const {
                       "mpich-secure 1 tcp", {acceptor.encoded()});
 }
 
+Secret Identity::datagram_key(const PublicKey& receiver, bool between_jobs) const {
+    return derive_key(between_jobs ? user_key_.value() : credentials_.job_secret,
+                      "mpich-secure 5 datagram", {receiver});
+}
+
 Secret next_key(const Secret& key) {
     return derive_key(key, "mpich-secure 1 rekey");
 }

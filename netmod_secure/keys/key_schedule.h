@@ -46,6 +46,7 @@ class Identity {
 
     // Null, and `why_no_user_key` says why, if there is no usable key file.
     const Secret* user_key();
+    [[nodiscard]] bool has_read_user_key() const { return user_key_.has_value(); }
     [[nodiscard]] const std::string& why_no_user_key() const { return why_no_user_key_; }
 
     // The card, and our cross-job MAC for it: zeros without a key file, which only its own job
@@ -62,6 +63,9 @@ class Identity {
     // What a process must hold to open a TCP connection to the card's owner. Between jobs it
     // comes from the user's key, which must have been read.
     [[nodiscard]] Secret handshake_key(const Card& acceptor, bool between_jobs) const;
+
+    // The same for a datagram to the owner of that public key.
+    [[nodiscard]] Secret datagram_key(const PublicKey& receiver, bool between_jobs) const;
 
     // What only the processes of this job can compute.
     [[nodiscard]] Digest job_digest(std::string_view label,

@@ -1,4 +1,16 @@
 libcore_a_SOURCES += \
+	%D%/rdma/connection_table.cpp \
+	%D%/rdma/datagram/fabric_settings.cpp \
+	%D%/rdma/datagram/packet.cpp \
+	%D%/rdma/datagram/receive_window.cpp \
+	%D%/rdma/datagram/send_window.cpp \
+	%D%/rdma/link_watch.cpp \
+	%D%/rdma/rdma_address.cpp \
+	%D%/rdma/rdma_link.cpp \
+	%D%/rdma/rdma_ports.cpp \
+	%D%/rdma/rdma_transport.cpp \
+	%D%/rdma/record_pool.cpp \
+	%D%/rdma/ucx_settings.cpp \
 	%D%/shm/pool.cpp \
 	%D%/shm/segment.cpp \
 	%D%/shm/segment_socket.cpp \
@@ -15,14 +27,18 @@ libcore_a_SOURCES += \
 	%D%/tcp/tcp_transport.cpp
 
 libtransports_a_SOURCES = \
-	%D%/transport_set.cpp \
-	%D%/ucx/adapters.cpp \
-	%D%/ucx/context.cpp \
-	%D%/ucx/rail.cpp \
-	%D%/ucx/rdma_ports.cpp \
-	%D%/ucx/registered_pool.cpp \
-	%D%/ucx/transport_choice.cpp \
-	%D%/ucx/tuning.cpp \
-	%D%/ucx/ucx_address.cpp \
-	%D%/ucx/ucx_transport.cpp \
-	%D%/ucx/worker.cpp
+	%D%/rdma/adapters.cpp \
+	%D%/rdma/connected/uct_domain.cpp \
+	%D%/rdma/connected/uct_endpoint.cpp \
+	%D%/rdma/connected/uct_interface.cpp \
+	%D%/rdma/connected/uct_library.cpp \
+	%D%/rdma/connected/uct_port.cpp \
+	%D%/rdma/rails.cpp \
+	%D%/transport_set.cpp
+if HAVE_IBVERBS
+libtransports_a_SOURCES += \
+	%D%/rdma/connected/access_filter.cpp \
+	%D%/rdma/connected/import_table.cpp \
+	%D%/rdma/datagram/verbs_device.cpp \
+	%D%/rdma/datagram/verbs_port.cpp
+endif

@@ -1,5 +1,5 @@
-// A link moves whole records to one peer. A transport makes all of a process's links of one
-// kind, and receives from them. test/unit/link/link_contract_test.cpp holds every kind to these
+// A link moves whole records to one peer, in order. A transport makes all of a process's links of
+// one kind, and receives from them. test/unit/link/link_contract_test.cpp holds every kind to these
 // rules.
 //
 // The caller serialises its calls. No call blocks, or waits for a peer.
@@ -56,12 +56,10 @@ class Link : NonCopyable {
     // Such as "tcp/eth0". Empty while it is still connecting.
     [[nodiscard]] virtual std::string name() const = 0;
     [[nodiscard]] const RecordSizes& record_sizes() const { return sizes_; }
-    // Whether a committed record may have yet to leave this process.
+    // Whether the last commit has left work that must go on while the program is away.
     [[nodiscard]] bool has_backlog() const { return has_backlog_; }
     // Whether a record may have an attachment.
     [[nodiscard]] virtual bool shares_blocks() const { return false; }
-    // Whether a lost record would go unnoticed until a later one arrives.
-    [[nodiscard]] virtual bool may_reorder() const { return false; }
     // Null unless records should go in clear.
     virtual LocalLink* unsealed() { return nullptr; }
 
@@ -98,11 +96,21 @@ class LinkListener {
     virtual void link_failed(ProcessId peer, const std::string& cause) = 0;
     // The same, if it is the way that is dead. Then no launcher will end the job.
     virtual void link_died(ProcessId peer, const std::string& cause) { link_failed(peer, cause); }
-    // A length prefix failed authentication. Nothing more comes from that peer.
+    // Records to that peer now take the link of that name. `why` is empty if it is a better one.
+    virtual void link_changed(ProcessId /*peer*/, const std::string& /*name*/,
+                              const std::string& /*why*/) {}
+    // What divides the peer's stream into records is wrong. Nothing more comes from that peer.
     virtual void stream_damaged(ProcessId peer, const char* reason) = 0;
 
   protected:
     ~LinkListener() = default;
+};
+
+struct RdmaCounters {
+    std::uint64_t rejected = 0; // forged or damaged
+    std::uint64_t duplicates = 0;
+    std::uint64_t resent = 0;
+    Level connections;
 };
 
 class Transport : NonCopyable {
@@ -135,6 +143,7 @@ class Transport : NonCopyable {
     virtual std::unique_ptr<SharedBlock> make_shared_block(std::size_t /*size*/) { return nullptr; }
     // The bytes of committed records that have not left this process.
     [[nodiscard]] virtual Level backlog() const { return {}; }
+    [[nodiscard]] virtual RdmaCounters rdma_counters() const { return {}; }
 };
 
 } // namespace mpisecure

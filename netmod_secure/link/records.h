@@ -68,8 +68,6 @@ struct IncomingRecord {
     ConstBytes attachment{};
     // Decided by the link that it came over, never by its bytes.
     Protection protection = Protection::sealed;
-    // If not, it may have overtaken earlier records.
-    bool in_order = true;
     // Set by a link that has authenticated its peer.
     std::optional<ProcessId> sender{};
     // Null if the link needs the memory back at once. Never null with an attachment.

@@ -28,27 +28,23 @@ Steering Steering::from_environment() {
     return {variable("UCX_TLS"), variable("UCX_NET_DEVICES")};
 }
 
+bool Steering::allows(std::string_view transport) const {
+    const std::string_view family = transport.substr(0, transport.find('_'));
+    if (family == "posix" || family == "sysv" || family == "xpmem")
+        return transports_.allows_any({transport, "sm", "shm", "mm"});
+    if (family != "rc" && family != "ud" && family != "dc" && family != "srd")
+        return transports_.allows_any({transport, family});
+    return transports_.allows_any(
+        {transport, family, concat(family, transport.ends_with("_mlx5") ? "_x" : "_v"), "ib"});
+}
+
 // Each of the three carries messages by itself. cma and knem do not.
 bool Steering::allows_shared_memory() const {
-    return transports_.allows_any({"sm", "shm", "mm", "posix"}) ||
-           transports_.allows_any({"sm", "shm", "mm", "sysv"}) ||
-           (!transports_.excludes() && transports_.allows_any({"xpmem"}));
+    return allows("posix") || allows("sysv") || (!transports_.excludes() && allows("xpmem"));
 }
 
-std::string Steering::rdma_transports() const {
-    std::string list = transports_.excludes() ? "^tcp,sm,self" : "";
-    if (transports_.excludes() && !transports_.allows_any({"ib"}))
-        return {};
-    for (const std::string& name : transports_.names())
-        if (is_rdma_transport(name))
-            list += (list.empty() ? "" : ",") + name;
-    return list;
-}
-
-bool is_rdma_transport(std::string_view name) {
-    constexpr std::array kFamilies = {"ib", "rc", "ud", "dc", "srd", "ugni", "gga"};
-    name.remove_prefix(name.starts_with('\\') ? 1 : 0);
-    return std::ranges::count(kFamilies, name.substr(0, name.find_first_of("_:/"))) != 0;
+bool Steering::allows_connectionless() const {
+    return allows("ud_verbs") || allows("ud_mlx5") || allows("dc_mlx5") || allows("srd");
 }
 
 } // namespace mpisecure

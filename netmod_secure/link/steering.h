@@ -27,20 +27,23 @@ class Steering {
         : transports_(transports), devices_(devices) {}
     static Steering from_environment();
 
+    // By the name that UCX reports, such as "rc_verbs", or by any alias of it.
+    [[nodiscard]] bool allows(std::string_view transport) const;
     [[nodiscard]] bool allows_shared_memory() const;
-    [[nodiscard]] bool allows_tcp() const { return transports_.allows_any({"tcp"}); }
+    [[nodiscard]] bool allows_tcp() const { return allows("tcp"); }
+    // On an adapter. Connections need datagrams to begin with, so they bring those along.
+    [[nodiscard]] bool allows_connections() const {
+        return allows("rc_verbs") || allows("rc_mlx5");
+    }
+    [[nodiscard]] bool allows_connectionless() const;
+    [[nodiscard]] bool allows_rdma() const {
+        return allows_connections() || allows_connectionless();
+    }
     [[nodiscard]] const NameFilter& devices() const { return devices_; }
-
-    // A value for UCX_TLS that allows what the user's does, but only on RDMA adapters. Empty if
-    // that is nothing.
-    [[nodiscard]] std::string rdma_transports() const;
 
   private:
     NameFilter transports_;
     NameFilter devices_;
 };
-
-// For a name that UCX_TLS takes, or that UCX reports.
-bool is_rdma_transport(std::string_view name);
 
 } // namespace mpisecure

@@ -1,11 +1,11 @@
 #include "link/transport_set.h"
 
 #include "base/text.h"
+#include "link/rdma/rails.h"
+#include "link/rdma/rdma_transport.h"
 #include "link/shm/shm_transport.h"
-#include "link/steering.h"
 #include "link/tcp/probe_port.h"
 #include "link/tcp/tcp_transport.h"
-#include "link/ucx/ucx_transport.h"
 #include "net/interfaces.h"
 #include "settings/setting_value.h"
 
@@ -22,9 +22,21 @@ Addresses parts_of(ConstBytes address) {
     Reader in(address);
     Addresses parts;
     for (ConstBytes& part : parts)
-        part = in.take(in.get<std::uint16_t>());
+        part = in.take_sized();
     expect(in.remaining() == 0, "its address is too long");
     return parts;
+}
+
+std::vector<RdmaPort> ports_within(const NameFilter& devices) {
+    std::vector<RdmaPort> ports = active_rdma_ports();
+    std::erase_if(ports, [&](const RdmaPort& port) { return !devices.allows_any({port.name}); });
+    return ports;
+}
+
+[[noreturn]] void refuse_datagrams(const std::vector<std::string>& problems) {
+    fail("MPIR_CVAR_CH4_SECURE_TRANSPORT is datagram, but there is no ud transport here (see "
+         "mpisecure info, and check UCX_TLS and UCX_NET_DEVICES)",
+         problems.empty() ? "" : ": ", joined(problems, "; "));
 }
 
 } // namespace
@@ -61,58 +73,81 @@ void TransportSet::try_to_make(Kind kind, const char* name, Make make) try {
 }
 
 TransportSet::TransportSet(const Settings& settings, const Placement& placement) {
-    UcxOptions ucx_options{.job_size = placement.size,
-                           .mode = settings.rdma_mode,
-                           .timeout = settings.timeout,
-                           .make_probe_port = [&] {
-                               return make_tcp_probe_port(service_options(settings),
-                                                          placement.ranks_on_host);
-                           }};
+    const Steering steering = Steering::from_environment();
     if (settings.only_ucx) {
-        members_[ucx] = make_ucx_transport(ucx_options);
+        not_for_ucx_.emplace();
+        members_[rdma] = make_rdma(settings, placement, steering);
+        if (!has(rdma))
+            fail("UCX has no transport here (check UCX_TLS and UCX_NET_DEVICES)",
+                 problems_.empty() ? "" : ": ", joined(problems_, "; "));
         return;
     }
-    const Steering steering = Steering::from_environment();
     if (steering.allows_shared_memory())
         try_to_make(shm, "shared memory",
                     [&] { return make_shm_transport(settings.scope == Scope::network); });
-    UcxOptions::Rdma rdma{steering.rdma_transports(), active_rdma_ports(), placement.rank_on_host};
-    if (!rdma.transports.empty() && !rdma.ports.empty())
-        active_port_ = rdma.ports.front().name;
-    std::erase_if(rdma.ports, [&](const RdmaPort& port) {
-        return !steering.devices().allows_any({port.name});
-    });
-    const bool has_rdma = !rdma.transports.empty() && !rdma.ports.empty();
+    const std::vector<RdmaPort> active =
+        steering.allows_rdma() ? active_rdma_ports() : std::vector<RdmaPort>();
+    active_port_ = active.empty() ? "" : active.front().name;
+    const bool has_rdma = std::ranges::any_of(
+        active, [&](const RdmaPort& port) { return steering.devices().allows_any({port.name}); });
     if (steering.allows_tcp()) {
         TcpOptions options = tcp_options(settings);
         try_to_make(tcp, "TCP", [&] { return make_tcp_transport(options); });
-        // Sites often name only an adapter. A job on one host should not start UCX for that.
+        // Sites often name only an adapter. A job on one host should not open it for that.
         tcp_in_reserve_ = !has(tcp) && has_rdma && settings.tcp_interfaces.empty();
         options.interfaces.clear();
         if (tcp_in_reserve_)
             try_to_make(tcp, "TCP", [&] { return make_tcp_transport(options); });
     }
 
-    const bool demanded = settings.rdma_mode == RdmaMode::datagram;
-    if (demanded && !has_rdma)
-        refuse_datagrams();
+    if (settings.rdma_mode == RdmaMode::datagram && !has_rdma)
+        refuse_datagrams({});
     // A job on one host needs no adapter, unless nothing else could reach what it spawns.
     if (!has_rdma || (placement.ranks_on_host == placement.size && has(shm) && has(tcp))) {
-        why_no_ucx_ = has_rdma ? "a job that starts on one host does not start UCX, unless UCX_TLS "
-                                 "rules TCP out"
-                               : "UCX_NET_DEVICES does not name it";
+        why_no_rdma_ = has_rdma ? "a job that starts on one host opens no adapter, unless UCX_TLS "
+                                  "rules TCP out"
+                                : "UCX_NET_DEVICES does not name it";
         return;
     }
-    ucx_options.rdma_only = rdma;
-    if (demanded)
-        members_[ucx] = make_ucx_transport(ucx_options);
-    else
-        try_to_make(ucx, "RDMA", [&] { return make_ucx_transport(ucx_options); });
-    if (has(ucx))
+    members_[rdma] = make_rdma(settings, placement, steering);
+    if (has(rdma))
         return;
-    why_no_ucx_ = problems_.back();
+    why_no_rdma_ =
+        problems_.empty() ? "UCX_NET_DEVICES in ucx.conf does not name it" : problems_.back();
     if (tcp_in_reserve_)
         members_[tcp].reset();
+}
+
+// Null if no rail opens. A setting of UCX's that cannot be read is an error, since it may be what
+// keeps the job in its partition.
+std::unique_ptr<Transport> TransportSet::make_rdma(const Settings& settings,
+                                                   const Placement& placement,
+                                                   const Steering& from_environment) {
+    const UcxSettings ucx = UcxSettings::installed();
+    const Steering with_files(ucx.value_of("TLS"), ucx.value_of("NET_DEVICES"));
+    const Steering& steering = settings.only_ucx ? with_files : from_environment;
+    std::vector<rdma::Rail> rails;
+    if (steering.allows_rdma())
+        rails = rdma::open_adapters(ports_within(with_files.devices()), ucx, problems_);
+    const bool only_datagrams = settings.rdma_mode == RdmaMode::datagram;
+    if (only_datagrams && rails.empty())
+        refuse_datagrams(problems_);
+    const std::size_t most_connections = only_datagrams ? 0 : settings.most_connections;
+    if (most_connections != 0 && steering.allows_connections() && !rails.empty())
+        rdma::add_connectors(rails, steering, ucx, problems_);
+    if (settings.only_ucx)
+        rdma::add_other_transports(rails, steering, ucx, problems_);
+    if (rails.empty())
+        return nullptr;
+    auto transport = std::make_unique<rdma::RdmaTransport>(
+        std::move(rails), make_tcp_probe_port(service_options(settings), placement.ranks_on_host),
+        rdma::RdmaOptions{.rank_on_host = placement.rank_on_host,
+                          .most_connections = most_connections,
+                          .connects_at_once = settings.rdma_mode == RdmaMode::connected ||
+                                              !steering.allows_connectionless(),
+                          .timeout = settings.timeout});
+    rails_ = transport->rails();
+    return transport;
 }
 
 std::string TransportSet::tcp_fallback_warning(ProcessId peer) const {
@@ -120,14 +155,14 @@ std::string TransportSet::tcp_fallback_warning(ProcessId peer) const {
         return {};
     return concat("sending to rank ", peer.rank, " over TCP, although this host has the active ",
                   "adapter ", active_port_, ": ",
-                  has(ucx) ? "that rank has no RDMA link of the same kind. Run mpisecure info on "
-                             "its host"
-                           : why_no_ucx_);
+                  has(rdma) ? "that rank has no RDMA link of the same kind. Run mpisecure info on "
+                              "its host"
+                            : why_no_rdma_);
 }
 
 TransportSet::Kind TransportSet::kind_for(ConstBytes address) const {
     const Addresses parts = parts_of(address);
-    for (const Kind kind : {shm, ucx, tcp})
+    for (const Kind kind : {shm, rdma, tcp})
         if (has(kind) && !parts.at(kind).empty() && members_.at(kind)->reaches(parts.at(kind)))
             return kind;
     return kKinds;
@@ -147,13 +182,8 @@ bool TransportSet::any_pair_needs_tcp(const std::vector<std::vector<Byte>>& addr
 
 std::vector<Byte> TransportSet::address() const {
     std::vector<Byte> encoded;
-    for (const auto& member : members_) {
-        const std::vector<Byte> part = member ? member->address() : std::vector<Byte>();
-        encoded.resize(encoded.size() + 2 + part.size());
-        Writer out(Bytes(encoded).last(2 + part.size()));
-        out.put(static_cast<std::uint16_t>(part.size()));
-        out.put(part);
-    }
+    for (const auto& member : members_)
+        append_sized(encoded, member ? member->address() : std::vector<Byte>());
     return encoded;
 }
 
@@ -192,7 +222,7 @@ bool TransportSet::poll(LinkListener& listener) {
     bool happened = has(shm) && members_[shm]->poll(listener);
     if (happened && ++polls_ % kLocalPollsPerNetworkPoll != 0)
         return true;
-    for (const Kind kind : {ucx, tcp})
+    for (const Kind kind : {rdma, tcp})
         happened = (has(kind) && members_[kind]->poll(listener)) || happened;
     return happened;
 }

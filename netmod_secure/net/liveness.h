@@ -57,9 +57,19 @@ constexpr milliseconds longest_silence(milliseconds timeout) {
 // If this many window probes fit into one outage, the next comes within the longest silence.
 constexpr int kProbesOfAStall = 4;
 
-// In each timeout: the rounds of GapDetector, and of AckWatch.
-constexpr int kGapRounds = 6;
+// Over RDMA: the longest that an ack waits for data to ride on.
+constexpr std::chrono::microseconds kAckDelay(250);
+// Before a sender first asks what has arrived, and before it asks again. A crowd of senders must
+// thin out, yet the last of them must not idle for long beside the time that it has already waited.
+constexpr milliseconds kFirstRequest(1);
+constexpr std::chrono::nanoseconds pause_before_request(std::chrono::nanoseconds silence) {
+    return std::clamp<std::chrono::nanoseconds>(silence / 8, 2 * kFirstRequest, seconds(1));
+}
+// For which a connection may deliver nothing, once its peer is known to be looking.
+constexpr milliseconds kTimeForSegments(10);
+// The rounds of AckWatch in each timeout, and how often probes are answered.
 constexpr int kAckRounds = 8;
+constexpr milliseconds kBetweenProbes(250);
 
 // For which a rank that has lost a peer leaves the report to the launcher.
 constexpr milliseconds time_for_launcher(milliseconds timeout) {

@@ -50,6 +50,13 @@ constexpr auto kCounters = std::to_array({
     level<&Counters::departing_bytes>("secure_departing_bytes",
                                       "Records that a link has yet to send."),
     peak<&Counters::departing_bytes>("secure_departing_bytes_peak"),
+    total<&Counters::packets_rejected>("secure_packets_rejected",
+                                       "RDMA packets dropped as forged or damaged."),
+    total<&Counters::packets_repeated>("secure_packets_repeated",
+                                       "RDMA packets dropped as replays or duplicates."),
+    total<&Counters::datagrams_resent>("secure_datagrams_resent", "Lost datagrams sent again."),
+    level<&Counters::connections>("secure_connections", "RDMA connections."),
+    peak<&Counters::connections>("secure_connections_peak"),
 });
 
 } // namespace

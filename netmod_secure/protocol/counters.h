@@ -22,11 +22,15 @@ struct Counters {
     std::uint64_t limits_refused = 0;
     std::uint64_t limits_recalled = 0;
     std::uint64_t peers = 0;
+    std::uint64_t packets_rejected = 0;
+    std::uint64_t packets_repeated = 0;
+    std::uint64_t datagrams_resent = 0;
     Level posted;
     Level unexpected;
     Level unexpected_bytes;
     Level granted_bytes;
     Level departing_bytes;
+    Level connections;
 };
 
 struct CounterDefinition {

@@ -34,8 +34,7 @@ Engine::Engine(const Settings& settings, Provider& provider, Identity& identity,
       termination_(sender_, peers_, card().id().rank, card().world_size()),
       disconnects_(sender_, outbox_, upcalls), parallel_open_(thread_pool_),
       inbox_(peers_, {sender_, receiver_, limits_, grants_, termination_, disconnects_, upcalls},
-             parallel_open_, prefetch_, counters_, card().id().rank),
-      gap_detector_(sender_, peers_, upcalls, card().id().rank) {
+             parallel_open_, prefetch_, counters_, card().id().rank) {
     transport.start(identity);
 }
 
@@ -63,6 +62,11 @@ void Engine::guarded(Work work) {
 Counters Engine::counters() const {
     Counters all = counters_;
     all.departing_bytes = transport_.backlog();
+    const RdmaCounters rdma = transport_.rdma_counters();
+    all.packets_rejected = rdma.rejected;
+    all.packets_repeated = rdma.duplicates;
+    all.datagrams_resent = rdma.resent;
+    all.connections = rdma.connections;
     return all;
 }
 
@@ -281,9 +285,10 @@ bool Engine::watch(net::PollSet& events) {
            !sender_.has_ready_peer() && disconnects_.done() && loopback_.drain();
 }
 
-void Engine::check_peers() {
+void Engine::drop_cards() {
     if (!busy_)
-        guarded([&] { gap_detector_.make_round(); });
+        for (Peer* peer : peers_.contacted())
+            PeerTable::drop_card(*peer);
 }
 
 mpisecure_shutdown Engine::try_shutdown(bool stays) {

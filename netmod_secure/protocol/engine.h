@@ -2,7 +2,6 @@
 
 #include "link/loopback.h"
 #include "protocol/block_cipher.h"
-#include "protocol/ending/gap_detector.h"
 #include "protocol/receive/inbox.h"
 #include "settings/settings.h"
 
@@ -112,8 +111,8 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
         return sender_.has_unfinished() || receiver_.has_long_ones();
     }
 
-    // Fails if a record is lost. See GapDetector for how often.
-    void check_peers();
+    // Now and then, for the peers that have only sent to us. See PeerTable::card_of.
+    void drop_cards();
 
     // Call between rounds of progress. Unless it stays, this rank will start nothing new. The job
     // has ended once that holds for every rank, and all that they sent has been opened.
@@ -155,6 +154,9 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     void link_died(ProcessId id, const std::string& cause) override {
         losses_.push_back({id, cause, true});
     }
+    void link_changed(ProcessId id, const std::string& name, const std::string& why) override {
+        upcalls_.link_changed(id, name, why);
+    }
     [[nodiscard]] bool is_full() const override { return inbox_.is_full(); }
     void stream_damaged(ProcessId id, const char* reason) override { inbox_.refuse(id, reason); }
 
@@ -181,7 +183,6 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     Disconnects disconnects_;
     ParallelOpen parallel_open_;
     Inbox inbox_;
-    GapDetector gap_detector_;
     std::vector<Loss> losses_; // that have yet to be judged
     std::uint64_t link_events_ = 0;
     std::exception_ptr failure_;

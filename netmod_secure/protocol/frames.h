@@ -26,7 +26,6 @@ enum class Type : std::uint8_t {
     recall,
     release,
     short_eager,
-    fragment,
     port,
     suspend,
 };
@@ -34,9 +33,6 @@ enum class Type : std::uint8_t {
 // The payload of a data or active frame follows in the same record up to this
 // size, and in bulk records above it.
 constexpr std::size_t kMaxInlineSize = 8 * kKiB;
-
-// Frames that are cut into fragments: the longest eager message, and what shares its record.
-constexpr std::size_t kMaxFragmentedSize = kMaxEagerSize + kKiB;
 
 // A stream may begin inside another that has far more left. That one goes on when it has ended.
 constexpr bool may_interrupt(std::size_t length, std::size_t left_of_other) {
@@ -178,13 +174,6 @@ struct Recall {
 struct Release {
     static constexpr Type kType = Type::release;
     static auto fields() { return std::tie(); }
-};
-
-// The rest of its record is the next piece of some frames that are too long for one.
-struct Fragment {
-    static constexpr Type kType = Type::fragment;
-    std::uint32_t total;
-    auto fields() { return std::tie(total); }
 };
 
 // A step of the handshake between MPI_Comm_connect and MPI_Comm_accept.

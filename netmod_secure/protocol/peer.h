@@ -44,7 +44,6 @@ struct Peer : NonCopyable {
     EagerLimitRequest limit_request;
     EagerGrant grant;
 
-    GapWatch gap_watch;
     Connection connection;
 };
 

@@ -22,6 +22,9 @@ class Upcalls {
     virtual std::vector<Byte> fetch_card(std::uint32_t rank) = 0;
     // Once for each other process that is sent to.
     virtual void connected(ProcessId peer, const std::string& link, Protection protection) = 0;
+    // As LinkListener's.
+    virtual void link_changed(ProcessId /*peer*/, const std::string& /*link*/,
+                              const std::string& /*why*/) {}
     // Another of the engine's kind, for a helper thread.
     virtual std::unique_ptr<Provider> make_provider() = 0;
     // Whether a communicator still has this process of another world. Only the program asks.

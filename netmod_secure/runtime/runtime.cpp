@@ -5,6 +5,7 @@
 #include "crypto/providers.h"
 #include "keys/card_store.h"
 #include "keys/key_file.h"
+#include "net/liveness.h"
 
 #include <future>
 
@@ -34,7 +35,6 @@ void warn_once_in_job(const std::string& text) {
 
 Runtime::Runtime(const Settings& settings, const Placement& placement)
     : settings_(settings),
-      check_interval_(std::chrono::milliseconds(settings.timeout) / liveness::kGapRounds),
       ranks_per_core_(1 + (placement.ranks_on_host - 1) /
                               static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))),
       credentials_(claim_credentials(placement, settings, parent_watch_)),
@@ -137,11 +137,11 @@ Peer& Runtime::meet(ConstBytes cross_job_card) {
     std::this_thread::sleep_for(liveness::time_for_launcher(settings_.timeout));
 }
 
-[[gnu::noinline]] void Runtime::check_peers_if_due() {
-    if (std::chrono::steady_clock::now() < next_check_)
+[[gnu::noinline]] void Runtime::drop_cards_if_due() {
+    if (std::chrono::steady_clock::now() < next_card_drop_)
         return;
-    next_check_ = deadline_in(check_interval_);
-    engine_.check_peers();
+    next_card_drop_ = deadline_in(kCardsKeptFor);
+    engine_.drop_cards();
 }
 
 void Runtime::close_ports() {
@@ -208,7 +208,7 @@ std::vector<Byte> Runtime::fetch_card(std::uint32_t rank) {
 }
 
 void Runtime::connected(ProcessId peer, const std::string& link, Protection protection) {
-    audit_link(link);
+    audit_link(link.substr(0, link.find(", because ")));
     if (link.starts_with("tcp/") && !link.ends_with("(UCX)") &&
         std::exchange(may_warn_of_tcp_, false))
         warn_once_in_job(transports_.tcp_fallback_warning(peer));

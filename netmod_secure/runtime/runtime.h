@@ -40,7 +40,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
         thread_.note_poll();
         const bool happened = engine_.progress();
         if (++polls_ % kPollsPerLookAtClock == 0) [[unlikely]]
-            check_peers_if_due();
+            drop_cards_if_due();
         if (std::exchange(link_events_, engine_.link_events()) != link_events_)
             thread_.note_change();
         wait_policy_.after_poll(has_worked() || happened, wait);
@@ -72,10 +72,11 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
 
   private:
     static constexpr unsigned kPollsPerLookAtClock = 64;
+    static constexpr std::chrono::seconds kCardsKeptFor{10};
 
     [[nodiscard]] bool is_crowded() const { return ranks_per_core_ > 1; }
     void listen_if_needed();
-    void check_peers_if_due();
+    void drop_cards_if_due();
     void report() const;
     // Since the last such question. A collective's own work shows in no poll.
     bool has_worked() {
@@ -93,6 +94,9 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
 
     std::vector<Byte> fetch_card(std::uint32_t rank) override;
     void connected(ProcessId peer, const std::string& link, Protection protection) override;
+    void link_changed(ProcessId peer, const std::string& link, const std::string& why) override {
+        connected(peer, why.empty() ? link : concat(link, ", because ", why), Protection::sealed);
+    }
     std::unique_ptr<Provider> make_provider() override;
     bool is_connected_to(Peer& peer) override;
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
@@ -106,8 +110,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     }
 
     Settings settings_;
-    std::chrono::milliseconds check_interval_;
-    Deadline next_check_ = deadline_in(check_interval_);
+    Deadline next_card_drop_ = deadline_in(kCardsKeptFor);
     unsigned polls_ = 0;
     std::uint64_t link_events_ = 0;
     std::uint64_t work_on_data_ = 0;

@@ -82,7 +82,7 @@ bool Runtime::has_lost_core() {
 
 // Another of the program's threads may finish what this one waits for, which wakes nobody.
 void Runtime::sleep(std::chrono::nanoseconds most) {
-    check_peers_if_due();
+    drop_cards_if_due();
     thread_.note_change();
     net::PollSet events = std::move(sleep_events_); // other threads may sleep meanwhile
     const bool is_woken = engine_.watch(events);

@@ -53,8 +53,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "for XDG's folder.",
      [](SettingValue& value, Settings& settings) { settings.key_file = value.path_or("auto"); }},
     {"MPIR_CVAR_CH4_SECURE_TIMEOUT", "60",
-     "The seconds for which a link may be dead, or a record missing, before the job ends: 4 to "
-     "86400.",
+     "The seconds for which a link may be dead before the job ends: 4 to 86400.",
      [](SettingValue& value, Settings& settings) { settings.timeout = value.seconds(4, 86400); }},
     {"MPIR_CVAR_CH4_SECURE_LINK", "auto",
      "auto for shared memory, RDMA or TCP, or ucx to send everything through UCX, which is less "
@@ -80,13 +79,19 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          settings.mpiexec_ports = value.port_range_or_auto();
      }},
     {"MPIR_CVAR_CH4_SECURE_TRANSPORT", "auto",
-     "On InfiniBand: connected, datagram, or auto for DC or datagrams above 256 ranks.",
+     "On InfiniBand, when a pair gets a connection: auto once it is busy, connected at once, or "
+     "datagram for never.",
      [](SettingValue& value, Settings& settings) {
          const std::string choice = value.choice({"auto", "connected", "datagram"});
          if (choice != "auto")
              settings.rdma_mode = choice == "datagram" ? RdmaMode::datagram : RdmaMode::connected;
      },
      true},
+    {"MPIR_CVAR_CH4_SECURE_MAX_CONNECTIONS", "256",
+     "On InfiniBand, the most connections that a rank keeps: 0 to 16K.",
+     [](SettingValue& value, Settings& settings) {
+         settings.most_connections = value.number(0, 16 * kKiB);
+     }},
     {"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", "auto",
      "The largest message that is sent before its receive is posted: 0 to 8M, or auto to adapt.",
      [](SettingValue& value, Settings& settings) {

@@ -16,8 +16,8 @@ namespace mpisecure {
 // What is sealed: everything, or all but the traffic inside one node.
 enum class Scope : bool { all, network };
 
-// Which of an RDMA adapter's transports.
-enum class RdmaMode : std::uint8_t { by_job_size, connected, datagram };
+// On an RDMA adapter, a pair gets a connection once it is busy, at once, or never.
+enum class RdmaMode : std::uint8_t { automatic, connected, datagram };
 
 enum class Algorithm : std::uint8_t { automatic, generic, relay, arrival, doubling, tree };
 
@@ -38,7 +38,8 @@ struct Settings {
     std::string key_file;                      // empty for the usual place
     std::chrono::seconds timeout{};
     bool only_ucx = false;
-    RdmaMode rdma_mode = RdmaMode::by_job_size;
+    RdmaMode rdma_mode = RdmaMode::automatic;
+    std::size_t most_connections = 0;
     std::string tcp_interfaces;                        // empty follows UCX_NET_DEVICES
     std::pair<std::uint16_t, std::uint16_t> tcp_ports; // zeros for any
     std::pair<std::uint16_t, std::uint16_t> mpiexec_ports;

@@ -46,7 +46,8 @@ std::string path_of_optional(const char* name, const char* folder) {
 
 std::vector<fs::path> library_folders() {
     std::vector<std::string> files = {MPISECURE_LIBDIR "/libmpi.so.12",
-                                      MPISECURE_LIBDIR "/libmpifort.so.12"};
+                                      MPISECURE_LIBDIR "/libmpifort.so.12",
+                                      path_of_optional("libuct.so.0", UCX_FOLDER)};
 #ifdef HAVE_MUNGE
     files.push_back(path_of_optional("libmunge.so.2", MUNGE_FOLDER));
 #endif

@@ -11,7 +11,7 @@ EXTRA_DIST += src/man/mpiexec.1 src/patches src/mpich/hydra.mk src/mpich/libmpi.
 # A linker with a sysroot, such as conda-forge's, does not follow libmpi's own run path when it
 # links a program. So mpicc is told those folders.
 comma = ,
-run_paths = $(filter -Wl$(comma)-rpath$(comma)%,$(LDFLAGS) $(ucx_libs) $(cipher_libs))
+run_paths = $(filter -Wl$(comma)-rpath$(comma)%,$(LDFLAGS) $(IBVERBS_LIBS) $(cipher_libs))
 link_paths = $(subst -rpath$(comma),-rpath-link$(comma),$(run_paths))
 
 # With no shared-memory module, ranks on one node talk through the netmod too.
@@ -72,7 +72,7 @@ mpich/libmpi.flags: Makefile
 	@echo -Wl,--start-group $(addprefix $(abs_builddir)/,$(netmod_archives)) -Wl,--end-group \
 	  -Wl,--exclude-libs,$(subst $(eval) ,:,$(filter-out libglue.a,$(netmod_archives))) \
 	  $(LTO_FLAGS) -Wl,--version-script,$(abs_srcdir)/src/mpich/libmpi.map \
-	  $(ucx_libs) $(cipher_libs) $(LIBS) -lstdc++ -pthread | $(update_target)
+	  $(IBVERBS_LIBS) $(cipher_libs) $(LIBS) -lstdc++ -pthread | $(update_target)
 
 # libtool puts these ahead of the Hydra archives that call them.
 mpich/hydra.flags: Makefile

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "link/ucx/adapters.h"
+#include "link/rdma/adapters.h"
 
 #include <cstdint>
 
@@ -8,7 +8,7 @@ namespace mpisecure {
 
 std::uint64_t locked_memory_limit();
 
-// `transports` are UCX's, such as "rc_verbs/mlx5_0:1".
+// `transports` are such as "rc_verbs/mlx5_0:1".
 std::vector<std::string> adapter_warnings(const std::vector<Adapter>& adapters,
                                           const std::vector<std::string>& transports,
                                           std::uint64_t locked_memory);

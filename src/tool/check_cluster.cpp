@@ -6,6 +6,7 @@
 #include "tool/check_traffic.h"
 #include "tool/cipher_advice.h"
 #include "tool/findings.h"
+#include "tool/info.h"
 #include "tool/search_path.h"
 
 #include <iomanip>
@@ -44,6 +45,8 @@ class Inspection {
             names.push_back(names[0]);
         for (std::size_t other = 1; other < names.size(); ++other)
             measure_link({names[0], names[other]});
+        if (options_.thorough)
+            report_remote_access();
         if (options_.thorough && findings_.passed())
             check_traffic(findings_, options_.jobs, names, options_.seconds);
         else if (options_.thorough)
@@ -83,6 +86,14 @@ class Inspection {
                  {"verdict", "library", "missing_functions", "unsupported_functions"})
                 check[field] = report[field];
         }
+    }
+
+    void report_remote_access() {
+        for (Host& host : hosts_)
+            for (const Json& port : host.info["remote_access"])
+                findings_.add("access", host.name, port["problem"].is_null() ? "ok" : "warning",
+                              concat("remote access to memory: ", describe_access(port)),
+                              port["problem"].is_null() ? "" : shown(port["problem"]));
     }
 
     // True if every host has what the first has.
@@ -191,10 +202,11 @@ class Inspection {
         return {outcome, LinkSpeed{figures["p50_us"], figures["gb_per_s"]}};
     }
 
-    // Such as "with AES-256-GCM (openssl) over tcp/eth0". Empty if the ranks did not say.
+    // Such as "with AES-256-GCM (openssl) over tcp/eth0". Empty if the ranks did not say. A pair
+    // on RDMA begins with datagrams, so the last line counts.
     static std::string way_in(const Outcome& outcome) {
         constexpr std::string_view kBefore = "sending to rank 1 ";
-        const auto start = outcome.errors.find(kBefore);
+        const auto start = outcome.errors.rfind(kBefore);
         if (start == std::string::npos)
             return {};
         std::string_view rest = std::string_view(outcome.errors).substr(start + kBefore.size());

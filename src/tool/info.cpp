@@ -6,8 +6,8 @@
 #include "keys/card.h"
 #include "keys/key_file.h"
 #include "keys/munge.h"
+#include "link/rdma/rails.h"
 #include "link/transport_set.h"
-#include "link/ucx/ucx_transport.h"
 #include "settings/policy.h"
 #include "tool/adapter_warnings.h"
 #include "tool/json.h"
@@ -46,11 +46,31 @@ Json describe_munge() {
 
 // The link to a rank on this host, and to one on another that is like this one.
 Json describe_links(const TransportSet& links) {
-    const Json between = links.has(TransportSet::ucx)   ? Json("ucx")
+    const Json between = links.has(TransportSet::rdma)  ? Json("ucx")
                          : links.has(TransportSet::tcp) ? Json("tcp")
                                                         : Json();
     return {{"within_host", links.has(TransportSet::shm) ? Json("shm") : between},
             {"between_hosts", between}};
+}
+
+// A datagram queue pair has no remote access by its nature. Of connections, the adapter is asked.
+Json describe_remote_access(const TransportSet& links, Json& warnings) {
+    Json ports = Json::array();
+    for (const rdma::Rail& rail : links.rails()) {
+        if (!rail.port->name().starts_with("ud_verbs/"))
+            continue;
+        Json& port = ports.emplace_back(
+            Json{{"adapter", rail.about.name}, {"connections", false}, {"problem", nullptr}});
+        try {
+            if (rail.connector)
+                rdma::try_out(*rail.connector);
+            port["connections"] = rail.connector != nullptr;
+        } catch (const Error& error) {
+            port["problem"] = error.what();
+            warnings.push_back(concat(rail.about.name, " has only datagrams: ", error.what()));
+        }
+    }
+    return ports;
 }
 
 Json gather() {
@@ -61,11 +81,12 @@ Json gather() {
     const TransportSet links(settings, {"", 0, 2, 1});
     const std::vector<std::string> transports = links.devices();
     const auto adapters = find_adapters();
+    const std::string ucx = rdma::ucx_version();
 
     Json info = {{"format", 1},
                  {"version", PACKAGE_VERSION},
                  {"mpich_version", MPISECURE_MPICH_VERSION},
-                 {"ucx_version", ucx_version()},
+                 {"ucx_version", ucx.empty() ? "none" : ucx},
                  {"wire_version", kWireVersion},
                  {"cipher", name_of(settings.cipher)},
                  {"provider", choose_provider(settings.provider, settings.cipher)->name()},
@@ -87,6 +108,8 @@ Json gather() {
     Json key_file = describe_key_file(settings.key_file, info["warnings"]);
     info["key_file"] = std::move(key_file);
     info["munge"] = describe_munge();
+    Json remote_access = describe_remote_access(links, info["warnings"]);
+    info["remote_access"] = std::move(remote_access);
     for (const std::string& problem : links.problems())
         info["warnings"].push_back(problem);
     if (settings.only_ucx)
@@ -133,6 +156,8 @@ void print_text(std::ostream& out, const Json& info) {
         row("Adapter") << shown(adapter["name"]) << ':' << adapter["port"] << ", "
                        << shown(adapter["state"]) << ", " << shown(adapter["link_layer"]) << ", "
                        << adapter["gigabits_per_second"] << " Gb/s, MTU " << adapter["mtu"] << '\n';
+    for (const Json& port : info["remote_access"])
+        row("Remote access") << describe_access(port) << '\n';
     out << "\nSettings\n";
     for (const auto& [name, setting] : info["settings"].items())
         out << "  " << std::setw(42) << name << shown(setting["value"])
@@ -145,6 +170,13 @@ void print_text(std::ostream& out, const Json& info) {
 }
 
 } // namespace
+
+std::string describe_access(const Json& port) {
+    return concat("none on ", shown(port["adapter"]),
+                  port["connections"] == true
+                      ? ": the adapter confirms that for its connections, and datagrams have none"
+                      : ", which uses only datagrams");
+}
 
 void print_info(std::ostream& out, bool as_json) {
     const Json info = gather();

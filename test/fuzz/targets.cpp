@@ -1,11 +1,13 @@
 // libFuzzer targets for every parser of ours. FUZZ_TARGET names one. An Error is a
 // refusal; anything else that goes wrong, a sanitizer's finding included, is a fault.
+#include "../unit/support/simulated_fabric.h"
 #include "../unit/support/simulated_job.h"
 #include "base/text.h"
 #include "keys/card_store.h"
 #include "keys/key_file.h"
 #include "keys/secret_exchange.h"
 #include "launcher/control/control_stream.h"
+#include "link/rdma/datagram/fabric_settings.h"
 #include "link/shm/shm_transport.h"
 #include "link/tcp/record_reader.h"
 #include "net/handshake.h"
@@ -209,6 +211,44 @@ void tcp_address(ConstBytes input) {
         require(net::IpAddress::from(host.with_port(address.port).get()) == host);
 }
 
+// The input is a script. Each step is bytes from a stranger, which must change nothing; or a
+// datagram from a peer that has the key; or a segment; or a record to send; or a pause.
+void datagrams(ConstBytes input) {
+    Fabric fabric(1);
+    const auto victim = fabric.make_sender(0, {.most_connections = 1, .connects_at_once = true}, 3);
+    const auto peer = fabric.make_sender(1, {}, 3);
+    const Secret key = peer->identity.datagram_key(victim->identity.card().public_key(), false);
+    Link& link = victim->connect(*peer);
+    for (Reader in(input); in.remaining() >= 2; victim->poll()) {
+        const auto step = in.get<std::uint8_t>();
+        const std::size_t size = in.get<std::uint8_t>();
+        Buffer bytes = copy_of(in.take(std::min(size, in.remaining())));
+        const std::uint64_t rejected = victim->transport->rdma_counters().rejected;
+        if (step % 5 == 0) {
+            fabric.inject_datagram(0, bytes);
+            victim->poll();
+            require(victim->transport->rdma_counters().rejected == rejected + 1);
+        } else if (step % 5 == 1) {
+            append(bytes, short_hash(key, bytes));
+            fabric.inject_datagram(0, bytes);
+        } else if (step % 5 == 2) {
+            Reader segment(bytes);
+            const auto prefix = segment.get<std::uint64_t>();
+            fabric.inject_segment(0, prefix, copy_of(segment.take(segment.remaining())));
+        } else if (step % 5 == 3) {
+            BareEnd::try_send(link, 100U << step / 32);
+        } else {
+            fabric.pass(std::chrono::microseconds(step * step));
+        }
+    }
+}
+
+void rdma_address(ConstBytes input) {
+    accepts([&] { rdma::PortAddress::decode(input); });
+    const rdma::RdmaAddress address = rdma::RdmaAddress::decode(input);
+    require(rdma::RdmaAddress::decode(address.encode()).encode() == address.encode());
+}
+
 void key_file(ConstBytes input) {
     const Secret key = parse_key(text_of(input));
     require(lower_case(text_of(input)).find(hex_of(key.view()) + ":" + fingerprint_of(key)) !=
@@ -286,12 +326,51 @@ std::vector<Target> targets() {
           std::string(238, 'a') + "+\nab"}},
         {"launcher",
          launcher,
-         {"4:stdin", "4:munge:4d", bytes(zeros), bytes("29000000" + zeros + zeros)}},
+         {"5:stdin", "5:munge:4d", bytes(zeros), bytes("29000000" + zeros + zeros)}},
         {"tcp-handshake", tcp_handshake, {std::string(88, '\0'), bytes("0200" + zeros + zeros)}},
         {"tcp-framing", tcp_framing, {bytes("032800020500000900f3005000ffff010200aabb")}},
         {"tcp-address",
          tcp_address,
          {bytes("0100000000000000a00f047f00000110" + zeros.substr(32))}},
+        {"datagrams",
+         datagrams,
+         // A long record, a status with a gap, a piece, an offer, and a segment.
+         {bytes("e400"
+                "0121"
+                "0100000000000000"
+                "01"
+                "0010000000200000"
+                "0100000000000040"
+                "00000000"
+                "01000080"
+                "0112"
+                "aabb"
+                "4000000000000000"
+                "00000000"
+                "01000000"
+                "0120"
+                "01"
+                "00400000"
+                "00"
+                "00100000"
+                "0400"
+                "01000000"
+                "00000000000000a0"
+                "00000000"
+                "01000000"
+                "020a"
+                "1000000000800040"
+                "aabb")}},
+        {"rdma-address",
+         rdma_address,
+         {bytes("0100aa"
+                "0100"
+                "61"
+                "01"
+                "6400"
+                "0010"
+                "0700"
+                "05007665726273")}},
         {"key-file",
          key_file,
          {concat("mpich-secure-key:1:", hex_of(secret_of(9).view()), ":",

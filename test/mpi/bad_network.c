@@ -1,14 +1,15 @@
-/* Preloaded, it stands for a network that changes one bit of one record, under UCX or the TCP link,
- * or drops one under UCX. FLIP_RECORD and DROP_RECORD count records of at least FLIP_SIZE bytes. A
- * negative FLIP_BYTE is from the end, and with FLIP_FRAME it is in the TCP frame's header. */
+/* Preloaded, it stands for a network that changes one bit of one record, under the TCP link or
+ * UCX's TCP, or blanks one under UCX's. FLIP_RECORD and DROP_RECORD count records of at least
+ * FLIP_SIZE bytes. A negative FLIP_BYTE is from the end, and with FLIP_FRAME it is in the TCP
+ * frame's header. Under UCX, FLIP_HANDLER is 0 for a connection's segments, and 1 for datagrams. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <endian.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <ucp/api/ucp.h>
 
 enum { FRAME_HEADER = 8 };
 
@@ -30,13 +31,18 @@ static bool pass_record(const void* record, size_t size) {
     return number != setting("DROP_RECORD");
 }
 
-ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void* header, size_t header_length,
-                                 const void* buffer, size_t count,
-                                 const ucp_request_param_t* param) {
-    if ((param->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE) == 0 && !pass_record(buffer, count))
-        return NULL;
-    __typeof__(ucp_am_send_nbx)* next = dlsym(RTLD_NEXT, "ucp_am_send_nbx");
-    return next(ep, id, header, header_length, buffer, count, param);
+/* UCX's message is its handler's id, its length, and then our datagram, or our prefix and segment.
+ */
+static void pass_active_message(unsigned char* bytes, size_t size) {
+    enum { HEADER = 5, PREFIX = 8, NO_HANDLER = 9 };
+    uint32_t length = 0;
+    const long handler = setting("FLIP_HANDLER");
+    const size_t start = HEADER + (handler == 0 ? PREFIX : 0);
+    if (size <= start)
+        return;
+    memcpy(&length, bytes + 1, sizeof length);
+    if (bytes[0] == handler && length == size - HEADER && !pass_record(bytes + start, size - start))
+        bytes[0] = NO_HANDLER;
 }
 
 /* A frame is known by its length, which it starts with. */
@@ -51,6 +57,7 @@ static void pass_frame(const void* bytes, size_t size) {
 
 ssize_t send(int socket, const void* bytes, size_t size, int flags) {
     pass_frame(bytes, size);
+    pass_active_message((unsigned char*)bytes, size);
     __typeof__(send)* next = dlsym(RTLD_NEXT, "send");
     return next(socket, bytes, size, flags);
 }

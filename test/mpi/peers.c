@@ -126,10 +126,12 @@ static void print_queue_pairs(void) {
 }
 
 static void queue_pairs(void) {
-    if (rank != 0)
+    for (int round = 0; rank != 0 && round < 5; round++)
         answer_rank_0();
     for (int other = 1; rank == 0 && other < size; other++) {
-        exchange_with(other, other, 0);
+        /* The first starts the offer of a connection, and the rest outlast it. */
+        for (int round = 0; round < 5; round++)
+            exchange_with(other, other, 0);
         if (other == 1 || other == size - 1)
             print_queue_pairs();
     }

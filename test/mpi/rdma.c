@@ -1,29 +1,11 @@
-/* What differs on an RDMA adapter. All ranks are on one machine. Link it with -rdynamic. */
+/* What differs on the RDMA link. All ranks are on one machine. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #include "check.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <signal.h>
-#include <stdint.h>
 #include <unistd.h>
-
-static int registrations;
-
-/* UCX registers memory through one of these two, by its release. */
-void* ibv_reg_mr(void* domain, void* start, size_t length, int access);
-void* ibv_reg_mr_iova2(void* domain, void* start, size_t length, uint64_t iova, unsigned access);
-
-void* ibv_reg_mr_iova2(void* domain, void* start, size_t length, uint64_t iova, unsigned access) {
-    __typeof__(&ibv_reg_mr_iova2) real = NULL;
-    *(void**)&real = dlsym(RTLD_NEXT, "ibv_reg_mr_iova2");
-    CHECK(real != NULL);
-    registrations++;
-    return real(domain, start, length, iova, access);
-}
-
-void* ibv_reg_mr(void* domain, void* start, size_t length, int access) {
-    return ibv_reg_mr_iova2(domain, start, length, (uintptr_t)start, (unsigned)access);
-}
 
 /* Each message has a buffer of its own, and the large ones are unmapped afterwards. */
 static void exchange(int peer, int bytes) {
@@ -43,19 +25,69 @@ static void exchange_each_size(int times) {
             exchange(rank ^ 1, sizes[which]);
 }
 
-static void registers_once(void) {
-    const int at_start = registrations;
-    exchange_each_size(5);
-    const int warm = registrations;
-    exchange_each_size(50);
+/* verbs_spy.c must be preloaded. */
+static void report_verbs(void) {
+    void (*report)(void) = NULL;
+    *(void**)&report = dlsym(RTLD_DEFAULT, "report_verbs");
+    CHECK(report != NULL);
     if (rank == 0)
-        printf("registrations %d %d %d\n", at_start, warm, registrations);
+        report();
 }
 
-static void whole_records(void) {
-    for (int i = 0; i < 50; i++)
-        exchange(rank ^ 1, 16384);
-    exchange(rank ^ 1, 2 << 20);
+static void registers_once(void) {
+    report_verbs();
+    exchange_each_size(10);
+    report_verbs();
+    exchange_each_size(50);
+    report_verbs();
+}
+
+static void access_flags(void) {
+    exchange_each_size(3);
+    report_verbs();
+}
+
+static int print_library(struct dl_phdr_info* library, __attribute__((unused)) size_t size_of_it,
+                         __attribute__((unused)) void* unused) {
+    printf("%s\n", library->dlpi_name);
+    return 0;
+}
+
+static void libraries(void) {
+    exchange_each_size(1);
+    if (rank == 0)
+        dl_iterate_phdr(print_library, NULL);
+}
+
+static void signals(void) {
+    static const int numbers[] = {SIGHUP, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    exchange_each_size(1);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction now;
+        CHECK(sigaction(numbers[i], NULL, &now) == 0 && now.sa_handler == SIG_DFL);
+    }
+}
+
+/* The only message of its size. Its sender stays out of MPI until it has arrived. */
+static void last_packet(void) {
+    unsigned char data[3000] = {0};
+    sigset_t arrival;
+    pid_t sender = getpid();
+    int unused = 0;
+    CHECK(sigemptyset(&arrival) == 0 && sigaddset(&arrival, SIGUSR1) == 0 &&
+          pthread_sigmask(SIG_BLOCK, &arrival, NULL) == 0);
+    for (int i = 0; i < 20; i++)
+        exchange(rank ^ 1, 8);
+    MPI_Bcast(&sender, 1, MPI_INT, 0, WORLD);
+    const double start = MPI_Wtime();
+    if (rank == 0) {
+        MPI_Send(data, sizeof data, MPI_BYTE, 1, 1, WORLD);
+        CHECK(sigwait(&arrival, &unused) == 0);
+        printf("milliseconds %.0f\n", 1000 * (MPI_Wtime() - start));
+    } else {
+        MPI_Recv(data, sizeof data, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        CHECK(kill(sender, SIGUSR1) == 0);
+    }
 }
 
 static pid_t stopped_process;
@@ -115,12 +147,12 @@ static void sends_unacknowledged(void) {
     }
 }
 
-/* For 90 s, which is longer than any of UCX's own time limits. */
+/* For 30 s, which is longer than twice the test's TIMEOUT, and than an adapter's own time limit. */
 static void long_stop(void) {
     stop_rank_1();
     if (rank == 0) {
         CHECK(signal(SIGALRM, resume) != SIG_ERR);
-        alarm(90);
+        alarm(30);
     }
     for (int other = 0; rank == 1 && other < size; other++) {
         if (other != 1) {
@@ -136,7 +168,10 @@ static void long_stop(void) {
 
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {{"registers-once", registers_once},
-                                             {"whole-records", whole_records},
+                                             {"access-flags", access_flags},
+                                             {"libraries", libraries},
+                                             {"signals", signals},
+                                             {"last-packet", last_packet},
                                              {"sends-unacknowledged", sends_unacknowledged},
                                              {"long-stop", long_stop}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);

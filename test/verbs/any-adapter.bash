@@ -6,24 +6,26 @@ test_choice() {
     output=$(UCX_TLS=tcp,self UCX_NET_DEVICES=lo mpisecure info 2>&1)
     grep -q "^Adapter *$device, active, .* Gb/s, MTU" <<<"$output" &&
         grep -q "not using the active adapter $device" <<<"$output"
-    report $? "mpisecure info lists the adapter, and warns that UCX is not using it" "$output"
+    report $? "mpisecure info lists the adapter, and warns that jobs are not using it" "$output"
 
-    output=$(started_by UCX_TLS=all)
-    [[ $output == passed ]]
-    report $? "a job on one host does not start UCX" "$output"
-    output=$(started_by UCX_TLS=all UCX_NET_DEVICES=all MPIR_CVAR_NUM_CLIQUES=2)
-    [[ $output == *passed* && $output == *rc_verbs* && ! $output =~ tcp|sysv|posix|cma ]]
-    report $? "a job on two hosts does, and it opens only RDMA transports" "$output"
+    output=$(loaded_with UCX_TLS=all)
+    [[ $output == *passed* && $output != *libuc* ]]
+    report $? "a job on one host does not load UCX" "$output"
+    output=$(loaded_with UCX_NET_DEVICES=all MPIR_CVAR_NUM_CLIQUES=2 UCX_TLS=ud)
+    ran_on datagram "$output" && [[ $output != *libuc* ]]
+    report $? "nor does one with only datagrams" "$output"
+    output=$(loaded_with UCX_NET_DEVICES=all MPIR_CVAR_NUM_CLIQUES=2 UCX_TLS=rc)
+    ran_on connected "$output" && [[ $output == *libuct_ib* && $output != *libucp* ]]
+    report $? "one with connections loads only UCX's lower layer" "$output"
 }
 
-# started_by SETTING...: what UCX opens for two ranks on this host.
-started_by() {
-    env UCX_LOG_LEVEL=debug "$@" timeout 300 mpiexec -n 2 "$programs/peers" ring 2>&1 </dev/null |
-        grep -oP 'created interface\S* using \K\w+|^passed' | sort -u | xargs
+# loaded_with SETTING...: the libraries of one of two ranks on this host.
+loaded_with() {
+    env "$@" timeout 300 mpiexec -n 2 "$programs/rdma" libraries 2>&1 </dev/null
 }
 
 test_traffic() {
-    job connected traffic all
+    job auto traffic all
     job datagram traffic all
 }
 
@@ -35,32 +37,35 @@ test_messages() {
     done
 }
 
-# The path that real adapters take by themselves.
-test_zero_copy() {
-    local -x UCX_ZCOPY_THRESH=1024
+test_registrations() {
     local mode output counts
     for mode in connected datagram; do
-        job "$mode" traffic all
-
         output=$(launch "$mode" 2 rdma sends-unacknowledged)
-        ran_on "$mode" "$output"
+        [[ $output == *passed* ]]
         report $? "$mode: small sends to a stopped rank complete" "$output"
 
-        # The first messages are the control. A pool may still grow, with a longer backlog.
-        output=$(launch "$mode" 2 rdma registers-once)
-        read -ra counts <<<"$(grep -oP '^registrations \K.*' <<<"$output")"
-        ran_on "$mode" "$output" && ((counts[1] > counts[0] && counts[2] - counts[1] <= 3))
-        report $? "$mode: registrations at the start, after 25 messages and after 275: ${counts[*]}" "$output"
+        # A connection's first messages are the control. A pool may still grow, with a longer backlog.
+        output=$(spied "$mode" 2 "$programs/rdma" registers-once)
+        read -ra counts <<<"$(grep -oP '^mr seen=\K\d+' <<<"$output" | xargs)"
+        ran_on "$mode" "$output" && ((counts[2] - counts[1] <= 2)) &&
+            [[ $mode == datagram || ${counts[1]} -gt ${counts[0]} ]]
+        report $? "$mode: registrations at the start, after 50 messages and after 300: ${counts[*]}" "$output"
     done
 }
 
 test_traps() {
     job connected floating_point exchange
     job datagram floating_point exchange
+    local output
+    output=$(launch connected 2 rdma signals)
+    ran_on connected "$output"
+    report $? "a rank keeps its signals" "$output"
 }
 
 test_queue_pairs() {
     queue_pairs connected 2
+    MPIR_CVAR_CH4_SECURE_MAX_CONNECTIONS=2 queue_pairs connected 1
+    queue_pairs auto 0
     queue_pairs datagram 0
 }
 
@@ -70,23 +75,20 @@ queue_pairs() {
     output=$(launch "$1" 4 peers queue-pairs) &&
         mapfile -t counts <<<"$(grep -oP 'queue pairs \K\d+' <<<"$output")" &&
         ((counts[0] > 0 && counts[1] - counts[0] == $2)) && status=0
-    report "$status" "$1: ${counts[0]-no} queue pairs with one peer, and ${counts[1]-no} with three" "$output"
+    report "$status" "$1${MPIR_CVAR_CH4_SECURE_MAX_CONNECTIONS:+, at most 2 connections}: ${counts[0]-no} queue pairs with one peer, and ${counts[1]-no} with three" "$output"
 }
 
-# The three jobs wait at the same time.
+# The two jobs wait at the same time. test_cut_link is the control.
 test_long_stop() {
-    local -x MPIR_CVAR_CH4_SECURE_TIMEOUT=16 UCX_ZCOPY_THRESH=1024
+    local -x MPIR_CVAR_CH4_SECURE_TIMEOUT=8
     local mode
     launch connected 3 rdma long-stop >"$scratch/connected" &
-    launch datagram 3 rdma long-stop >"$scratch/datagram" &
-    UCX_UD_TIMEOUT=30s launch datagram 3 rdma long-stop >"$scratch/control"
+    launch datagram 3 rdma long-stop >"$scratch/datagram"
     wait
     for mode in connected datagram; do
         ran_on "$mode" "$(<"$scratch/$mode")"
-        report $? "$mode: a rank that is stopped for 90 s is not given up" "$(<"$scratch/$mode")"
+        report $? "$mode: a rank that is stopped for 30 s is not given up" "$(<"$scratch/$mode")"
     done
-    grep -q 'lost contact with rank 1' "$scratch/control"
-    report $? "control: with UCX's own time limit it is" "$(<"$scratch/control")"
 }
 
 # warnings_with TRANSPORTS: the last two of four ranks have those, and none shares memory.

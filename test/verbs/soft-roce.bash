@@ -1,22 +1,43 @@
 # Tests that need a guest, whose adapters and network they change. `parts` calls them.
 # shellcheck disable=SC2154 # that script sets $device and $programs
 
-# sends_for_100_records MODE: UCX sends a record that needs reassembly in several pieces.
-sends_for_100_records() {
-    local before output records
-    before=$(counter "$device" rdma_sends)
-    output=$(MPIR_CVAR_CH4_SECURE_SUMMARY=yes launch "$1" 2 rdma whole-records)
-    records=$(grep -oP 'records_sealed=\K\d+' <<<"$output" | paste -sd +)
-    ran_on "$1" "$output" && echo $((100 * ($(counter "$device" rdma_sends) - before) / (records)))
+test_settings() {
+    local output
+    output=$(spied datagram 2 "$programs/rdma" access-flags)
+    ran_on datagram "$output" && [[ $output == *"way gid=1 sl=0 class=106"* ]]
+    report $? "control: by default, datagrams take RoCE v2 over IPv4" "$output"
+    ip address add 203.0.113.1/24 dev roce0
+    printf '%s\r\n' 'UCX_IB_GID_INDEX = 2' UCX_IB_SL=1 'UCX_IB_TRAFFIC_CLASS=41 # ours' >"$scratch/ucx.conf"
+    output=$(UCX_CONFIG_DIR=$scratch UCX_IB_SL=3 spied datagram 2 "$programs/rdma" access-flags)
+    ran_on datagram "$output" && [[ $output == *"way gid=2 sl=3 class=41"* ]]
+    report $? "they follow the environment, and then ucx.conf" "$output"
+    ip address delete 203.0.113.1/24 dev roce0
+    echo UCX_NET_DEVICES=other:1 >"$scratch/ucx.conf"
+    output=$(unset UCX_NET_DEVICES && UCX_CONFIG_DIR=$scratch launch datagram 2 rdma signals)
+    [[ $output == *"no ud transport"* ]]
+    report $? "and keep to the devices that it names" "$output"
 }
 
-test_reassembly() {
-    local mode sends control
+# The cipher is the one with the fewest steps. glibc would otherwise clear memory byte by byte.
+test_instructions() {
+    local -x GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold=1000000 \
+        MPIR_CVAR_CH4_SECURE_{CIPHER=aes256gcm,PROVIDER=ipsec-mb,PROGRESS_THREAD=no}
+    local mode output ours earlier
     for mode in connected datagram; do
-        sends=$(sends_for_100_records "$mode")
-        control=$(MPIR_CVAR_CH4_SECURE_RECORD_SIZE=64K sends_for_100_records "$mode")
-        ((${sends:-0} >= 100 && sends < 150 && ${control:-0} > 170))
-        report $? "$mode: $sends sends for 100 records, and $control with records that are too long" ""
+        output=$(launch "$mode" 2 instructions ping-pong)
+        read -ra ours <<<"$(grep -oP '^instructions \K.*' <<<"$output")"
+        ran_on "$mode" "$output"
+        report $? "$mode: instructions for 8 bytes: ${ours[*]}" "$output"
+        if [[ -z ${EARLIER_PREFIX-} ]]; then
+            echo "ok $mode: no more than an earlier release # skip EARLIER_PREFIX does not name one"
+            continue
+        fi
+        # UCX's own datagrams time out on Soft-RoCE without these two.
+        output=$(PATH=$EARLIER_PREFIX/bin:$PATH UCX_IB_GID_INDEX=1 UCX_UD_VERBS_ETH_DGID_CHECK=n \
+            launch "$mode" 2 earlier-instructions ping-pong)
+        read -ra earlier <<<"$(grep -oP '^instructions \K.*' <<<"$output")"
+        ((ours[0] <= ${earlier[0]-0} && ours[3] <= ${earlier[3]-0}))
+        report $? "$mode: no more than the earlier release's ${earlier[*]}" "$output"
     done
 }
 
@@ -45,7 +66,7 @@ test_two_adapters() {
 mixed_job() {
     local output trail
     trail=$(mktemp -d)
-    output=$(UCX_TLS=sm,ib UCX_ZCOPY_THRESH=1024 MPIR_CVAR_CH4_SECURE_TRANSPORT=$1 timeout 1200 mpiexec \
+    output=$(UCX_TLS=sm,ib MPIR_CVAR_CH4_SECURE_TRANSPORT=$1 timeout 1200 mpiexec \
         -launcher ssh -launcher-exec "$here/own-boot-id" -localhost 127.0.0.1 -hosts "$3" \
         "$programs/model/model" "$trail" "$4" "$2" 0 40 600 '*' '' 2>&1 </dev/null)
     ran_on "$1" "$output" && [[ $output == *"over shm/memory"* ]]
@@ -56,15 +77,20 @@ mixed_job() {
 test_mixed() {
     mixed_job connected 1 127.1.0.1:2,127.1.0.2:2 0,0,1,1
     mixed_job datagram 2 127.1.0.1:1,127.1.0.2:2 0,1,1
+    # Pairs gain a connection, and lose it to others.
+    MPIR_CVAR_CH4_SECURE_MAX_CONNECTIONS=1 mixed_job auto 3 127.1.0.1:2,127.1.0.2:2 0,0,1,1
 }
 
 test_loss() {
-    local -x MPIR_CVAR_CH4_SECURE_TIMEOUT=14 # so that the adapter soon sends again
-    local lost
+    local lost mode seed=4 output
     tc qdisc replace dev roce0 root netem loss 1%
     test_traffic
     test_messages
-    UCX_ZCOPY_THRESH=1024 test_traffic
+    for mode in datagram connected auto; do
+        output=$(run_ranks "$mode" 2 "$programs/model/model" /dev/shm 0,1 $((++seed)) 0 40 600 '*' '')
+        ran_on "$mode" "$output"
+        report $? "$mode: the model test, with seed $seed" "$output"
+    done
     lost=$(tc -s qdisc show dev roce0 | grep -oP 'dropped \K\d+')
     report $((lost == 0)) "between two guests, with $lost packets lost on the way out" ""
     tc qdisc delete dev roce0 root
@@ -88,9 +114,9 @@ cut_during_job() {
 test_cut_link() {
     local mode
     for mode in connected datagram; do
-        # Longer than UCX's own limits, which are 8 s for connections and 30 s for datagrams.
-        cut_during_job "$mode" 50
-        sleep 35
+        # Longer than an adapter's own limit, which is 8 s.
+        cut_during_job "$mode" 20
+        sleep 15
         tc qdisc delete dev roce0 root
         touch "done"
         wait $!

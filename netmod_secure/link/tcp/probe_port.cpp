@@ -3,6 +3,7 @@
 #include "net/listening_sockets.h"
 #include "net/socket.h"
 
+#include <map>
 #include <poll.h>
 
 namespace mpisecure {
@@ -92,17 +93,28 @@ class TcpProbePort final : public ProbePort {
         }
     }
 
-    std::unique_ptr<Probe> probe(ConstBytes address) override {
-        const net::TcpAddress peer = net::TcpAddress::decode(address);
-        std::vector<net::IpAddress> hosts = peer.hosts_to_try(interfaces_);
+    // The ranks of a host differ only in their ports.
+    ProbeTarget target_at(ConstBytes address) override {
+        net::TcpAddress peer = net::TcpAddress::decode(address);
+        const std::uint16_t port = std::exchange(peer.port, 0);
+        const auto [known, is_new] = numbers_.try_emplace(peer.encode(), hosts_.size());
+        if (is_new)
+            hosts_.push_back(std::move(peer));
+        return {known->second, port};
+    }
+
+    std::unique_ptr<Probe> probe(ProbeTarget target) override {
+        std::vector<net::IpAddress> hosts = hosts_.at(target.host).hosts_to_try(interfaces_);
         hosts.resize(std::min(hosts.size(), kMostHostsProbed));
-        return std::make_unique<TcpProbe>(hosts, peer.port);
+        return std::make_unique<TcpProbe>(hosts, target.port);
     }
 
   private:
     net::Interfaces interfaces_;
     net::TcpAddress address_;
     std::optional<net::ListeningSockets> listeners_;
+    std::vector<net::TcpAddress> hosts_;
+    std::map<std::vector<Byte>, std::uint32_t> numbers_; // of those, by their encoding
 };
 
 } // namespace

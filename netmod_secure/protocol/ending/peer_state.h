@@ -1,16 +1,9 @@
-// The parts of a Peer that notice its end.
+// The part of a Peer that notices its end.
 #pragma once
 
 #include <cstdint>
 
 namespace mpisecure {
-
-class GapWatch {
-    friend class GapDetector;
-    std::uint64_t awaited_last_round_ = 0;
-    std::uint64_t followed_up_to_ = 0;
-    int rounds_with_gap_ = 0;
-};
 
 // Whether the peer may leave before the job ends. See Disconnects.
 class Connection {

@@ -8,22 +8,8 @@ void Inbox::take(const IncomingRecord& incoming) {
         parks_all_ = true;
         return park(incoming);
     }
-    Peer* peer = admit(incoming, true);
-    if (peer == nullptr) [[unlikely]]
-        return;
-    if (!incoming.in_order)
-        take_held(*peer);
-    to_.sender.wake(*peer);
-}
-
-void Inbox::take_held(Peer& peer) {
-    while (!must_park(peer)) {
-        const auto held = peer.opener.take_held();
-        if (!held)
-            return;
-        admit({.bytes = *held}, false);
-    }
-    park_frames(peer, {});
+    if (Peer* peer = admit(incoming)) [[likely]]
+        to_.sender.wake(*peer);
 }
 
 [[gnu::cold, gnu::noinline]] void Inbox::park(const IncomingRecord& record) {
@@ -48,7 +34,6 @@ void Inbox::take_held(Peer& peer) {
         } catch (const Malformed& reason) {
             refuse_frames(*peer, reason);
         }
-        take_held(*peer);
         to_.sender.wake(*peer);
     }
     parked_records_.hand_over(
@@ -65,7 +50,7 @@ void Inbox::take_held(Peer& peer) {
 }
 
 // A small message's whole way is inlined here. What it seldom needs is marked noinline.
-[[gnu::flatten]] Peer* Inbox::admit(const IncomingRecord& incoming, bool arriving) {
+[[gnu::flatten]] Peer* Inbox::admit(const IncomingRecord& incoming) {
     const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
     Record record;
     try {
@@ -90,14 +75,10 @@ void Inbox::take_held(Peer& peer) {
             peer.opener.number(record.header, parallel_open_.records_from(peer));
         const bool bulk = record.header.kind == RecordKind::bulk;
         const bool sealed = record.protection == Protection::sealed;
-        if (bulk && sealed && arriving && parallel_open_.start(peer, record, incoming.lender))
+        if (bulk && sealed && parallel_open_.start(peer, record, incoming.lender))
             return sender;
         if (!parallel_open_.empty())
             settle();
-        if (!incoming.in_order && record.header.sequence != peer.opener.next_sequence()) {
-            peer.opener.hold(record, scratch);
-            return sender;
-        }
         if (record.header.kind == RecordKind::forwarding) {
             peer.opener.open_forwarding(record, Receiver::block_destination(peer), incoming.lender);
             act(peer, record, record.piece);
@@ -165,11 +146,6 @@ void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
 
 bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
     bool windowed = false;
-    if (frames[0] == static_cast<Byte>(frame::Type::fragment)) [[unlikely]] {
-        Reader in(frames.subspan(1));
-        frames = fragments_.add(peer, in);
-        windowed = true;
-    }
     for (Reader in(frames); in.remaining() != 0;) {
         const auto type = static_cast<frame::Type>(in.get<std::uint8_t>());
         windowed = windowed || frame::needs_window(type);
@@ -196,8 +172,6 @@ bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
         return to_.receiver.on_eager(peer, frame::read<frame::Eager>(in), in);
     case frame::Type::short_eager: // which read_frames() takes
         break;
-    case frame::Type::fragment:
-        throw Malformed("a fragment is not the first frame of its record");
     case frame::Type::rts:
         return to_.receiver.on_rts(peer, in);
     case frame::Type::cts:

@@ -2,7 +2,6 @@
 
 #include "protocol/ending/disconnects.h"
 #include "protocol/ending/termination_detector.h"
-#include "protocol/receive/fragments.h"
 #include "protocol/receive/parallel_open.h"
 #include "protocol/receive/waiting_records.h"
 
@@ -57,7 +56,6 @@ class Inbox : NonCopyable {
     static constexpr std::size_t kMostParked = 16 * kMiB;
 
     void meet_senders();
-    void take_held(Peer& peer);
     [[nodiscard]] bool must_park(const Peer& peer) const {
         return caller_ != Caller::program &&
                (peer.receive.parked_ || peer.receive.in_active_message_);
@@ -68,7 +66,7 @@ class Inbox : NonCopyable {
     bool unpark();
     [[noreturn]] void refuse_frames(const Peer& peer, const Malformed& reason) const;
     // Null if the record waits.
-    Peer* admit(const IncomingRecord& incoming, bool arriving);
+    Peer* admit(const IncomingRecord& incoming);
     void act(Peer& peer, const Record& record, ConstBytes plaintext);
     // True if any of them needed the window.
     bool read_frames(Peer& peer, ConstBytes frames);
@@ -88,7 +86,6 @@ class Inbox : NonCopyable {
     WaitingRecords parked_records_;
     bool has_parked_ = false;
     bool parks_all_ = false; // so that none overtakes what came between two sessions
-    Fragments fragments_;
     BlockPool pool_{64};
     Block scratch_ = pool_.take(kMaxPlaintextSize);
     std::uint64_t opened_ = 0;

@@ -48,7 +48,7 @@ Link& Outbox::connect(Peer& peer) {
     PeerTable::drop_card(peer);
     peer.link.link_ = link;
     peer.link.unsealed_ = link->unsealed();
-    if (!peer.foreign && !link->may_reorder())
+    if (!peer.foreign)
         peer.sealer.use_compact_headers();
     if (link != &links_.to_self && !report_link(peer))
         connecting_.push_back(&peer);

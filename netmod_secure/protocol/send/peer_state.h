@@ -8,10 +8,6 @@
 namespace mpisecure {
 
 class PeerLink {
-  public:
-    [[nodiscard]] bool may_reorder() const { return link_ != nullptr && link_->may_reorder(); }
-
-  private:
     friend class Outbox;
     Link* link_ = nullptr;          // from the first record on
     LocalLink* unsealed_ = nullptr; // the same link, if records go in clear

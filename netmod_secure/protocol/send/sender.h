@@ -109,7 +109,6 @@ class Sender : NonCopyable {
     bool post_held(Peer& peer);
     void drop_held(SendOp& record);
     bool post_frames(Peer& peer);
-    void post_fragments(Peer& peer, ConstBytes frames);
     bool post_bulk(SendOp& op);
     bool add_control(SendOp& op);
     bool add_message(SendOp& op);

@@ -132,26 +132,12 @@ bool Sender::post_frames(Peer& peer) {
     for (SendOp* next = side.streams_.next_to_begin(); next != nullptr && add_stream_start(*next);)
         next = side.streams_.next_to_begin();
     const ConstBytes frames = side.record_.frames();
-    if (frames.size() > outbox_.record_size(peer))
-        post_fragments(peer, frames);
-    else if (!frames.empty() && (frames.size() > limit || !builder_.try_post(peer)))
+    if (!frames.empty() && (frames.size() > limit || !builder_.try_post(peer)))
         post_or_hold(peer, RecordKind::frames, frames, Windowed::yes);
     RecordBuilder::close(peer);
     while (!ending_.empty())
         finish_after_held(ending_.front());
     return !frames.empty();
-}
-
-// A link would have to split a longer record itself, and UCX allocates memory to join one.
-void Sender::post_fragments(Peer& peer, ConstBytes frames) {
-    const std::size_t record_size = outbox_.record_size(peer);
-    const Block record = frames_.take(record_size);
-    for (Reader in(frames); in.remaining() != 0;) {
-        Writer out({record.get(), record_size});
-        frame::write(out, frame::Fragment{static_cast<std::uint32_t>(frames.size())});
-        out.put(in.take(std::min(in.remaining(), out.spare().size())));
-        post_or_hold(peer, RecordKind::frames, out.written(), Windowed::yes);
-    }
 }
 
 bool Sender::add_control(SendOp& op) {

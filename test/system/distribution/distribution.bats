@@ -88,7 +88,7 @@ setup() {
     cp -r "$root"/{netmod_secure,src} "$copy"
     "$root/maint/lint" layers "$copy"
     for case in 'netmod_secure/channel "protocol/peer.h"' 'netmod_secure/link/shm "link/tcp/tcp_link.h"' \
-        'netmod_secure/link/shm "link/transport_set.h"' 'netmod_secure/base <ucp/api/ucp.h>' \
+        'netmod_secure/link/shm "link/transport_set.h"' 'netmod_secure/base <uct/api/uct.h>' 'netmod_secure/link/rdma/connected <ucp/api/ucp.h>' \
         'netmod_secure/net "launcher/words.h"' 'src/launcher/proxy "launcher/mpiexec/output.h"' \
         'src/launcher "tool/info.h"'; do
         echo "#include ${case#* }" >"$copy/${case% *}/wrong.h"

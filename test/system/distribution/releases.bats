@@ -71,7 +71,7 @@ has_fields_of() {
             mapfile -t settings < <(awk -v n="$column" 'NF >= n && $n != "grouped" { print "MPIR_CVAR_CH4_SECURE_" $1 "=" $n }' "$release/values")
             run env "${settings[@]}" mpisecure info
             # That comes after the values have been read, on a host with no adapter.
-            [[ $output == *"but UCX has no "* ]] || succeeded "${settings[@]%%=*}"
+            [[ $output == *"no ud transport"* ]] || succeeded "${settings[@]%%=*}"
             lacks "is no setting"
         done
     done

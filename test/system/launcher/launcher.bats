@@ -221,11 +221,3 @@ kill_one() {
 }
 
 @test "so does a killed mpiexec" { kill_one mpiexec busy; }
-
-@test "a record that UCX drops ends the job, even if it was the last" {
-    build faults
-    build bad_network -shared -fPIC -ldl
-    MPIR_CVAR_CH4_SECURE_LINK=ucx MPIR_CVAR_CH4_SECURE_TIMEOUT=4 DROP_RECORD=1 launch mpiexec "${over_tcp[@]}" -n 1 -env LD_PRELOAD "$programs/bad_network" \
-        "$programs/faults" one-message : -n 1 "$programs/faults" one-message
-    failed "a record from rank 0 to rank 1 is missing"
-}

@@ -31,16 +31,45 @@ needs_namespaces() {
     failed "no link in common" UCX_TLS
 }
 
-@test "UCX is not started without an RDMA device, unless LINK=ucx asks for it, which warns" {
-    export UCX_LOG_LEVEL=debug
+@test "UCX is not loaded without an RDMA device, unless LINK=ucx asks for it, which warns" {
+    build rdma
     for UCX_TLS in all tcp,self; do
         export UCX_TLS
-        launch mpiexec "${two_proxies[@]}" -n 2 "$programs/faults" one-message
+        launch mpiexec "${two_proxies[@]}" -n 2 "$programs/rdma" libraries
         succeeded passed
-        lacks "ucp context"
+        lacks libuc
     done
-    MPIR_CVAR_CH4_SECURE_LINK=ucx launch mpiexec -n 2 "$programs/faults" one-message
-    succeeded passed "ucp context" "warning: MPIR_CVAR_CH4_SECURE_LINK is ucx"
+    MPIR_CVAR_CH4_SECURE_LINK=ucx launch mpiexec -n 2 "$programs/rdma" libraries
+    succeeded passed libuct "warning: MPIR_CVAR_CH4_SECURE_LINK is ucx"
+    lacks libucp
+}
+
+@test "a rank keeps its signals, even with UCX" {
+    build rdma
+    for link in auto ucx; do
+        MPIR_CVAR_CH4_SECURE_LINK=$link launch mpiexec -n 2 "$programs/rdma" signals
+        succeeded passed
+    done
+}
+
+@test "a program that is built with ThreadSanitizer runs, even with UCX" {
+    mpicc -fsanitize=thread -o sanitized "$root/test/mpi/rdma.c" || skip "the compiler has no ThreadSanitizer"
+    for link in auto ucx; do
+        TSAN_OPTIONS=report_bugs=0 MPIR_CVAR_CH4_SECURE_LINK=$link launch setarch -R mpiexec -n 2 ./sanitized libraries
+        succeeded passed
+    done
+}
+
+@test "a record that UCX loses is sent again, even the last, and while its sender computes" {
+    build rdma
+    build bad_network -shared -fPIC -ldl
+    export UCX_TLS=tcp MPIR_CVAR_CH4_SECURE_LINK=ucx
+    for handler in 0 1; do
+        MPIR_CVAR_CH4_SECURE_MAX_CONNECTIONS=$((1 - handler)) FLIP_HANDLER=$handler FLIP_SIZE=3000 DROP_RECORD=1 \
+            MPIR_CVAR_CH4_SECURE_SUMMARY=yes launch mpiexec -n 1 -env LD_PRELOAD "$programs/bad_network" \
+            "$programs/rdma" last-packet : -n 1 "$programs/rdma" last-packet
+        succeeded passed packets_rejected=1
+    done
 }
 
 @test "everything works through UCX, and SCOPE=network leaves it sealed" {

@@ -24,21 +24,27 @@ flipped() {
     done
 }
 
-@test "one changed bit in the text, tag, job, epoch or sequence number ends the job" {
-    for link in tcp ucx; do
-        for byte in 0 -25 -24 -10 -8; do
-            flipped "$link" 1 0 "$byte"
-            failed authentication "from rank 2 to rank 0"
-            lacks passed
-        done
+@test "one changed bit in the text, the tag or the header ends the job" {
+    for byte in 0 -5 -1; do
+        flipped tcp 1 0 "$byte"
+        failed authentication "from rank 2 to rank 0"
+        lacks passed
     done
 }
 
-@test "one changed bit in bulk data ends the job" {
+@test "one changed bit in bulk data ends the job, also on a connection through UCX" {
     for link in tcp ucx; do
         flipped "$link" 1 8000 4321
-        failed authentication "from rank 2 to rank 0"
+        failed authentication "from rank 2 to rank"
         lacks passed
+    done
+}
+
+@test "one changed bit in a datagram is counted, and ends nothing" {
+    export FLIP_HANDLER=1 MPIR_CVAR_CH4_SECURE_{SUMMARY=yes,MAX_CONNECTIONS=0}
+    for byte in 0 4321 -20 -1; do
+        flipped ucx 1 8000 "$byte"
+        succeeded passed packets_rejected=1 datagrams_resent=1
     done
 }
 

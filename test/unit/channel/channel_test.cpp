@@ -23,18 +23,11 @@ class Channel : public testing::Test {
         return record;
     }
 
-    // What the record, and any that it releases, hold.
-    std::vector<Buffer> deliver(Opener& to, const Buffer& bytes) {
-        std::vector<Buffer> texts;
-        if (parsed(bytes).header.sequence != to.next_sequence()) {
-            to.hold(parsed(bytes), scratch);
-            return texts;
-        }
-        for (std::optional<Buffer> next = bytes; next; next = to.take_held()) {
-            const Record record = parsed(*next);
-            to.open(record, texts.emplace_back(record.ciphertext.size()));
-        }
-        return texts;
+    static Buffer deliver(Opener& to, const Buffer& bytes) {
+        const Record record = parsed(bytes);
+        Buffer text(record.ciphertext.size());
+        to.open(record, text);
+        return text;
     }
 
     Sealer sealer(RekeyLimits limits) { return {*provider, secret_of(1), {9, 3}, limits}; }
@@ -54,22 +47,19 @@ TEST_F(Channel, GivesTheDocumentedRecord) {
 }
 
 TEST_F(Channel, RefusesAnyChangedBitAtOnceAndThenEverything) {
-    for (const bool early : {false, true}) {
-        Sealer from = sealer(kNever);
-        const Buffer first = seal(from, noise(20, 1), bytes_of("card"));
-        const Buffer target = early ? seal(from, noise(20, 2)) : first;
-        for (std::size_t bit = 0; bit < target.size() * 8; ++bit) {
-            Buffer changed = target;
-            changed[bit / 8] ^= static_cast<Byte>(1 << bit % 8);
-            Opener to = opener();
-            ASSERT_THROW(deliver(to, changed), Malformed) << bit;
-            if (bit == 0) {
-                EXPECT_TRUE(fails_with({"ended"}, [&] { deliver(to, first); }));
-            }
-        }
+    Sealer from = sealer(kNever);
+    const Buffer record = seal(from, noise(20, 1), bytes_of("card"));
+    for (std::size_t bit = 0; bit < record.size() * 8; ++bit) {
+        Buffer changed = record;
+        changed[bit / 8] ^= static_cast<Byte>(1 << bit % 8);
         Opener to = opener();
-        EXPECT_NO_THROW(deliver(to, target));
+        ASSERT_THROW(deliver(to, changed), Malformed) << bit;
+        if (bit == 0) {
+            EXPECT_TRUE(fails_with({"ended"}, [&] { deliver(to, record); }));
+        }
     }
+    Opener to = opener();
+    EXPECT_NO_THROW(deliver(to, record));
 }
 
 TEST_F(Channel, RefusesARecordOfAnyOtherLength) {
@@ -87,29 +77,22 @@ TEST_F(Channel, RefusesARecordOfAnyOtherLength) {
     EXPECT_TRUE(fails_with({"too long"}, [&] { parsed(longer); }));
 }
 
-TEST_F(Channel, RefusesAReplayWhetherOpenedOrHeld) {
+TEST_F(Channel, RefusesAReplayAndAGap) {
     Sealer from = sealer(kNever);
-    for (int sequence = 0; sequence < 2; ++sequence) {
-        const Buffer record = seal(from, noise(8, 1));
-        Opener to = opener();
-        deliver(to, record);
-        EXPECT_TRUE(fails_with({"repeat"}, [&] { deliver(to, record); }));
-    }
+    const std::array records = {seal(from, noise(8, 1)), seal(from, noise(8, 2))};
+    Opener to = opener();
+    deliver(to, records[0]);
+    EXPECT_TRUE(fails_with({"repeat"}, [&] { deliver(to, records[0]); }));
+    Opener other = opener();
+    EXPECT_TRUE(fails_with({"out of sequence"}, [&] { deliver(other, records[1]); }));
 }
 
-TEST_F(Channel, RestoresOrderAcrossRekeys) {
-    for (unsigned seed = 0; seed < 20; ++seed) {
-        Sealer from = sealer({1000, 1 + seed % 7});
-        std::vector<Buffer> texts;
-        std::vector<Buffer> records;
-        for (std::size_t i = 0; i < 60; ++i)
-            records.push_back(seal(from, texts.emplace_back(noise(1 + i * 11, i))));
-        std::ranges::shuffle(records, std::mt19937(seed));
+TEST_F(Channel, FollowsTheSendersRekeys) {
+    for (unsigned records = 1; records < 8; ++records) {
+        Sealer from = sealer({1000, records});
         Opener to = opener();
-        std::vector<Buffer> opened;
-        for (const Buffer& record : records)
-            std::ranges::move(deliver(to, record), std::back_inserter(opened));
-        ASSERT_TRUE(opened == texts) << seed;
+        for (std::size_t i = 0; i < 60; ++i)
+            ASSERT_EQ(deliver(to, seal(from, noise(1 + i * 11, i))), noise(1 + i * 11, i));
     }
 }
 
@@ -128,25 +111,6 @@ TEST_F(Channel, ReplacesItsKeyByRecordsAndByBytes) {
         EXPECT_FALSE(opens_with(secret_of(1)));
         EXPECT_TRUE(opens_with(next_key(secret_of(1))));
     }
-}
-
-TEST_F(Channel, BoundsEarlyRecordsByDistance) {
-    Sealer from = sealer(kNever);
-    Opener to = opener();
-    for (std::size_t sequence = 0; sequence < kMaxEarlyRecords; ++sequence)
-        seal(from, noise(1, 1));
-    EXPECT_NO_THROW(deliver(to, seal(from, noise(1, 1))));
-    EXPECT_TRUE(fails_with({"window"}, [&] { deliver(to, seal(from, noise(1, 1))); }));
-}
-
-TEST_F(Channel, BoundsEarlyRecordsByBytes) {
-    Sealer from = sealer(kNever);
-    Opener to = opener();
-    const Buffer text(kMaxPlaintextSize);
-    const std::size_t room = kMaxEarlyBytes / seal(from, text).size();
-    for (std::size_t held = 0; held < room; ++held)
-        deliver(to, seal(from, text));
-    EXPECT_TRUE(fails_with({"window"}, [&] { deliver(to, seal(from, text)); }));
 }
 
 TEST_F(Channel, NeverRunsTheCipherTwiceWithOneNonce) {

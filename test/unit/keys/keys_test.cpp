@@ -67,7 +67,7 @@ TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
-              "4f62b5633490ff225afe4d3015596811c9e4c16c485112676ea49475320078a7");
+              "9e21cb02a16f08876fb1143e9abab84d6e0ed14b150b8a860f766db142d5c313");
 }
 
 TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
@@ -114,9 +114,9 @@ TEST(KeySchedule, GivesTheDocumentedKeys) {
     const PairKeys keys = a.keys_for(b.card());
     EXPECT_EQ(a.card().id().world, 0x717513babbe08604U);
     EXPECT_EQ(copy_of(keys.sending.view()),
-              from_hex("cde2e43e0e90cf99a24e859d33c04ba49cbd59bdc23bf7ae3246c3e7f38753a4"));
+              from_hex("90624d56017523961f57389f1af1396c563021675c82f0a8fcb62efc372fb5e5"));
     EXPECT_EQ(copy_of(next_key(keys.sending).view()),
-              from_hex("56f71ea4ae697d8bcaaa9693088f24ef3af19d3e7d1f1e2d71cda136cf22f60a"));
+              from_hex("89e46b1fcaf8adc10b500d9c45b1ea37bf2d5b27dfb11a4ad96703bc926e04cd"));
 }
 
 class CardStore : public testing::Test {

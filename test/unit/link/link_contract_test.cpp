@@ -1,8 +1,7 @@
 // The rules of link/link.h, for every kind of link. All ends are in this one process.
 #include "link/shm/shm_transport.h"
 #include "link/tcp/tcp_transport.h"
-#include "link/ucx/ucx_transport.h"
-#include "link_ends.h"
+#include "rdma_support.h"
 #include "simulated_link.h"
 
 namespace mpisecure {
@@ -26,10 +25,12 @@ std::unique_ptr<Transport> make_transport(std::string_view kind) {
         options.interfaces = {"lo"};
         return make_tcp_transport(options);
     }
-    // No adapter is needed to run UCX's link.
-    setenv("UCX_TLS", kind == "ucx_posix" ? "posix" : "tcp", 1);
-    setenv("UCX_NET_DEVICES", "lo", 1);
-    return make_ucx_transport({.job_size = 3});
+    // The RDMA link needs no adapter to run on UCX's TCP or shared memory.
+    const char* const transports = kind == "ucx_posix"            ? "posix"
+                                   : kind == "adapter_datagram"   ? "ud"
+                                   : kind == "adapter_connection" ? "rc"
+                                                                  : "tcp";
+    return make_rdma_transport(transports, kind.ends_with("datagram") ? 0 : 8);
 }
 
 class LinkContract : public testing::TestWithParam<std::string_view> {
@@ -138,8 +139,9 @@ TEST_P(LinkWaking, LetsAReceiverSleepUntilARecordComes) {
     expect_all();
     for (int round = 0; round < 3; ++round) {
         net::PollSet events;
-        ASSERT_TRUE(
-            poll_until({to.get()}, [&] { return to->transport->watch(events) && !events.look(); }));
+        ASSERT_TRUE(poll_until({from.get(), to.get()}, [&] {
+            return link.drain() && to->transport->watch(events) && !events.look();
+        }));
         ASSERT_TRUE(to->transport->watch(events));
         ASSERT_TRUE(from->try_send(link, 10));
         EXPECT_TRUE(poll_until({}, [&] { return net::PollSet(events).look(); }));
@@ -172,9 +174,14 @@ TEST_P(LinkContract, RunsOutOfRoomForAStalledReceiverAndStillServesAnother) {
 using LinkLoans = LinkContract;
 
 TEST_P(LinkLoans, WhatItLendsStaysAsItWasWhileMoreArrives) {
+    // The RDMA link lends only a record that is one segment of a connection.
+    for (std::size_t i = 0; i < 10; ++i) {
+        send(10);
+        ASSERT_TRUE(poll_until({from.get(), to.get()}, [&] { return link.drain(); }));
+    }
     to->borrowing = true;
-    for (std::size_t i = 0; i < 12; ++i)
-        send(40 * kKiB);
+    for (std::size_t i = 0; i < 24; ++i)
+        send(i % 2 == 0 ? 40 * kKiB : 4 * kKiB);
     expect_all();
     to->borrowing = false;
     for (std::size_t i = 0; i < 100; ++i)
@@ -216,6 +223,10 @@ TEST_P(LinkContract, SaysWhoseLinkHasFailed) {
         failed = &from->connect(*gone);
     else
         to->transport.reset();
+    if (GetParam() != "shm" && GetParam() != "tcp" && GetParam() != "simulated") {
+        from->try_send(link, 10); // the RDMA link watches only what it has sent
+        EXPECT_FALSE(link.drain());
+    }
     ASSERT_TRUE(poll_until({from.get()}, [&] { return !from->lost.empty(); }));
     EXPECT_EQ(from->lost.begin()->first, GetParam() == "shm" ? gone->id() : to->id());
     from->try_send(*failed, 10);
@@ -229,13 +240,22 @@ TEST_P(LinkContract, IsSealedUnlessBothEndsAsk) {
     EXPECT_EQ(to->arrived[from->id()][0].protection, Protection::sealed);
 }
 
-INSTANTIATE_TEST_SUITE_P(Links, LinkContract, testing::Values("simulated", "shm", "tcp", "ucx"),
-                         [](const auto& each) { return std::string(each.param); });
-INSTANTIATE_TEST_SUITE_P(Links, LinkWaking, testing::Values("shm", "tcp"),
-                         [](const auto& each) { return std::string(each.param); });
+std::string name_of_kind(const testing::TestParamInfo<std::string_view>& kind) {
+    return std::string(kind.param);
+}
+
+INSTANTIATE_TEST_SUITE_P(Links, LinkContract,
+                         testing::Values("simulated", "shm", "tcp", "datagram", "ucx"),
+                         name_of_kind);
+INSTANTIATE_TEST_SUITE_P(Links, LinkWaking, testing::Values("shm", "tcp", "datagram"),
+                         name_of_kind);
+INSTANTIATE_TEST_SUITE_P(Adapter, LinkContract,
+                         with_adapter({"adapter_datagram", "adapter_connection"}), name_of_kind);
+INSTANTIATE_TEST_SUITE_P(Adapter, LinkWaking, with_adapter({"adapter_datagram"}), name_of_kind);
+INSTANTIATE_TEST_SUITE_P(Adapter, LinkLoans, with_adapter({"adapter_connection"}), name_of_kind);
 // UCX's own TCP lends nothing.
 INSTANTIATE_TEST_SUITE_P(Links, LinkLoans, testing::Values("simulated", "shm", "tcp", "ucx_posix"),
-                         [](const auto& each) { return std::string(each.param); });
+                         name_of_kind);
 
 } // namespace
 } // namespace mpisecure

@@ -1,7 +1,7 @@
 // How a dead RDMA link is told from a peer that is only away.
 #include "base/io.h"
+#include "link/rdma/ack_watch.h"
 #include "link/tcp/probe_port.h"
-#include "link/ucx/ack_watch.h"
 #include "net/tcp_address.h"
 #include "support.h"
 
@@ -12,10 +12,10 @@ constexpr int kNoVerdict = -1;
 
 // The round in which a link without acknowledgements is given up.
 int round_of_verdict(AckWatch::Peer peer, std::initializer_list<Liveness> answers_in_turn) {
-    AckWatch watch(peer);
+    AckWatch watch;
     for (std::size_t round = 1; round < 1000; ++round) {
         watch.note_round_without_one();
-        if (watch.judge(answers_in_turn.begin()[round % answers_in_turn.size()]) != nullptr)
+        if (watch.judge(answers_in_turn.begin()[round % answers_in_turn.size()], peer) != nullptr)
             return static_cast<int>(round);
     }
     return kNoVerdict;
@@ -33,7 +33,6 @@ TEST(AckWatchVerdict, FallsBetweenOneTimeoutAndTwoOnADeadLink) {
     EXPECT_EQ(round_of_verdict({false, true}, {Liveness::polling}), 2 * kTimeout - 1);
     EXPECT_EQ(round_of_verdict({false, false}, {Liveness::silent}), 2 * kTimeout - 1);
     EXPECT_EQ(round_of_verdict({true, true}, {Liveness::silent}), 2 * kTimeout - 1);
-    EXPECT_EQ(round_of_verdict({true, false}, {Liveness::gone}), kTimeout);
     EXPECT_NE(round_of_verdict({false, false}, {Liveness::polling, Liveness::away}), kNoVerdict);
 }
 
@@ -43,10 +42,10 @@ TEST(AckWatchVerdict, IsLeftToTheAdapterAndTheLauncherWhereTheyCanGiveIt) {
 }
 
 TEST(AckWatchVerdict, IsPutOffByEachAcknowledgement) {
-    AckWatch watch({});
+    AckWatch watch;
     for (int round = 1; round < 1000; ++round) {
         watch.note_round_without_one();
-        ASSERT_EQ(watch.judge(Liveness::polling), nullptr);
+        ASSERT_EQ(watch.judge(Liveness::polling, {}), nullptr);
         if (round % (liveness::kAckRounds + 4) == 0)
             watch.note_acknowledgement();
     }
@@ -58,7 +57,7 @@ class Probes : public testing::Test {
     testing::AssertionResult answer_is(Liveness expected, const std::function<void()>& meanwhile) {
         for (const Deadline limit = deadline_in(std::chrono::seconds(30));
              std::chrono::steady_clock::now() < limit;) {
-            const auto probe = asker->probe(address);
+            const auto probe = asker->probe(asker->target_at(address));
             meanwhile();
             if (probe->answer() == expected)
                 return testing::AssertionSuccess();

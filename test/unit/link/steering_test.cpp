@@ -1,7 +1,6 @@
 // Which links UCX_TLS, UCX_NET_DEVICES and the cards allow.
 #include "link/steering.h"
 #include "link/transport_set.h"
-#include "link/ucx/ucx_transport.h"
 #include "link_ends.h"
 
 namespace mpisecure {
@@ -12,27 +11,32 @@ TEST(Steering, ReadsUcxTlsAsUcxDoes) {
         const char* list;
         bool shared_memory;
         bool tcp;
-        const char* rdma;
+        bool connections;
+        bool connectionless;
     };
     for (const Case& each : std::to_array<Case>({
-             {"", true, true, "^tcp,sm,self"},
-             {"all", true, true, "^tcp,sm,self"},
-             {"tcp,self", false, true, ""},
-             {"sm,self", true, false, ""},
-             {"self, posix", true, false, ""},
-             {"\\sysv,cma", true, false, ""},
-             {"cma,tcp", false, true, ""},
-             {"rc,sm,self,cuda_copy", true, false, "rc"},
-             {"dc_x,\\rc_verbs,ud:aux,tcp", false, true, "dc_x,\\rc_verbs,ud:aux"},
-             {"^tcp", true, false, "^tcp,sm,self"},
-             {"^sm,dc", false, true, "^tcp,sm,self,dc"},
-             {"^posix", true, true, "^tcp,sm,self"},
-             {"^posix,sysv,ib", false, true, ""},
+             {"", true, true, true, true},
+             {"all", true, true, true, true},
+             {"tcp,self", false, true, false, false},
+             {"sm,self", true, false, false, false},
+             {"self, posix", true, false, false, false},
+             {"\\sysv,cma", true, false, false, false},
+             {"cma,tcp", false, true, false, false},
+             {"rc,sm,self,cuda_copy", true, false, true, false},
+             {"\\rc_verbs,ud:aux,tcp", false, true, true, false},
+             {"dc_x", false, false, false, true},
+             {"ud_v,mm", true, false, false, true},
+             {"ib", false, false, true, true},
+             {"^tcp", true, false, true, true},
+             {"^sm,rc", false, true, false, true},
+             {"^posix,rc_x", true, true, true, true},
+             {"^posix,sysv,ib", false, true, false, false},
          })) {
         const Steering steering(each.list, "");
         EXPECT_EQ(steering.allows_shared_memory(), each.shared_memory) << each.list;
         EXPECT_EQ(steering.allows_tcp(), each.tcp) << each.list;
-        EXPECT_EQ(steering.rdma_transports(), each.rdma) << each.list;
+        EXPECT_EQ(steering.allows_connections(), each.connections) << each.list;
+        EXPECT_EQ(steering.allows_connectionless(), each.connectionless) << each.list;
     }
 }
 
@@ -53,7 +57,7 @@ TEST_F(Choice, IsSharedMemoryThenTcpAndOtherwiseAClearError) {
     const auto any = make("all");
     EXPECT_EQ(any->kind_for(make("all")->address()), TransportSet::shm);
     EXPECT_EQ(any->kind_for(make("tcp,self")->address()), TransportSet::tcp);
-    EXPECT_FALSE(any->has(TransportSet::ucx));
+    EXPECT_FALSE(any->has(TransportSet::rdma));
     LinkEnd local(make("sm,self"), 0);
     const LinkEnd remote(make("tcp,self"), 1);
     EXPECT_TRUE(
@@ -63,15 +67,8 @@ TEST_F(Choice, IsSharedMemoryThenTcpAndOtherwiseAClearError) {
 TEST_F(Choice, IsUcxForEverythingOnlyWhenAskedFor) {
     settings.only_ucx = true;
     const auto set = make("tcp,self");
-    EXPECT_EQ(set->kind_for(make("tcp,self")->address()), TransportSet::ucx);
+    EXPECT_EQ(set->kind_for(make("tcp,self")->address()), TransportSet::rdma);
     EXPECT_FALSE(set->has(TransportSet::shm) || set->has(TransportSet::tcp));
-}
-
-// The last line of defence, should a name ever slip through Steering.
-TEST_F(Choice, UcxRefusesToStartOnAnythingButRdma) {
-    EXPECT_TRUE(fails_with({"no RDMA transport"}, [] {
-        make_ucx_transport({.rdma_only = UcxOptions::Rdma{"tcp,posix", {{"lo"}}}});
-    }));
 }
 
 TEST_F(Choice, TakesInterfacesAndPortsFromOurSettingsBeforeUcxs) {

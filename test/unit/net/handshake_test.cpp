@@ -35,10 +35,10 @@ TEST(Handshake, GivesTheDocumentedKeys) {
     const PairKeys at_mpiexec = mpiexec.keys();
     for (const Secret* key : {&at_proxy.sending, &at_mpiexec.receiving})
         EXPECT_EQ(hex_of(key->view()),
-                  "8eeb06e12d72076ee6e76ccb89cada87425aadbb32ba7b478cb8f815fbdbcae9");
+                  "4c59c2c2a89654966299007cf176cb681ec39195f82fdcb165b991f081cf3955");
     for (const Secret* key : {&at_proxy.receiving, &at_mpiexec.sending})
         EXPECT_EQ(hex_of(key->view()),
-                  "99cb8a22ad28bcfa8796da9ad76985576a272c8918fdeff70d49b19f1105c0c1");
+                  "bb660fa182ce37e228556e7e6328d26cbff767d9ff6b6b07205556c378129b58");
 }
 
 TEST(Handshake, RefusesAnyChangedBitAnotherPurposeAndAnAnswerToAnotherHello) {

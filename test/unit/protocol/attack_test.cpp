@@ -71,16 +71,9 @@ std::pair<std::vector<Buffer>, bool> receive_all(Opener& opener,
     Buffer scratch(400);
     try {
         for (const Buffer& arrived : records) {
-            for (std::optional<Buffer> next = arrived; next; next = opener.take_held()) {
-                Record record;
-                parse_record(*next, record);
-                if (record.header.sequence != opener.next_sequence()) {
-                    opener.hold(record, scratch);
-                    break;
-                }
-                opener.open(record, scratch);
-                texts.push_back(copy_of(ConstBytes(scratch).first(record.ciphertext.size())));
-            }
+            Record record;
+            parse_record(arrived, record);
+            texts.push_back(copy_of(opener.open(record, scratch)));
         }
     } catch (const Malformed&) {
         return {texts, true};
@@ -104,17 +97,15 @@ TEST_F(Attacks, OnRecordsDeliverNoWrongByte) {
         else if (attack >= Attack::reflect)
             records[target] = foreign.at(static_cast<std::size_t>(each % kAttacks) - 5)
                                   .records[below(2) == 0 ? target : below(6)];
-        if (attack == Attack::reorder || below(2) == 0)
-            std::shuffle(records.begin(), records.end(), network.random);
+        else
+            std::swap(records[target], records[(target + 1 + below(5)) % 6]);
 
         Opener opener(*provider, duplicate(real.key));
         const auto [texts, refused] = receive_all(opener, records);
-        ASSERT_EQ(refused, attack != Attack::reorder) << each;
+        ASSERT_TRUE(refused) << each;
         ASSERT_TRUE(texts.size() <= 6 && std::equal(texts.begin(), texts.end(), real.texts.begin()))
             << each;
-        ASSERT_TRUE(attack == Attack::reorder ? texts.size() == 6
-                                              : attack == Attack::replay || texts.size() <= target)
-            << each;
+        ASSERT_TRUE(attack == Attack::replay || texts.size() <= target) << each;
     }
 }
 
@@ -170,10 +161,10 @@ TEST_F(Attacks, OnRunningJobsEndThemWithNoWrongByte) {
                                                                                    : 2,
                                                         1, small);
 
-        if (attack == Attack::reorder) // cards, since the network reorders records by itself
+        if (attack == Attack::reorder) // of cards
             job.cards[1] = below(2) == 0 ? job.cards[below(2) * 2] : other.cards[1];
         network.tap = [&, countdown = below(3)](Buffer& record) mutable {
-            const bool from_rank_0 = record[record.size() - 16] == 0;
+            const bool from_rank_0 = record[record.size() - kCompactHeaderSize] == 0;
             if (!from_rank_0 || countdown-- != 0 || attack == Attack::reorder)
                 return;
             attack < Attack::replay ? alter(attack, record) : void(record = stolen);
@@ -224,7 +215,7 @@ TEST(Nonces, NeverRepeatUnderOneKeyThroughRekeyingAndSpawn) {
             child.receive(kAny, 0, 100 * kKiB);
         }
         settle({&parents, &children});
-        parents[0].engine.check_peers();
+        parents[0].engine.drop_cards();
     }
     on_seal = nullptr;
     EXPECT_EQ(seen.size(), sealed);

@@ -154,7 +154,7 @@ TEST_P(Helpers, LeaveNothingOfADamagedRecordOrOfThoseBehindIt) {
         if (record.size() < kKiB || ++records > 5)
             return;
         if (records < 5)
-            intact += record.size() - record_size(0, 0);
+            intact += record.size() - record_size(0, 0, Protection::sealed, HeaderForm::compact);
         else if (GetParam() % 2 == 0)
             record[100] ^= 1;
         else

@@ -1,4 +1,4 @@
-// Messages between engines, on a network that delays and reorders.
+// Messages between engines, on a network that delays them.
 #include "simulated_job.h"
 
 namespace mpisecure {
@@ -38,23 +38,19 @@ TEST_P(Protocol, DeliversSizesOnBothSidesOfEachThreshold) {
     }
 }
 
-TEST_P(Protocol, KeepsEveryRecordWithinTheRecordSize) {
+TEST_P(Protocol, CutsALargeMessageToTheRecordSize) {
     settings.record_size = kKiB;
-    settings.eager_limit = kMaxEagerSize;
+    settings.eager_limit = 0;
     std::size_t longest = 0;
     network.tap = [&](Buffer& record) { longest = std::max(longest, record.size()); };
     Job job(2, settings);
-    for (const std::size_t size : {kKiB - 70, kKiB - 20, kKiB, 5 * kKiB, kMaxEagerSize}) {
-        for (const bool synchronous : {false, true}) {
-            const Transfer& send = job[0].send(1, 5, noise(size, size), 0, synchronous);
-            job.settle();
-            ASSERT_EQ(send.done, !synchronous) << size;
-            const Transfer& receive = job[1].receive(0, 5, size);
-            job.settle();
-            ASSERT_TRUE(receive.done && receive.bytes == send.bytes) << size;
-        }
+    for (const std::size_t size : {9 * kKiB, kMaxEagerSize}) {
+        const Transfer& send = job[0].send(1, 5, noise(size, size));
+        const Transfer& receive = job[1].receive(0, 5, size);
+        job.settle();
+        ASSERT_TRUE(receive.done && receive.bytes == send.bytes) << size;
     }
-    EXPECT_EQ(longest, record_size(0, kKiB));
+    EXPECT_EQ(longest, record_size(0, kKiB, Protection::sealed, HeaderForm::compact));
 }
 
 // A fetch blocks, and inside a poll it would leave the second record with the link.

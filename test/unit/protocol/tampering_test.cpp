@@ -59,8 +59,7 @@ TEST_F(Tampering, NeitherPayloadNorEnvelopeIsOnTheWire) {
         job[1].receive(0, kAny, size);
     }
     job.settle();
-    EXPECT_TRUE(contains(wire, copy_of(ConstBytes(job.cards[0]).subspan(4, 12))))
-        << "the clear header";
+    EXPECT_TRUE(contains(wire, from_hex("000000c0"))) << "the clear header";
     EXPECT_FALSE(contains(wire, Buffer(6, 'S')));
     EXPECT_FALSE(contains(wire, from_hex("54535251")));
 }
@@ -73,7 +72,7 @@ TEST_F(Tampering, AnyChangedBitIsAnAuthenticationErrorAndDeliversNothing) {
         network.tap = [bit](Buffer& record) { record[bit / 8] ^= static_cast<Byte>(1 << bit % 8); };
         const Transfer& receive = pair[1].receive(kAny, kAny, 8);
         pair[0].send(1, 0, noise(8, 1));
-        const bool in_rank = bit / 8 >= size - 16 && bit / 8 < size - 12;
+        const bool in_rank = bit / 8 >= size - kCompactHeaderSize;
         ASSERT_TRUE(
             fails_with({"authentication", in_rank ? "from rank" : "from rank 0", "to rank 1"},
                        [&] { pair.settle(); }))
@@ -111,7 +110,7 @@ TEST_F(Tampering, DamagedBulkDataNeverTouchesAWindow) {
 
 TEST_F(Tampering, AReplayIsRefused) {
     inject(capture(job[0], 1));
-    EXPECT_TRUE(ends_with({"authentication", "repeat"}));
+    EXPECT_TRUE(ends_with({"authentication", "from rank 0 to rank 1"}));
 }
 
 TEST_F(Tampering, ARecordForAnotherRankIsRefused) {
@@ -175,12 +174,8 @@ INSTANTIATE_TEST_SUITE_P(
                     "0dffffffff",                             // asks for too much
                     "0e0100000001",                           // an answer to no limit request
                     "10",                                     // releases unasked
-                    "12ffffff7f00",                           // too much to join
-                    "12010000000f0f",                         // a fragment beyond its total
-                    "12060000001201000000"
-                    "0f",   // a fragment inside another
-                    "0a01", // a wave result out of turn
-                    "0b")); // a disconnect within one world
+                    "0a01",                                   // a wave result out of turn
+                    "0b"));                                   // a disconnect within one world
 
 } // namespace
 } // namespace mpisecure

@@ -22,8 +22,9 @@ class LinkEnd final : public LinkListener {
         ConstBytes lent;
     };
 
-    LinkEnd(std::unique_ptr<Transport> made, std::uint32_t rank)
-        : identity(credentials_of(1), {"job", rank, 256}, kChaCha, made->address()),
+    LinkEnd(std::unique_ptr<Transport> made, std::uint32_t rank,
+            Credentials credentials = credentials_of(1), const char* job = "job")
+        : identity(std::move(credentials), {job, rank, 256}, kChaCha, made->address()),
           transport(std::move(made)), sealer(sealer_for_another_peer()) {
         transport->start(identity);
         transport->listen(false);
@@ -74,8 +75,7 @@ class LinkEnd final : public LinkListener {
         Record record;
         parse_record(incoming.bytes, record, incoming.protection, incoming.attachment);
         auto& from_sender = arrived[record.header.sender];
-        EXPECT_TRUE(incoming.in_order ? record.header.sequence == from_sender.size()
-                                      : !from_sender.contains(record.header.sequence));
+        EXPECT_EQ(record.header.sequence, from_sender.size());
         EXPECT_EQ(incoming.sender.value_or(record.header.sender), record.header.sender);
         EXPECT_FALSE(lost.contains(record.header.sender));
         Arrived& kept = from_sender[record.header.sequence];
@@ -87,9 +87,11 @@ class LinkEnd final : public LinkListener {
     void link_failed(ProcessId peer, const std::string& cause) override {
         EXPECT_TRUE(lost.emplace(peer, cause).second);
     }
-    void stream_damaged(ProcessId /*peer*/, const char* reason) override {
-        ADD_FAILURE() << reason;
+    void link_changed(ProcessId /*peer*/, const std::string& name,
+                      const std::string& why) override {
+        changes.push_back(why.empty() ? name : concat(name, ", because ", why));
     }
+    void stream_damaged(ProcessId /*peer*/, const char* reason) override { fail(reason); }
 
     std::unique_ptr<Provider> provider_ = make_sodium_provider();
 
@@ -99,6 +101,7 @@ class LinkEnd final : public LinkListener {
     Sealer sealer;
     std::map<ProcessId, std::map<std::uint64_t, Arrived>> arrived;
     std::map<ProcessId, std::string> lost;
+    std::vector<std::string> changes;
     bool refusing = false;
     bool borrowing = false;
 };

@@ -25,9 +25,9 @@ struct SimulatedLoan final : Loan {
 };
 
 struct InFlight final : Lender {
-    InFlight(Buffer record, SharedBuffer block, Protection how, bool ordered)
+    InFlight(Buffer record, SharedBuffer block, Protection how)
         : bytes(std::make_shared<Buffer>(std::move(record))), attachment(std::move(block)),
-          protection(how), in_order(ordered) {}
+          protection(how) {}
     virtual ~InFlight() = default;
     std::unique_ptr<Loan> lend() override {
         return std::make_unique<SimulatedLoan>(attachment ? attachment : bytes);
@@ -36,7 +36,6 @@ struct InFlight final : Lender {
     SharedBuffer bytes;
     SharedBuffer attachment;
     Protection protection;
-    bool in_order;
 };
 
 } // namespace
@@ -68,13 +67,12 @@ class SimulatedTransport final : public Transport {
         while (!arriving_.empty() && arriving_.begin()->first <= polls_) {
             InFlight record = arriving_.extract(arriving_.begin()).mapped();
             network_.bytes_under_way -= record.bytes->size();
-            // As UCX, it lends only at times.
+            // As the RDMA link, it lends only at times.
             const bool lends = record.attachment || network_.random() % 2 == 0;
             listener.record_arrived(
                 {.bytes = *record.bytes,
                  .attachment = record.attachment ? *record.attachment : ConstBytes(),
                  .protection = record.protection,
-                 .in_order = record.in_order,
                  .lender = lends ? &record : nullptr});
         }
         for (SimulatedLink& link : links_)
@@ -117,12 +115,12 @@ class SimulatedTransport final : public Transport {
                 network.tap_attachment(block->bytes());
             if (!network.drops || !network.drops(bytes))
                 carry({std::move(bytes), block != nullptr ? block->buffer : nullptr,
-                       Protection::sealed, local});
+                       Protection::sealed});
         }
 
         void commit(ClearRecord record) override {
             carry({from.network_.within_nodes.emplace_back(take_room(record.bytes())), nullptr,
-                   Protection::clear, local});
+                   Protection::clear});
         }
 
         bool drain() override { return true; }
@@ -132,7 +130,6 @@ class SimulatedTransport final : public Transport {
         }
         [[nodiscard]] std::string name() const override { return "simulated"; }
         [[nodiscard]] bool shares_blocks() const override { return local; }
-        [[nodiscard]] bool may_reorder() const override { return !local; }
         LocalLink* unsealed() override {
             return local && from.scope_ == Scope::network ? this : nullptr;
         }
@@ -151,7 +148,7 @@ class SimulatedTransport final : public Transport {
             network.bytes_under_way += record.bytes->size();
             network.bytes_between_nodes += local ? 0 : record.bytes->size();
             const std::uint64_t due = to.polls_ + network.random() % (network.longest_delay + 1);
-            last_due = local ? std::max(last_due, due) : due;
+            last_due = std::max(last_due, due);
             if (std::next(to.arriving_.emplace(last_due, record)) != to.arriving_.end())
                 ++network.overtaken;
         }

@@ -1,5 +1,5 @@
-// The tests' link: a seeded network that delays records, reorders those between nodes, and at
-// times has no room.
+// The tests' link: a seeded network that delays records, so that one link's overtake another's,
+// and at times has no room.
 #pragma once
 
 #include "link/link.h"

@@ -8,7 +8,7 @@ std::vector<std::string> warnings(const char* state, const char* transport, std:
     return adapter_warnings({{"mlx5_0", 1, state, "InfiniBand", 100, 4096}}, {transport}, locked);
 }
 
-TEST(Adapters, AnActiveOneThatUcxDoesNotUseIsWarnedOf) {
+TEST(Adapters, AnActiveOneThatJobsDoNotUseIsWarnedOf) {
     EXPECT_TRUE(warnings("active", "rc_verbs/mlx5_0:1", kGiB).empty());
     EXPECT_TRUE(warnings("down", "tcp/eth0", kGiB).empty());
     EXPECT_NE(warnings("active", "rc_verbs/mlx5_0:2", kGiB).at(0).find("mlx5_0:1"),

@@ -1,0 +1,62 @@
+#include "link/rdma/connected/uct_library.h"
+
+#include "config.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+namespace mpisecure::rdma {
+namespace {
+
+// As it loads, UCX takes over SIGHUP and the signals of faults. The program gets them back.
+LoadedLibrary load_uct() {
+    std::array<struct sigaction, NSIG> before{};
+    for (std::size_t number = 1; number < NSIG; ++number)
+        sigaction(static_cast<int>(number), nullptr, &before.at(number));
+    stack_t stack{};
+    sigaltstack(nullptr, &stack);
+    const LoadedLibrary library("libuct.so.0", UCX_FOLDER);
+    for (std::size_t number = 1; number < NSIG; ++number)
+        if (struct sigaction now{}; sigaction(static_cast<int>(number), nullptr, &now) == 0 &&
+                                    now.sa_handler != before.at(number).sa_handler)
+            library.find<void(int)>("ucs_debug_disable_signal")(static_cast<int>(number));
+    sigaltstack(&stack, nullptr);
+    return library;
+}
+
+// uct_worker_progress() is inline, and walks an array whose elements have shrunk between releases.
+// A site may update UCX without rebuilding us, so we see where this one puts a second element.
+std::size_t callback_size_of(const LoadedLibrary& library) {
+    constexpr unsigned kFastPath = 1; // later releases take no flags
+    const ucs_callback_t callback = [](void* /*argument*/) { return 0U; };
+    const auto add = library.find<int(void*, ucs_callback_t, void*, unsigned)>("ucs_callbackq_add");
+    std::array<ucs_callback_t, 128> queue{};
+    library.find<ucs_status_t(void*)>("ucs_callbackq_init")(queue.data());
+    const std::array ids = {add(queue.data(), callback, nullptr, kFastPath),
+                            add(queue.data(), callback, nullptr, kFastPath)};
+    const auto second = std::find(queue.begin() + 1, queue.end(), callback) - queue.begin();
+    const bool is_as_expected = queue[0] == callback && second <= 4;
+    for (const int id : ids)
+        library.find<void(void*, int)>("ucs_callbackq_remove")(queue.data(), id);
+    library.find<void(void*)>("ucs_callbackq_cleanup")(queue.data());
+    if (!is_as_expected)
+        fail("this release of UCX keeps its callbacks in a way that we do not know");
+    return static_cast<std::size_t>(second) * sizeof callback;
+}
+
+} // namespace
+
+UctLibrary::UctLibrary() : library_(load_uct()), callback_size_(callback_size_of(library_)) {}
+
+const UctLibrary& UctLibrary::get() {
+    static const UctLibrary library;
+    return library;
+}
+
+void UctLibrary::check(ucs_status_t status, std::string_view action) const {
+    if (status != UCS_OK)
+        fail("UCX could not ", action, ": ", ucs_status_string(status));
+}
+
+} // namespace mpisecure::rdma
