@@ -13,6 +13,11 @@
 
 enum { FRAME_HEADER = 8 };
 
+/* So that UCX sends each message from one buffer. */
+__attribute__((constructor)) static void before_ucx(void) {
+    setenv("UCX_TCP_SENDV_THRESH", "1M", 1);
+}
+
 static long setting(const char* name) {
     const char* value = getenv(name);
     return value != NULL ? strtol(value, NULL, 10) : 0;

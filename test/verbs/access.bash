@@ -38,9 +38,10 @@ test_unproven() {
         [[ $output == *"Warning: $device has only datagrams: ${reason[$lie]}"* ]]
         report $? "and so does mpisecure info" "$output"
     done
-    output=$(UCX_MODULES=^ib spied connected 2 "$programs/rdma" access-flags)
-    ran_on datagram "$output" && [[ $output == *"$device has only datagrams: UCX does not find"* ]]
-    report $? "also if UCX has no InfiniBand" "$output"
+    touch "$scratch/libuct.so.0"
+    output=$(LD_LIBRARY_PATH=$scratch:${LD_LIBRARY_PATH-} spied connected 2 "$programs/rdma" access-flags)
+    ran_on datagram "$output" && [[ $output == *"$device has only datagrams: cannot load libuct"* ]]
+    report $? "also if UCX cannot be loaded" "$output"
 }
 
 # gtest FILTER NAME

@@ -45,7 +45,7 @@ class MpichSecure(AutotoolsPackage):
     depends_on("libsodium")
     depends_on("ucx@1.13:")
     depends_on("ucx+verbs+rc+ud", when="+verbs")
-    depends_on("rdma-core", when="+verbs")
+    depends_on("rdma-core@32:", when="+verbs")
     depends_on("openssl@3:", when="+openssl")
 
     def configure_args(self) -> list[str]:

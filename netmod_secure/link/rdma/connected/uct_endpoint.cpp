@@ -32,12 +32,10 @@ UctEndpoint::UctEndpoint(UctInterface& interface, UctInterface::Handler handler)
         const AccessFilter* filter = interface.domain_->filter();
         if (filter == nullptr)
             fail("UCX's ", interface.resource_.transport, " is not an adapter's");
-        uct_ep_params_t params{};
-        params.field_mask = UCT_EP_PARAM_FIELD_IFACE;
-        create(params);
+        handle_ = std::make_shared<UctInterface::Handle>(interface, uct_ep_params_t{});
         address_.resize(interface.about_.ep_addr_len);
         interface.uct_.check(
-            interface.uct_.uct_ep_get_address(endpoint_.get(),
+            interface.uct_.uct_ep_get_address(handle_->endpoint,
                                               reinterpret_cast<uct_ep_addr_t*>(address_.data())),
             "give its address");
         // Nothing can reach it yet.
@@ -47,51 +45,35 @@ UctEndpoint::UctEndpoint(UctInterface& interface, UctInterface::Handler handler)
 }
 
 UctEndpoint::~UctEndpoint() {
-    interface_.endpoints_.erase(endpoint_.get());
     interface_.connections_ -= handler_ == UctInterface::segment ? 1 : 0;
-}
-
-void UctEndpoint::create(const uct_ep_params_t& params) {
-    uct_ep_params_t whole = params;
-    whole.iface = interface_.interface_.get();
-    uct_ep_h endpoint = nullptr;
-    interface_.uct_.check(interface_.uct_.uct_ep_create(&whole, &endpoint), "make an endpoint");
-    endpoint_.reset(endpoint);
-    interface_.has_had_endpoint_ = true;
 }
 
 void UctEndpoint::connect(ConstBytes address) {
     if (!interface_.reaches(address))
         fail("UCX finds no way from ", interface_.name(), " to the peer's transport");
-    const UctAddress peer = UctAddress::decode(address);
     if (interface_.connects_to_interfaces()) {
-        uct_ep_params_t params{};
-        params.field_mask =
-            UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR;
-        params.dev_addr = peer.of_device();
-        params.iface_addr = peer.of_interface();
-        create(params);
-    } else {
-        interface_.uct_.check(interface_.uct_.uct_ep_connect_to_ep(
-                                  endpoint_.get(), peer.of_device(),
-                                  reinterpret_cast<const uct_ep_addr_t*>(peer.endpoint.data())),
-                              "connect");
-        interface_.domain_->filter()->check_queue_pair(address_, true);
+        handle_ = interface_.handle_to(address);
+        return;
     }
-    interface_.endpoints_[endpoint_.get()] = this;
+    const UctAddress peer = UctAddress::decode(address);
+    interface_.uct_.check(interface_.uct_.uct_ep_connect_to_ep(
+                              handle_->endpoint, peer.of_device(),
+                              reinterpret_cast<const uct_ep_addr_t*>(peer.endpoint.data())),
+                          "connect");
+    interface_.domain_->filter()->check_queue_pair(address_, true);
 }
 
 // What a failed endpoint is given is lost. The link finds out at its next timer.
 bool UctEndpoint::send_copy(std::uint64_t prefix, ConstBytes bytes) {
-    if (failure_ != nullptr) [[unlikely]]
+    if (has_failed()) [[unlikely]]
         return true;
     prefix = little_endian(prefix);
     if (sizeof prefix + bytes.size() <= interface_.about_.cap.am.max_short)
-        return was_sent(uct_ep_am_short(endpoint_.get(), handler_, prefix, bytes.data(),
+        return was_sent(uct_ep_am_short(handle_->endpoint, handler_, prefix, bytes.data(),
                                         static_cast<unsigned>(bytes.size())));
     std::pair parts(bytes_at(&prefix, sizeof prefix), bytes);
     const ssize_t packed = uct_ep_am_bcopy(
-        endpoint_.get(), handler_,
+        handle_->endpoint, handler_,
         [](void* room, void* argument) {
             const auto& [first, second] = *static_cast<decltype(parts)*>(argument);
             copy_bytes(first, static_cast<Byte*>(room));
@@ -105,7 +87,7 @@ bool UctEndpoint::send_copy(std::uint64_t prefix, ConstBytes bytes) {
 // It asks for no completion: the peer's acknowledgement shows that the adapter has finished.
 bool UctEndpoint::send(std::uint64_t prefix, ConstBytes bytes, const RecordBuffer& record) {
     const auto& limits = interface_.about_.cap.am;
-    if (bytes.size() < kLeastZeroCopy || failure_ != nullptr || bytes.size() < limits.min_zcopy ||
+    if (bytes.size() < kLeastZeroCopy || has_failed() || bytes.size() < limits.min_zcopy ||
         sizeof prefix + bytes.size() > limits.max_zcopy || sizeof prefix > limits.max_hdr)
         return send_copy(prefix, bytes);
     uct_mem_h registration = interface_.registration_of(*record.chunk);
@@ -114,8 +96,8 @@ bool UctEndpoint::send(std::uint64_t prefix, ConstBytes bytes, const RecordBuffe
     const uct_iov_t piece{record.start + (bytes.data() - record.start), bytes.size(), registration,
                           0, 1};
     prefix = little_endian(prefix);
-    return was_sent(
-        uct_ep_am_zcopy(endpoint_.get(), handler_, &prefix, sizeof prefix, &piece, 1, 0, nullptr));
+    return was_sent(uct_ep_am_zcopy(handle_->endpoint, handler_, &prefix, sizeof prefix, &piece, 1,
+                                    0, nullptr));
 }
 
 } // namespace mpisecure::rdma

@@ -37,26 +37,26 @@ class UctEndpoint final : public Connection {
     }
     void connect(ConstBytes address) override;
     bool send(std::uint64_t prefix, ConstBytes bytes, const RecordBuffer& record) override;
-    [[nodiscard]] bool has_failed() const override { return failure_ != nullptr; }
+    [[nodiscard]] bool has_failed() const override { return failure() != nullptr; }
 
     // False if there is no room. UCT copies the bytes.
     bool send_copy(std::uint64_t prefix, ConstBytes bytes);
-    [[nodiscard]] const char* failure() const { return failure_; }
-    void note_failure(ucs_status_t status) { failure_ = interface_.uct_.ucs_status_string(status); }
+    // Until connect() has succeeded, there is no way.
+    [[nodiscard]] const char* failure() const {
+        return handle_ ? handle_->failure : "UCX finds no way there";
+    }
 
   private:
-    void create(const uct_ep_params_t& params);
     bool was_sent(ucs_status_t status) {
         if (status < UCS_OK && status != UCS_ERR_NO_RESOURCE) [[unlikely]]
-            note_failure(status);
+            handle_->failure = interface_.uct_.ucs_status_string(status);
         return status != UCS_ERR_NO_RESOURCE;
     }
 
     UctInterface& interface_;
     UctInterface::Handler handler_;
-    const char* failure_ = nullptr;
     std::vector<Byte> address_;
-    UcxOwned<uct_ep_h> endpoint_{nullptr, interface_.uct_.uct_ep_destroy};
+    std::shared_ptr<UctInterface::Handle> handle_;
 };
 
 } // namespace mpisecure::rdma

@@ -73,6 +73,7 @@ void UctInterface::set_handlers() {
 
 UctInterface::~UctInterface() {
     std::ranges::for_each(returned_, uct_iface_release_desc);
+    by_address_.clear();
     interface_.reset();
     for (const std::optional<uct_mem_h>& registration : registrations_)
         if (registration.value_or(nullptr) != nullptr)
@@ -98,6 +99,34 @@ bool UctInterface::reaches(ConstBytes address) const {
     const UctAddress peer = UctAddress::decode(address);
     return uct_.uct_iface_is_reachable(interface_.get(), peer.of_device(), peer.of_interface()) !=
            0;
+}
+
+UctInterface::Handle::Handle(UctInterface& owner, const uct_ep_params_t& params)
+    : interface(owner) {
+    uct_ep_params_t whole = params;
+    whole.field_mask |= UCT_EP_PARAM_FIELD_IFACE;
+    whole.iface = owner.interface_.get();
+    owner.uct_.check(owner.uct_.uct_ep_create(&whole, &endpoint), "make an endpoint");
+    owner.handles_[endpoint] = this;
+    owner.has_had_endpoint_ = true;
+}
+
+UctInterface::Handle::~Handle() {
+    interface.handles_.erase(endpoint);
+    interface.uct_.uct_ep_destroy(endpoint);
+}
+
+std::shared_ptr<UctInterface::Handle> UctInterface::handle_to(ConstBytes address) {
+    std::shared_ptr<Handle>& handle = by_address_[{address.begin(), address.end()}];
+    if (!handle) {
+        const UctAddress peer = UctAddress::decode(address);
+        uct_ep_params_t params{};
+        params.field_mask = UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR;
+        params.dev_addr = peer.of_device();
+        params.iface_addr = peer.of_interface();
+        handle = std::make_shared<Handle>(*this, params);
+    }
+    return handle;
 }
 
 std::unique_ptr<Connection> UctInterface::open() {
@@ -188,9 +217,9 @@ ucs_status_t UctInterface::on_garbage(void* self, void* /*data*/, std::size_t /*
 }
 
 ucs_status_t UctInterface::on_error(void* self, uct_ep_h endpoint, ucs_status_t status) {
-    auto& endpoints = static_cast<UctInterface*>(self)->endpoints_;
-    if (const auto found = endpoints.find(endpoint); found != endpoints.end())
-        found->second->note_failure(status);
+    auto& own = *static_cast<UctInterface*>(self);
+    if (const auto found = own.handles_.find(endpoint); found != own.handles_.end())
+        found->second->failure = own.uct_.ucs_status_string(status);
     return UCS_OK;
 }
 

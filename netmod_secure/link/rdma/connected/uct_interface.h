@@ -42,6 +42,19 @@ class UctInterface final : public Connector, Lender {
     friend class UctEndpoint;
     class DescriptorLoan;
 
+    struct Handle : mpisecure::NonCopyable {
+        Handle(UctInterface& owner, const uct_ep_params_t& params);
+        ~Handle();
+
+        UctInterface& interface;
+        uct_ep_h endpoint = nullptr;
+        const char* failure = nullptr;
+    };
+
+    // UCX's TCP pairs up two processes' endpoints in the order of their making, and ends both with
+    // either. So there is one for each peer's interface, and it stays.
+    std::shared_ptr<Handle> handle_to(ConstBytes address);
+
     void set_handlers();
     std::unique_ptr<Loan> lend() override;
     // Null if UCT needs to copy the record.
@@ -63,7 +76,8 @@ class UctInterface final : public Connector, Lender {
     UctDomain::Resource resource_;
     uct_iface_attr_t about_{};
     int event_descriptor_ = -1;
-    std::map<uct_ep_h, class UctEndpoint*> endpoints_;
+    std::map<uct_ep_h, Handle*> handles_;
+    std::map<std::vector<Byte>, std::shared_ptr<Handle>> by_address_;
     std::size_t connections_ = 0;
     bool has_had_endpoint_ = false;
     std::vector<std::optional<uct_mem_h>> registrations_; // by chunk

@@ -4,25 +4,28 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
+#include <unistd.h>
+#include <utility>
 
 namespace mpisecure::rdma {
 namespace {
 
-// As it loads, UCX takes over SIGHUP and the signals of faults. The program gets them back.
+// As it loads, UCX takes over SIGHUP and the signals of faults, starts a thread, and patches the C
+// library's mmap. Only variables stop that, and the user's own come first. setenv() would not be
+// safe beside the program's threads, so UCX is shown a copy of the environment, which they may go
+// on reading.
 LoadedLibrary load_uct() {
-    std::array<struct sigaction, NSIG> before{};
-    for (std::size_t number = 1; number < NSIG; ++number)
-        sigaction(static_cast<int>(number), nullptr, &before.at(number));
-    stack_t stack{};
-    sigaltstack(nullptr, &stack);
-    const LoadedLibrary library("libuct.so.0", UCX_FOLDER);
-    for (std::size_t number = 1; number < NSIG; ++number)
-        if (struct sigaction now{}; sigaction(static_cast<int>(number), nullptr, &now) == 0 &&
-                                    now.sa_handler != before.at(number).sa_handler)
-            library.find<void(int)>("ucs_debug_disable_signal")(static_cast<int>(number));
-    sigaltstack(&stack, nullptr);
-    return library;
+    static auto& shown = *new std::vector<const char*>();
+    shown.clear();
+    for (char** each = environ; each != nullptr && *each != nullptr; ++each)
+        shown.push_back(*each);
+    shown.insert(shown.end(), {"UCX_DEBUG_SIGNO=0", "UCX_HANDLE_ERRORS=", "UCX_MEM_EVENTS=n",
+                               "UCX_VFS_ENABLE=n", nullptr});
+    struct Shown {
+        ~Shown() { environ = own; }
+        char** own = std::exchange(environ, const_cast<char**>(shown.data()));
+    } const meanwhile;
+    return {"libuct.so.0", UCX_FOLDER};
 }
 
 // uct_worker_progress() is inline, and walks an array whose elements have shrunk between releases.

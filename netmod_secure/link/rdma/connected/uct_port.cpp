@@ -37,7 +37,7 @@ class UctPort final : public Port {
             try {
                 endpoint_.connect(address);
             } catch (const Error&) {
-                endpoint_.note_failure(UCS_ERR_UNREACHABLE);
+                // failure() tells of it, as of a peer that has ended later.
             }
         }
         ~UctPath() override { std::erase(port_.waiting_, this); }
