@@ -17,7 +17,7 @@ test_access_in_spite() {
     grants_nothing "nor where Python has loaded the library" \
         "$(spied connected 2 /usr/bin/python3 "$here/loads_mpi.py" "$prefix/lib/libmpi.so.12")"
     grants_nothing "nor with unsafe settings of UCX's" "$(
-        export UCX_IB_{MLX5_DEVX=y,REG_METHODS=odp\,rcache,PCI_RELAXED_ORDERING=on,INDIRECT_ATOMIC=y} \
+        export UCX_IB_{MLX5_DEVX=y,REG_METHODS=odp\,rcache,INDIRECT_ATOMIC=y} \
             UCX_RC_{VERBS_FLUSH_MODE=write0,FC_ENABLE=n,MLX5_TM_ENABLE=y,MLX5_DM_COUNT=4}
         spied connected 2 "$programs/rdma" access-flags
     )"

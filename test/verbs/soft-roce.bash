@@ -82,12 +82,13 @@ test_mixed() {
 }
 
 test_loss() {
-    local lost mode seed=4 output
+    local lost mode seed=3 output
     tc qdisc replace dev roce0 root netem loss 1%
     test_traffic
     test_messages
     for mode in datagram connected auto; do
-        output=$(run_ranks "$mode" 2 "$programs/model/model" /dev/shm 0,1 $((++seed)) 0 40 600 '*' '')
+        seed=$((seed + 1))
+        output=$(run_ranks "$mode" 2 "$programs/model/model" /dev/shm 0,1 "$seed" 0 40 600 '*' '')
         ran_on "$mode" "$output"
         report $? "$mode: the model test, with seed $seed" "$output"
     done

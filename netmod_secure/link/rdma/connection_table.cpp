@@ -101,6 +101,12 @@ void ConnectionTable::on_loss(RdmaLink& link) {
         close(link, 0, "its connection has stopped delivering", false);
 }
 
+void ConnectionTable::close_all(const std::string& why) {
+    for (const auto& slot : slots_)
+        if (slot)
+            close(slot->link, 0, why, false);
+}
+
 void ConnectionTable::send_keepalive(RdmaLink& link) {
     link.send_control(std::array{static_cast<Byte>(Control::keepalive)});
 }

@@ -23,6 +23,7 @@ class ConnectionTable : NonCopyable {
     void note_traffic(RdmaLink& link, bool was_sent);
     void on_control(RdmaLink& link, ConstBytes control);
     void on_loss(RdmaLink& link);
+    void close_all(const std::string& why);
     // The peer acknowledges it, and does nothing else.
     static void send_keepalive(RdmaLink& link);
 

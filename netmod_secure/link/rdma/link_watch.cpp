@@ -11,8 +11,9 @@ bool LinkWatch::look(Deadline now, const List<Sending>& links) {
     next_look_ = now + liveness::kBetweenProbes;
     port_->answer_probes();
     const bool is_new_round = now >= next_round_;
+    // A pause of this process, however long, is one round.
     if (is_new_round)
-        next_round_ = now + round_;
+        next_round_ = std::max(next_round_, now - liveness::kBetweenProbes) + round_;
     std::vector<Sending*> suspects;
     std::size_t probes = 0;
     links.for_each([&](Sending& sending) {
@@ -36,8 +37,11 @@ bool LinkWatch::judge(Sending& sending, bool is_new_round) {
         sending.probe.reset();
         return false;
     }
-    if (is_new_round)
+    if (is_new_round) {
         sending.watch.note_round_without_one();
+        if (sending.watch.overdue())
+            link.test_connection();
+    }
     // A process that drains a link is about to end, and its peer may well have done so first.
     const bool is_hurried = sending.is_draining && !sending.watch.overdue();
     if (!is_hurried && !(is_new_round && sending.watch.overdue()))

@@ -110,20 +110,31 @@ bool RdmaLink::send_records() {
                                              return number;
                                          });
     } else {
-        had_room = window.send_segments(connection_->mtu, [this](const Piece& piece,
-                                                                 const RecordBuffer& record) {
-            return connection_->end->send(std::uint64_t{piece.flags} << PairConnection::kFlagsAt |
-                                              std::uint64_t{connection_->peers_id}
-                                                  << PairConnection::kIdAt |
-                                              static_cast<std::uint32_t>(piece.offset),
-                                          piece.bytes, record);
-        });
+        had_room = window.send_segments(connection_->mtu,
+                                        [this](const Piece& piece, const RecordBuffer& record) {
+                                            return send_segment(piece, record);
+                                        });
     }
     if (window.unsent() != sending_->counted_unsent) {
         hub_.backlog.lower(std::exchange(sending_->counted_unsent, window.unsent()));
         hub_.backlog.raise(window.unsent());
     }
     return had_room;
+}
+
+bool RdmaLink::send_segment(const Piece& piece, const RecordBuffer& record) {
+    return connection_->end->send(std::uint64_t{piece.flags} << PairConnection::kFlagsAt |
+                                      std::uint64_t{connection_->peers_id}
+                                          << PairConnection::kIdAt |
+                                      static_cast<std::uint32_t>(piece.offset),
+                                  piece.bytes, record);
+}
+
+// The peer has that byte already, and drops it.
+void RdmaLink::test_connection() {
+    static constexpr std::array<Byte, 1> kAnyByte{};
+    if (is_connected() && sending_ && sending_->window.acked() != 0)
+        send_segment({sending_->window.acked() - 1, kAnyByte, 0}, RecordBuffer());
 }
 
 // Gives the transmission's number, or 0 if the port has no room.
@@ -144,12 +155,14 @@ std::uint64_t RdmaLink::send_datagram(const Piece& piece, std::uint32_t flags) {
 bool RdmaLink::send_status() {
     if (!path_)
         return true; // set_path() will owe one
-    Status status{.echo = latest_status_};
+    // An echo says that what is missing will not come, which segments that wait here would belie.
+    Status status{.echo = is_connected() && hub_.has_segments_waiting ? 0 : latest_status_};
     received_.describe_gaps(status);
     std::vector<Byte> hello;
     if (latest_status_ == 0) {
         const std::vector<Byte> address = hub_.rails[own_rail_].port->address();
-        hello.assign(hub_.own->public_key().begin(), hub_.own->public_key().end());
+        hello.push_back(peers_rail_);
+        hello.insert(hello.end(), hub_.own->public_key().begin(), hub_.own->public_key().end());
         hello.insert(hello.end(), address.begin(), address.end());
         status.hello = hello;
     }
@@ -189,9 +202,9 @@ bool RdmaLink::serve() {
     return !is_ready_;
 }
 
-[[gnu::flatten]] void RdmaLink::on_datagram(const Datagram& datagram, std::size_t rail) {
+[[gnu::flatten]] void RdmaLink::on_datagram(const Datagram& datagram) {
     if (datagram.has(Datagram::kStatus))
-        return on_status(datagram, rail);
+        return on_status(datagram);
     // The ack of a replay could be of any age.
     if (receive(datagram.piece, nullptr) && sending_ && sending_->window.acknowledge(datagram.ack))
         note_progress();
@@ -201,7 +214,7 @@ bool RdmaLink::serve() {
     // It begins at the next byte, or before that if datagrams have overtaken it.
     const std::uint32_t behind =
         static_cast<std::uint32_t>(received_.next()) - static_cast<std::uint32_t>(prefix);
-    if (behind >= bytes.size() || behind > received_.next())
+    if (behind > std::min<std::uint64_t>(ReceiveWindow::kMostAhead, received_.next()))
         ++hub_.counters.rejected;
     else
         receive({received_.next() - behind, bytes,
@@ -237,7 +250,7 @@ void RdmaLink::take_record(ConstBytes record, bool is_control, Lender* lender) {
     hub_.listener->record_arrived({.bytes = record, .sender = peer_, .lender = lender});
 }
 
-void RdmaLink::on_status(const Datagram& datagram, std::size_t rail) {
+void RdmaLink::on_status(const Datagram& datagram) {
     if (datagram.piece.offset <= latest_status_) {
         ++hub_.counters.duplicates;
         return;
@@ -251,7 +264,7 @@ void RdmaLink::on_status(const Datagram& datagram, std::size_t rail) {
     }
     latest_status_ = datagram.piece.offset;
     if (!path_ && !status.hello.empty())
-        raise(Event::Kind::hello, status.hello, rail);
+        raise(Event::Kind::hello, status.hello);
     if (datagram.piece.is(Piece::kWantsAck))
         owe(Owed::ack);
     if (!sending_ || has_ended_)
@@ -274,8 +287,8 @@ void RdmaLink::note_progress() {
         make_ready();
 }
 
-void RdmaLink::raise(Event::Kind kind, ConstBytes bytes, std::size_t rail) {
-    hub_.events.push_back({this, kind, {bytes.begin(), bytes.end()}, rail});
+void RdmaLink::raise(Event::Kind kind, ConstBytes bytes) {
+    hub_.events.push_back({this, kind, {bytes.begin(), bytes.end()}});
 }
 
 // Silence never makes it send a record again, only a request. So a peer that is slow or stopped

@@ -44,7 +44,6 @@ struct Event {
     RdmaLink* link;
     Kind kind;
     std::vector<Byte> bytes{};
-    std::size_t rail = 0;
 };
 
 // What the links of a process share.
@@ -61,7 +60,8 @@ struct Hub : NonCopyable {
 
     const std::vector<Rail>& rails;
     const Card* own = nullptr;
-    LinkListener* listener = nullptr; // during a poll
+    LinkListener* listener = nullptr;  // during a poll
+    bool has_segments_waiting = false; // perhaps, after the latest poll
     SendWindow::Pools pools;
     std::size_t early_bytes = 0;
     Level backlog;
@@ -142,11 +142,13 @@ class RdmaLink final : public Link, ReceiveWindow::Sink {
     void set_connection(PairConnection* connection);
     // Outside the engine's calls of reserve() and commit().
     void send_control(ConstBytes control);
+    // Gives the adapter something to deliver, so that it ends the connection if the way is dead.
+    void test_connection();
     // Tells the listener how the engine's records travel now.
     void report_change(std::string why);
     void fail(std::string cause, bool way_is_dead);
 
-    void on_datagram(const Datagram& datagram, std::size_t rail);
+    void on_datagram(const Datagram& datagram);
     void on_segment(std::uint64_t prefix, ConstBytes bytes, Lender* lender);
     // For the hub's lists. serve() is false if the link lacks room, and so stays in its list.
     bool serve();
@@ -164,12 +166,13 @@ class RdmaLink final : public Link, ReceiveWindow::Sink {
     void owe(Owed what);
     void make_ready();
     bool send_records();
+    bool send_segment(const Piece& piece, const RecordBuffer& record);
     std::uint64_t send_datagram(const Piece& piece, std::uint32_t flags);
     [[gnu::noinline]] bool send_status();
-    [[gnu::noinline]] void on_status(const Datagram& datagram, std::size_t rail);
+    [[gnu::noinline]] void on_status(const Datagram& datagram);
     bool receive(const Piece& piece, Lender* lender);
     void note_progress();
-    [[gnu::noinline]] void raise(Event::Kind kind, ConstBytes bytes = {}, std::size_t rail = 0);
+    [[gnu::noinline]] void raise(Event::Kind kind, ConstBytes bytes = {});
     void take_record(ConstBytes record, bool is_control, Lender* lender) override;
 
     Owed owed_ = Owed::nothing;

@@ -6,6 +6,7 @@ namespace {
 constexpr unsigned kPollsPerLookAtClock = 8;
 // After this many links have found no room, the rest wait for the next poll.
 constexpr int kMostRefusals = 16;
+constexpr std::uint64_t kFlood = 65536;
 
 } // namespace
 
@@ -81,13 +82,12 @@ void RdmaTransport::datagram_arrived(ConstBytes bytes) {
         return garbage_arrived();
     const std::uint32_t rank = datagram.sender & Datagram::kRank;
     if (datagram.has(Datagram::kOtherWorld)) [[unlikely]]
-        link_to({datagram.world, rank}, datagram.has(Datagram::kOtherJob))
-            .on_datagram(datagram, rail_);
+        link_to({datagram.world, rank}, datagram.has(Datagram::kOtherJob)).on_datagram(datagram);
     else if (rank >= ranks_.size()) [[unlikely]]
         garbage_arrived();
     else
         (ranks_[rank] ? *ranks_[rank] : link_to({hub_.own->id().world, rank}, false))
-            .on_datagram(datagram, rail_);
+            .on_datagram(datagram);
 }
 
 void RdmaTransport::segment_arrived(std::uint64_t prefix, ConstBytes bytes, Lender* lender) {
@@ -99,16 +99,19 @@ void RdmaTransport::segment_arrived(std::uint64_t prefix, ConstBytes bytes, Lend
 }
 
 bool RdmaTransport::poll(LinkListener& listener) {
+    // Acks come only among records.
     if (listener.is_full()) [[unlikely]]
-        return false; // acks come only among records
+        return !hub_.ready.empty() && serve_ready_links();
     hub_.listener = &listener;
     bool happened = false;
-    rail_ = 0;
+    hub_.has_segments_waiting = false;
     for (const Rail& rail : rails_) {
-        // First, so that a request is answered with all that has come.
-        happened = (rail.connector && rail.connector->poll(*this)) || happened;
+        const std::uint64_t dropped = hub_.counters.rejected + hub_.counters.duplicates;
+        if (rail.connector && rail.connector->poll(*this)) {
+            happened = hub_.has_segments_waiting = true;
+            useless_segments_ += hub_.counters.rejected + hub_.counters.duplicates - dropped;
+        }
         happened = rail.port->poll(*this) || happened;
-        ++rail_;
     }
     if (--polls_before_timers_ == 0)
         run_timers();
@@ -121,6 +124,11 @@ bool RdmaTransport::poll(LinkListener& listener) {
 void RdmaTransport::run_timers() {
     polls_before_timers_ = kPollsPerLookAtClock;
     const Deadline now = options_.clock();
+    // UCT takes memory to answer each packet that asks for credit, and cannot say whose it was.
+    if (useless_segments_ >= kFlood) {
+        useless_segments_ = 0;
+        connections_.close_all("a connection is flooded with packets that are of no use");
+    }
     if (now >= acks_due_) {
         acks_due_ = now + liveness::kAckDelay;
         stop_delaying_acks();
@@ -152,9 +160,12 @@ void RdmaTransport::handle_events() {
         RdmaLink& link = *event.link;
         try {
             if (event.kind == Event::Kind::hello && !link.has_path()) {
+                Reader hello(event.bytes);
+                const std::size_t rail = hello.get<std::uint8_t>();
+                expect(rail < rails_.size(), "it names no rail");
                 PublicKey key{};
-                copy_bytes(ConstBytes(event.bytes).first(key.size()), key.data());
-                set_path(link, key, event.rail, ConstBytes(event.bytes).subspan(key.size()));
+                copy_bytes(hello.take(key.size()), key.data());
+                set_path(link, key, rail, hello.take(hello.remaining()));
             } else if (event.kind == Event::Kind::control) {
                 connections_.on_control(link, event.bytes);
             } else if (event.kind == Event::Kind::connection_lost) {

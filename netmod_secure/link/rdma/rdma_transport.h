@@ -59,7 +59,7 @@ class RdmaTransport final : public Transport, Arrivals {
     std::vector<std::unique_ptr<RdmaLink>> ranks_;
     std::map<ProcessId, std::unique_ptr<RdmaLink>> foreign_;
     ConnectionTable connections_{hub_, options_.most_connections};
-    std::size_t rail_ = 0; // that is being polled
+    std::uint64_t useless_segments_ = 0;
     unsigned polls_before_timers_ = 1;
     Deadline acks_due_;
     bool is_armed_ = false;

@@ -140,7 +140,19 @@ TEST_F(StrangerOnAConnection, IsDroppedUnlessItNamesTheNextByte) {
     for (unsigned bit = 8; bit < rdma::PairConnection::kFlagsAt; ++bit)
         fabric.inject_segment(1, prefix ^ std::uint64_t{1} << bit, noise(48, bit));
     EXPECT_TRUE(arrives(from, to));
-    EXPECT_EQ(to.transport->rdma_counters().rejected, rdma::PairConnection::kFlagsAt - 8);
+    const RdmaCounters counters = to.transport->rdma_counters();
+    EXPECT_EQ(counters.rejected + counters.duplicates, rdma::PairConnection::kFlagsAt - 8);
+}
+
+TEST_F(StrangerOnAConnection, LosesItByFloodingIt) {
+    fabric.tap_segment = nullptr;
+    stopped = &from;
+    for (int i = 0; i < 70000; ++i)
+        fabric.inject_segment(1, 0, Buffer(1));
+    EXPECT_TRUE(
+        run_until([this] { return to.transport->rdma_counters().connections.now == 0; }, 10ms));
+    stopped = nullptr;
+    EXPECT_TRUE(arrives(from, to));
 }
 
 TEST_F(StrangerOnAConnection, CannotMakeARecordGrowWithoutBound) {

@@ -124,6 +124,21 @@ TEST_F(PairConnections, OneThatStopsDeliveringLosesNothingAndCostsMilliseconds) 
     EXPECT_TRUE(pair[0]->has_all_of(*pair[1]) && pair[1]->has_all_of(*pair[0]));
 }
 
+TEST_F(PairConnections, OneWhoseSegmentsWaitBehindOthersStays) {
+    LinkEnd& from = add_end({.most_connections = 1});
+    LinkEnd& to = add_end({.most_connections = 1});
+    Link& link = from.connect(to);
+    send_many(from, link, 100);
+    for (int i = 0; i < 16 * 500; ++i)
+        fabric.inject_segment(1, 0, Buffer(1));
+    send(from, link, 8);
+    for (; !link.drain(); fabric.pass(100us)) {
+        from.poll();
+        to.poll();
+    }
+    EXPECT_EQ(from.changes, Changes{"connection"});
+}
+
 TEST_F(PairConnections, OneToAStoppedPeerStays) {
     LinkEnd& from = add_end({.most_connections = 1, .timeout = 4s});
     LinkEnd& to = add_end({.most_connections = 1});
@@ -133,7 +148,10 @@ TEST_F(PairConnections, OneToAStoppedPeerStays) {
     fabric.probes_find = Liveness::silent; // as behind a firewall
     while (from.try_send(link, 100)) {
     }
+    run_for(1s);
+    const std::size_t segments = fabric.segments;
     run_for(20s);
+    EXPECT_GT(fabric.segments, segments) << "the adapter must have something to fail on";
     stopped = nullptr;
     EXPECT_TRUE(arrives(from, to));
     EXPECT_EQ(from.changes, Changes{"connection"});

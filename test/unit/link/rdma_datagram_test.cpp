@@ -83,6 +83,21 @@ TEST_F(Datagrams, OnlyWhatIsLostIsSentAgainAndWithTheSameBytes) {
     EXPECT_EQ(from.transport->rdma_counters().resent, 20U);
 }
 
+TEST_F(Datagrams, MoreGapsThanAStatusHoldsAreAllFilled) {
+    LinkEnd& from = add_end();
+    LinkEnd& to = add_end();
+    Link& link = from.connect(to);
+    fabric.latency = 100us; // so that the window grows, and is full
+    fabric.tap = [count = 0](std::size_t port, Buffer& datagram) mutable {
+        count += port == 1 && datagram.size() > 200 ? 1 : 0;
+        return port != 1 || datagram.size() <= 200 || count < 1000 || count > 1250 ||
+               count % 8 == 0;
+    };
+    for (int i = 0; i < 2000; ++i)
+        send(from, link, 200);
+    EXPECT_TRUE(arrives(from, to));
+}
+
 TEST_F(Datagrams, ALostLastPacketCostsMilliseconds) {
     LinkEnd& from = add_end();
     LinkEnd& to = add_end();

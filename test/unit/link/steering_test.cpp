@@ -1,7 +1,10 @@
 // Which links UCX_TLS, UCX_NET_DEVICES and the cards allow.
+#include "base/loaded_library.h"
 #include "link/steering.h"
 #include "link/transport_set.h"
 #include "link_ends.h"
+
+#include <ucs/debug/log_def.h>
 
 namespace mpisecure {
 namespace {
@@ -69,6 +72,27 @@ TEST_F(Choice, IsUcxForEverythingOnlyWhenAskedFor) {
     const auto set = make("tcp,self");
     EXPECT_EQ(set->kind_for(make("tcp,self")->address()), TransportSet::rdma);
     EXPECT_FALSE(set->has(TransportSet::shm) || set->has(TransportSet::tcp));
+}
+
+// Only rc_mlx5 logs this, and no test has its adapter.
+TEST_F(Choice, UcxsAbortForARefusedPacketBecomesAnError) {
+    struct Logger final : LinkListener {
+        void record_arrived(const IncomingRecord& /*record*/) override {
+            const LoadedLibrary library("libuct.so.0", "");
+            ucs_log_component_config_t component{};
+            MPISECURE_FIND(library, ucs_log_dispatch)
+            ("", 0, "uct_ib_mlx5_completion_with_err", UCS_LOG_LEVEL_FATAL, &component, "length");
+        }
+        void link_failed(ProcessId /*peer*/, const std::string& /*cause*/) override {}
+        void stream_damaged(ProcessId /*peer*/, const char* /*reason*/) override {}
+    } logger;
+    settings.only_ucx = true;
+    LinkEnd from(make("posix"), 0);
+    const LinkEnd to(make("posix"), 1);
+    ASSERT_TRUE(from.try_send(from.connect(to), 8));
+    EXPECT_TRUE(fails_with({"the adapter has refused a packet"}, [&] {
+        poll_until({&from}, [&] { return to.transport->poll(logger) && false; });
+    }));
 }
 
 TEST_F(Choice, TakesInterfacesAndPortsFromOurSettingsBeforeUcxs) {

@@ -31,8 +31,11 @@ void configure_connections(void* config, std::string_view transport, const UcxSe
     }
     // UCT's handler of flow control bits may assert that this is on, whoever has set them.
     set("FC_ENABLE", "y");
+    // Otherwise a flood keeps it from seeing what it has sent, and that a connection has failed.
+    set("TX_POLL_ALWAYS", "y");
+    // Otherwise a flush is an RDMA write.
     if (!is_mlx5)
-        return;
+        return set("FLUSH_MODE", "fc");
     // Matching in the adapter acts on what nothing has authenticated, and it reads remote memory.
     set("TM_ENABLE", "n");
     // The adapter's own memory is registered in a way that the filter does not see.

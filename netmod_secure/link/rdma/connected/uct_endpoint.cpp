@@ -45,6 +45,8 @@ UctEndpoint::UctEndpoint(UctInterface& interface, UctInterface::Handler handler)
 }
 
 UctEndpoint::~UctEndpoint() {
+    if (!interface_.connects_to_interfaces())
+        interface_.close(std::move(handle_));
     interface_.connections_ -= handler_ == UctInterface::segment ? 1 : 0;
 }
 

@@ -73,6 +73,7 @@ void UctInterface::set_handlers() {
 
 UctInterface::~UctInterface() {
     std::ranges::for_each(returned_, uct_iface_release_desc);
+    closing_.clear();
     by_address_.clear();
     interface_.reset();
     for (const std::optional<uct_mem_h>& registration : registrations_)
@@ -129,6 +130,18 @@ std::shared_ptr<UctInterface::Handle> UctInterface::handle_to(ConstBytes address
     return handle;
 }
 
+void UctInterface::close(std::shared_ptr<Handle> handle) {
+    closing_.push_back(std::move(handle));
+    go_on_closing();
+}
+
+void UctInterface::go_on_closing() {
+    std::erase_if(closing_, [](const std::shared_ptr<Handle>& handle) {
+        const ucs_status_t status = uct_ep_flush(handle->endpoint, UCT_FLUSH_FLAG_CANCEL, nullptr);
+        return status != UCS_INPROGRESS && status != UCS_ERR_NO_RESOURCE;
+    });
+}
+
 std::unique_ptr<Connection> UctInterface::open() {
     return std::make_unique<UctEndpoint>(*this, segment);
 }
@@ -159,6 +172,8 @@ bool UctInterface::poll(Arrivals& arrivals) {
     arrivals_ = &arrivals;
     const bool happened = uct_.progress(worker_.get()) != 0;
     arrivals_ = nullptr;
+    if (!closing_.empty()) [[unlikely]]
+        go_on_closing();
     if (arrivals_error_) [[unlikely]]
         std::rethrow_exception(arrivals_error_);
     return happened;

@@ -55,6 +55,10 @@ class UctInterface final : public Connector, Lender {
     // either. So there is one for each peer's interface, and it stays.
     std::shared_ptr<Handle> handle_to(ConstBytes address);
 
+    // rc_mlx5 crashes on a completion for an endpoint that has gone. So one is destroyed only once
+    // it has none to come.
+    void close(std::shared_ptr<Handle> handle);
+    [[gnu::noinline]] void go_on_closing();
     void set_handlers();
     std::unique_ptr<Loan> lend() override;
     // Null if UCT needs to copy the record.
@@ -78,6 +82,7 @@ class UctInterface final : public Connector, Lender {
     int event_descriptor_ = -1;
     std::map<uct_ep_h, Handle*> handles_;
     std::map<std::vector<Byte>, std::shared_ptr<Handle>> by_address_;
+    std::vector<std::shared_ptr<Handle>> closing_;
     std::size_t connections_ = 0;
     bool has_had_endpoint_ = false;
     std::vector<std::optional<uct_mem_h>> registrations_; // by chunk

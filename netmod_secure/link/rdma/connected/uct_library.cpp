@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ucs/debug/log_def.h>
 #include <unistd.h>
 #include <utility>
 
@@ -50,7 +51,26 @@ std::size_t callback_size_of(const LoadedLibrary& library) {
 
 } // namespace
 
-UctLibrary::UctLibrary() : library_(load_uct()), callback_size_(callback_size_of(library_)) {}
+UctLibrary::UctLibrary() : library_(load_uct()), callback_size_(callback_size_of(library_)) {
+    // rc_mlx5 reads its completions itself, and aborts the process by logging one that has an
+    // error.
+    MPISECURE_FIND(library_, ucs_log_push_handler)
+    ([](const char* /*file*/, unsigned /*line*/, const char* function, ucs_log_level_t level,
+        const ucs_log_component_config_t* /*component*/, const char* /*format*/,
+        va_list /*values*/) {
+        if (level != UCS_LOG_LEVEL_FATAL || polling_thread != __builtin_thread_pointer() ||
+            std::string_view(function) != "uct_ib_mlx5_completion_with_err")
+            return UCS_LOG_FUNC_RC_CONTINUE;
+        has_refused_packet = true;
+        return UCS_LOG_FUNC_RC_STOP;
+    });
+}
+
+void UctLibrary::report_refused_packet() {
+    has_refused_packet = false;
+    fail("the adapter has refused a packet on a connection, such as one that is too long. The "
+         "network, or something on it, has damaged or forged traffic");
+}
 
 const UctLibrary& UctLibrary::get() {
     static const UctLibrary library;

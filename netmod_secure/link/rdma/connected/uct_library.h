@@ -3,6 +3,7 @@
 
 #include "base/loaded_library.h"
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <uct/api/uct.h>
@@ -24,16 +25,21 @@ class UctLibrary {
 
     // Fails with "UCX could not", the action and the cause.
     void check(ucs_status_t status, std::string_view action) const;
-    // As uct_worker_progress().
+    // As uct_worker_progress(). Fails where UCX would abort for a packet that the adapter refused.
     unsigned progress(uct_worker_h worker) const {
         unsigned count = 0;
+        polling_thread.store(__builtin_thread_pointer(), std::memory_order_relaxed);
         for (const auto* at = reinterpret_cast<const char*>(worker->progress_q.fast_elems);;
              at += callback_size_) {
             const auto* callback = reinterpret_cast<const ucs_callbackq_elem_t*>(at);
             if (callback->cb == nullptr)
-                return count;
+                break;
             count += callback->cb(callback->arg);
         }
+        polling_thread.store(nullptr, std::memory_order_relaxed);
+        if (has_refused_packet) [[unlikely]]
+            report_refused_packet();
+        return count;
     }
 
     MPISECURE_UCT(ucs_async_context_create);
@@ -70,6 +76,11 @@ class UctLibrary {
 
   private:
     UctLibrary();
+    [[noreturn]] static void report_refused_packet();
+
+    // The one that is in progress(). The engine's lock keeps a second out.
+    static inline std::atomic<const void*> polling_thread;
+    static inline bool has_refused_packet = false;
 
     std::size_t callback_size_;
 };

@@ -25,7 +25,7 @@ Status Status::read(ConstBytes bytes) {
     for (Range& range : std::span(status.ranges).first(status.range_count))
         range = {in.get<std::uint32_t>(), in.get<std::uint32_t>()};
     status.hello = in.take(in.remaining());
-    expect(status.hello.empty() || status.hello.size() > sizeof(PublicKey), "it is cut short");
+    expect(status.hello.empty() || status.hello.size() > 1 + sizeof(PublicKey), "it is cut short");
     return status;
 }
 

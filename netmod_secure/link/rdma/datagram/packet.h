@@ -114,8 +114,8 @@ struct Status {
     std::uint64_t echo = 0;
     std::array<Range, kMostRanges> ranges{}; // the lowest, in order
     std::size_t range_count = 0;
-    // Until the sender has had a status: its public key, and its port's address. So a receiver can
-    // answer without the sender's card.
+    // Until the sender has had a status: the receiver's rail, the sender's public key, and its
+    // port's address. So a receiver can answer without the sender's card.
     ConstBytes hello{};
 };
 

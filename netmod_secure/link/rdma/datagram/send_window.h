@@ -60,6 +60,7 @@ class SendWindow : NonCopyable {
     ~SendWindow();
 
     [[nodiscard]] bool empty() const { return acked_ == committed_; }
+    [[nodiscard]] std::uint64_t acked() const { return acked_; }
     [[nodiscard]] std::uint64_t end() const { return committed_; }
     [[nodiscard]] std::size_t unsent() const { return committed_ - sent_; }
     [[nodiscard]] bool has_losses() const { return lost_ != 0; }
@@ -87,7 +88,10 @@ class SendWindow : NonCopyable {
     bool send_datagrams(std::size_t most, bool is_switching, Send send) {
         const std::uint64_t limit = is_switching ? end_of_controls_ : committed_;
         while (lost_ != 0 || sent_ < limit) {
-            if (under_way_ >= congestion_.datagrams())
+            // What lies beyond a status's last range counts as under way until the first gap is
+            // filled.
+            if (under_way_ >= congestion_.datagrams() &&
+                datagrams_.front().state != Sent::State::lost)
                 return is_limited_ = true;
             Sent* const again = lost_ != 0 ? &first_lost() : nullptr;
             Piece piece = again != nullptr ? again->piece : next_piece(most);
