@@ -319,7 +319,7 @@ std::optional<Deadline> RdmaLink::on_timer(Deadline now) {
     owe(Owed::request);
     // Senders that have overflowed a queue together must not come back together.
     const auto pause = liveness::pause_before_request(now - sending.moved_at);
-    return now + pause / 2 + pause / 256 * static_cast<long>(hub_.random() % 256);
+    return now + pause / 2 + pause / 256 * static_cast<long>((*hub_.random)() % 256);
 }
 
 void RdmaLink::set_connection(PairConnection* connection) {

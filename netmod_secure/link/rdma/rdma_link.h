@@ -66,7 +66,7 @@ struct Hub : NonCopyable {
     std::size_t early_bytes = 0;
     Level backlog;
     RdmaCounters counters;
-    std::minstd_rand random; // for pauses
+    std::optional<std::minstd_rand> random; // for pauses
 
     // A link is in each of these at most once.
     std::deque<RdmaLink*> ready;  // to send something

@@ -40,7 +40,7 @@ void RdmaTransport::start(Identity& identity) {
     hub_.own = &identity.card();
     // Neighbouring seeds would begin with like numbers.
     std::seed_seq seed{identity.card().id().rank};
-    hub_.random.seed(seed);
+    hub_.random.emplace(seed);
     checker_.emplace(identity);
     ranks_.resize(identity.card().world_size());
 }

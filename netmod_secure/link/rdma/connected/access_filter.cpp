@@ -153,9 +153,8 @@ void VerbsFilter::check_queue_pair(ConstBytes endpoint, bool is_connected) const
     for (ibv_qp* queue_pair : started) {
         // UCT packs its number into three bytes, at a place that depends on the transport.
         const std::uint32_t number = little_endian(queue_pair->qp_num);
-        if (std::ranges::search(endpoint.first(std::min<std::size_t>(4, endpoint.size())),
-                                bytes_at(&number, 3))
-                .empty() ||
+        if (memmem(endpoint.data(), std::min<std::size_t>(4, endpoint.size()), &number, 3) ==
+                nullptr ||
             queue_pair->state != (is_connected ? IBV_QPS_RTS : IBV_QPS_INIT))
             continue;
         ibv_qp_attr now{};
