@@ -9,7 +9,7 @@
 namespace mpisecure {
 namespace {
 
-using namespace rdma;
+using rdma::FabricSettings, rdma::Gid, rdma::PortAddress, rdma::RdmaAddress;
 
 // Two sockets of two CPUs. Each has two InfiniBand adapters; the first also has a slow RoCE port,
 // and the second one that is down.
@@ -165,11 +165,11 @@ TEST_F(SiteSettings, ChooseRoceV2OverIpv4UnlessAnIndexIsGiven) {
 
 TEST_F(SiteSettings, ChooseFullMembershipOfTheNamedPartitionAndNeverAnother) {
     const std::array<std::uint16_t, 5> table = {0, 0x7fff, 0x0012, 0x8034, 0x8012};
-    EXPECT_EQ(choose_pkey(table, from({})), 3U);
-    EXPECT_EQ(choose_pkey(table, from({"UCX_IB_PKEY=0x12"})), 4U);
-    EXPECT_EQ(choose_pkey(table, from({"UCX_IB_PKEY=0x7fff"})), 1U);
+    EXPECT_EQ(rdma::choose_pkey(table, from({})), 3U);
+    EXPECT_EQ(rdma::choose_pkey(table, from({"UCX_IB_PKEY=0x12"})), 4U);
+    EXPECT_EQ(rdma::choose_pkey(table, from({"UCX_IB_PKEY=0x7fff"})), 1U);
     EXPECT_TRUE(
-        fails_with({"UCX_IB_PKEY"}, [&] { choose_pkey(table, from({"UCX_IB_PKEY=0x56"})); }));
+        fails_with({"UCX_IB_PKEY"}, [&] { rdma::choose_pkey(table, from({"UCX_IB_PKEY=0x56"})); }));
 }
 
 TEST_F(SiteSettings, DecideWhichPortsReachEachOther) {
