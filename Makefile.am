@@ -8,17 +8,18 @@ AM_CPPFLAGS = -I$(srcdir)/netmod_secure -I$(srcdir)/src \
 AM_CFLAGS = -std=gnu11 -fPIC $(warnings) -Wmissing-prototypes -fstack-protector-strong
 AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden $(warnings) -Wpedantic -Wold-style-cast \
 	-Wnon-virtual-dtor -fstack-protector-strong \
-	$(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(UCX_CFLAGS) $(IBVERBS_CFLAGS)
+	$(SODIUM_CFLAGS) $(GCRYPT_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(UCX_CFLAGS) $(IBVERBS_CFLAGS)
 AM_LDFLAGS = $(NO_LTO_FLAGS)
 ARFLAGS = cr
 
 noinst_LIBRARIES =
 CLEANFILES =
 EXTRA_DIST = autogen.sh .clang-format .clang-tidy $(addprefix maint/,bench bench-means debian-mirrors demo \
-	fetch-mpich fetch-peers in-debian-13 layers.awk lint make-deb make-rpm set-up test unpack-mpich \
+	fetch-source fetch-peers in-debian-13 layers.awk lint make-deb make-rpm set-up test unpack-mpich \
 	benchmark/instructions.c benchmark/naive.c benchmark/plot benchmark/rig.bash benchmark/summary.jq)
 
 include netmod_secure/Makefile.mk
+include src/libsodium/Makefile.mk
 include src/mpich/Makefile.mk
 include src/Makefile.mk
 include test/Makefile.mk

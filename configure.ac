@@ -74,6 +74,8 @@ SECURE_LIBRARY([SODIUM], [libsodium], [libsodium], [-lsodium], [sodium.h], [sodi
   [libsodium-dev], [required])
 SECURE_LIBRARY([IPSEC_MB], [ipsec-mb], [libipsec-mb], [-lIPSec_MB], [intel-ipsec-mb.h],
   [init_mb_mgr_auto], [libipsec-mb-dev], [optional])
+SECURE_LIBRARY([GCRYPT], [libgcrypt], [libgcrypt], [-lgcrypt], [gcrypt.h], [gcry_cipher_open],
+  [libgcrypt20-dev], [optional])
 SECURE_LIBRARY([OPENSSL], [openssl], [libcrypto], [-lcrypto], [openssl/evp.h], [EVP_CIPHER_fetch],
   [libssl-dev], [optional])
 SECURE_LIBRARY([IBVERBS], [rdma-core], [libibverbs], [-libverbs], [infiniband/verbs.h],
@@ -90,6 +92,7 @@ SECURE_LIBRARY([SLURM], [slurm], [slurm], [-lslurm], [slurm/spank.h], [slurm_spa
 AM_CONDITIONAL([HAVE_SLURM], [test "$have_SLURM" = yes])
 AM_CONDITIONAL([HAVE_IPSEC_MB], [test "$have_IPSEC_MB" = yes])
 AM_CONDITIONAL([HAVE_IBVERBS], [test "$have_IBVERBS" = yes])
+AM_CONDITIONAL([HAVE_GCRYPT], [test "$have_GCRYPT" = yes])
 AM_CONDITIONAL([HAVE_OPENSSL], [test "$have_OPENSSL" = yes])
 AM_CONDITIONAL([HAVE_GTEST], [test "$have_GTEST" = yes])
 
@@ -99,16 +102,17 @@ AC_CHECK_HEADER([nlohmann/json.hpp], [],
 CXXFLAGS=$secure_save_CXXFLAGS
 SECURE_STOP_IF_MISSING
 SECURE_UCX_DETAILS
+SECURE_AEGIS
 
 AC_ARG_WITH([mpich-source],
   [AS_HELP_STRING([--with-mpich-source=TARBALL], [the MPICH source, instead of a download])])
-MPICH_VERSION=`"$srcdir/maint/fetch-mpich" --version`
+MPICH_VERSION=`"$srcdir/maint/fetch-source" mpich --version`
 # A release's tarball has it inside.
 AS_IF([test -z "$with_mpich_source" && test -f "$srcdir/src/mpich/mpich-$MPICH_VERSION.tarball"],
   [with_mpich_source=$srcdir/src/mpich/mpich-$MPICH_VERSION.tarball])
 AS_CASE([$with_mpich_source],
   [''|no], [mpich_origin="Debian's source package, else upstream's URL"],
-  [AS_IF(["$srcdir/maint/fetch-mpich" --verify "$with_mpich_source"], [],
+  [AS_IF(["$srcdir/maint/fetch-source" mpich --verify "$with_mpich_source"], [],
      [AC_MSG_ERROR([--with-mpich-source needs the pinned MPICH tarball])])
    MPICH_TARBALL=`realpath "$with_mpich_source"`
    mpich_origin=$MPICH_TARBALL])
@@ -130,6 +134,8 @@ $PACKAGE_STRING will be installed in $prefix
   rdma-core            $summary_IBVERBS
   libsodium            $summary_SODIUM
   Intel ipsec-mb       $summary_IPSEC_MB
+  AEGIS                $summary_AEGIS
+  libgcrypt            $summary_GCRYPT
   OpenSSL 3            $summary_OPENSSL
   MUNGE                $summary_MUNGE
   PMIx                 $summary_PMIX
@@ -140,5 +146,5 @@ $PACKAGE_STRING will be installed in $prefix
 SUMMARY
 AS_IF([test "$have_IBVERBS" = no],
   [AC_MSG_WARN([without rdma-core, jobs cannot use InfiniBand or RoCE])])
-AS_IF([test "$have_IPSEC_MB$have_OPENSSL" = nono],
+AS_IF([test "$have_IPSEC_MB$have_GCRYPT$have_OPENSSL" = nonono],
   [AC_MSG_WARN([libsodium is the only cipher library: large messages will be slower])])

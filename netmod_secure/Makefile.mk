@@ -1,7 +1,7 @@
 # libtransports.a is all that needs libibverbs, so most tests, and mpiexec, link without it.
 netmod_archives = libglue.a libapi.a libcore.a libtransports.a
 noinst_LIBRARIES += $(netmod_archives)
-cipher_libs = $(IPSEC_MB_LIBS) $(OPENSSL_LIBS) $(SODIUM_LIBS)
+cipher_libs = $(IPSEC_MB_LIBS) $(GCRYPT_LIBS) $(OPENSSL_LIBS) $(SODIUM_LIBS)
 EXTRA_DIST += $(wildcard $(srcdir)/%D%/*/*.h $(srcdir)/%D%/*/*/*.h $(srcdir)/%D%/*/*/*/*.h)
 
 libcore_a_SOURCES = \
@@ -16,6 +16,7 @@ libcore_a_SOURCES = \
 	%D%/channel/opener.cpp \
 	%D%/channel/sealer.cpp \
 	%D%/channel/wire.cpp \
+	%D%/crypto/aegis_provider.cpp \
 	%D%/crypto/cipher.cpp \
 	%D%/crypto/cipher_thread_pool.cpp \
 	%D%/crypto/guarded.cpp \
@@ -56,6 +57,9 @@ libcore_a_SOURCES = \
 %D%/settings/policy.$(OBJEXT): mpich/options
 if HAVE_IPSEC_MB
 libcore_a_SOURCES += %D%/crypto/ipsec_mb_provider.cpp
+endif
+if HAVE_GCRYPT
+libcore_a_SOURCES += %D%/crypto/gcrypt_provider.cpp
 endif
 if HAVE_OPENSSL
 libcore_a_SOURCES += %D%/crypto/openssl_provider.cpp

@@ -5,6 +5,7 @@
 
 include Makefile
 vpath %.cpp $(srcdir)
+cipher_libs := $(libcore_a_LIBADD) $(cipher_libs)
 
 flags_address = -fsanitize=address,undefined -fno-sanitize-recover=all
 flags_fuzz = $(flags_address) -fsanitize=fuzzer-no-link
@@ -31,7 +32,7 @@ instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,n
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter %.cpp,$^) | $(instrument) -I. $(AM_CPPFLAGS) $(tool_paths) \
 	  -I$(srcdir)/test/unit/support \
-	  $(SODIUM_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(MUNGE_CFLAGS) $(UCX_CFLAGS) $(IBVERBS_CFLAGS) \
+	  $(SODIUM_CFLAGS) $(GCRYPT_CFLAGS) $(OPENSSL_CFLAGS) $(IPSEC_MB_CFLAGS) $(MUNGE_CFLAGS) $(UCX_CFLAGS) $(IBVERBS_CFLAGS) \
 	  $(GTEST_CFLAGS) -c -o $@ -x c++ -
 
 instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o tools.o)

@@ -35,7 +35,7 @@ class Side final : Upcalls {
         return {card.begin(), card.end()};
     }
     std::unique_ptr<Provider> make_provider() override {
-        return choose_provider(provider_->name(), provider_->cipher());
+        return choose_provider(provider_->for_long_texts().name(), provider_->cipher());
     }
 
     void connected(ProcessId /*peer*/, const std::string& /*link*/, Protection /*how*/) override {}

@@ -34,8 +34,7 @@ Cipher take_vote(const CipherVote& ballot, const Placement& placement, Cipher ow
     if (placement.rank == 0) {
         Cipher result = own;
         for (std::uint32_t rank = 1; rank < placement.size; ++rank)
-            if (ballot.read_vote(rank, get(rank, vote_key(rank))) != Cipher::aes256gcm)
-                result = Cipher::chacha20poly1305;
+            result = std::min(result, ballot.read_vote(rank, get(rank, vote_key(rank))));
         check(mpisecure_upcall_put(kResultKey, ballot.result(result).c_str()));
     } else {
         get(placement.rank - 1, vote_key(placement.rank - 1));
@@ -53,13 +52,15 @@ CipherChoice choose_cipher(const Settings& settings, const Secret& job_secret,
     const CipherVote ballot(job_secret, placement);
     Cipher cipher = settings.cipher;
     // Whoever hides or forges this name only makes the two worlds refuse each other's cards.
-    if (StoredValue unused{};
-        placement.spawned && placement.rank == 0 &&
-        mpisecure_upcall_look_up(ballot.name_for_children().c_str(), unused.data(), unused.size()))
-        cipher = Cipher::chacha20poly1305;
+    for (const Cipher parents : {Cipher::aes256gcm, Cipher::chacha20poly1305})
+        if (StoredValue unused{};
+            placement.spawned && placement.rank == 0 &&
+            mpisecure_upcall_look_up(ballot.name_for_children(parents).c_str(), unused.data(),
+                                     unused.size()))
+            cipher = std::min(cipher, parents);
     if (placement.size > 1)
         cipher = take_vote(ballot, placement, cipher);
-    return {cipher, cipher == Cipher::aes256gcm ? "" : ballot.name_for_children()};
+    return {cipher, cipher == kAutomaticCiphers.back() ? "" : ballot.name_for_children(cipher)};
 } catch (const Malformed& reason) {
     fail("authentication failed for a vote on the cipher: ", reason.what());
 }

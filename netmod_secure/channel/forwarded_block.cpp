@@ -39,20 +39,20 @@ void ForwardedBlock::take_key(Secret& chain) {
 
 void ForwardedBlock::seal(Provider& provider, const BlockLabel& label, ConstBytes plaintext) {
     const Bytes bytes = std::exchange(unsealed_, {});
-    if (plaintext.size() + kTagSize != bytes.size())
+    if (plaintext.size() + provider.tag_size() != bytes.size())
         fail("internal error: a forwarded block was sealed twice, or to the wrong size");
     filled_ = bytes;
     provider.seal({key_.view(), {}, encode(label), plaintext}, bytes.data(),
-                  bytes.last<kTagSize>());
+                  bytes.last(provider.tag_size()));
     provider.forget(key_.view());
 }
 
 bool ForwardedBlock::open(Provider& provider, const BlockLabel& label, Bytes plaintext) const {
-    if (filled_.size() != size_ || plaintext.size() + kTagSize != size_)
+    if (filled_.size() != size_ || plaintext.size() + provider.tag_size() != size_)
         fail("internal error: a forwarded block was opened early, or to the wrong size");
     const bool authentic =
         provider.open({key_.view(), {}, encode(label), filled_.first(plaintext.size())},
-                      filled_.last<kTagSize>(), plaintext.data());
+                      filled_.last(provider.tag_size()), plaintext.data());
     provider.forget(key_.view());
     return authentic;
 }

@@ -18,12 +18,11 @@ struct BlockLabel {
 // on as it is, with that key inside the pair's own seal. It never holds plaintext.
 class ForwardedBlock : NonCopyable {
   public:
-    static constexpr std::size_t kLargestChunk = 256 * kKiB - kTagSize;
+    static constexpr std::size_t kLargestChunk = 256 * kKiB - kAegisTagSize;
 
-    // In `shared`, if given, ranks of this host open it where it lies.
-    ForwardedBlock(BlockPool& pool, std::size_t plaintext_size,
-                   std::unique_ptr<SharedBlock> shared = nullptr)
-        : pool_(pool), size_(plaintext_size + kTagSize), shared_(std::move(shared)) {}
+    // `size` includes the tag. In `shared`, if given, ranks of this host open it where it lies.
+    ForwardedBlock(BlockPool& pool, std::size_t size, std::unique_ptr<SharedBlock> shared = nullptr)
+        : pool_(pool), size_(size), shared_(std::move(shared)) {}
 
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] bool is_shared() const { return shared_ != nullptr; }

@@ -4,7 +4,8 @@ namespace mpisecure {
 namespace {
 
 // GCM's margin shrinks with the square of what a key has sealed. These keep an
-// attacker's advantage below 2^-70.
+// attacker's advantage below 2^-70. The other ciphers' limits are beyond the settings' ranges:
+// AEGIS may seal 2^48 records with one key.
 constexpr RekeyLimits kGcmLimits = {4 * kGiB, 16 * kMiB};
 
 } // namespace
@@ -23,11 +24,11 @@ Sealer::Unwritten Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plai
     return {*this,
             {sender_, kind, epoch_, sequence_++, card, 0, form_},
             plaintext,
-            record_size(card.size(), plaintext.size(), Protection::sealed, form_)};
+            size_of(card.size(), plaintext.size(), Protection::sealed)};
 }
 
 SealedRecord Sealer::forward(const ForwardedBlock& block, std::size_t offset, Bytes room) {
-    const std::size_t size = room.size() - kForwardingRecordSize;
+    const std::size_t size = room.size() - forwarding_size();
     if (size == 0 || size > kMaxPlaintextSize || offset + size > block.filled_.size())
         fail("internal error: a piece of a forwarded block that is not there");
     copy_bytes(block.filled_.subspan(offset, size), room.data());
@@ -47,7 +48,7 @@ void Sealer::seal_block_key(const ForwardedBlock& block, std::size_t piece_size,
     const RecordHeader header{sender_, RecordKind::forwarding,
                               epoch_,  sequence_++,
                               {},      static_cast<std::uint32_t>(piece_size)};
-    Unwritten(*this, header, block.key_.view(), kForwardingRecordSize).write_to(room);
+    Unwritten(*this, header, block.key_.view(), forwarding_size()).write_to(room);
     wipe_traces(kCipherStack); // of the plaintext, which is a key
 }
 
@@ -84,10 +85,10 @@ SealedRecord Sealer::Unwritten::write_with(Provider& provider, Bytes room) {
     // A receiver may be polling the room, and would take its cache line back between our writes.
     std::array<Byte, 2 * kCacheLine> nearby;
     const Bytes output = size_ <= nearby.size() ? Bytes(nearby).first(size_) : room;
-    Writer associated(output.subspan(plaintext_.size() + kTagSize));
+    Writer associated(output.subspan(plaintext_.size() + provider.tag_size()));
     write_header(associated, header_);
     provider.seal({sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_},
-                  output.data(), output.subspan(plaintext_.size()).first<kTagSize>());
+                  output.data(), output.subspan(plaintext_.size(), provider.tag_size()));
     if (output.data() != room.data())
         copy_bytes(output, room.data());
     return {room, nullptr};

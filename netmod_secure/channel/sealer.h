@@ -44,7 +44,15 @@ class Sealer : NonCopyable {
     void use_compact_headers() {
         form_ = sender_.rank <= kMaxCompactRank ? HeaderForm::compact : HeaderForm::full;
     }
-    [[nodiscard]] HeaderForm header_form() const { return form_; }
+    [[nodiscard]] std::size_t size_of(std::size_t card_size, std::size_t plaintext_size,
+                                      Protection protection) const {
+        return record_size(card_size, plaintext_size, protection, form_,
+                           key_.provider().tag_size());
+    }
+    // Without its piece.
+    [[nodiscard]] std::size_t forwarding_size() const {
+        return forwarding_record_size(key_.provider().tag_size());
+    }
 
     [[nodiscard]] KeyView key() const { return key_.view(); }
     // The next seal replaces the key.

@@ -22,7 +22,7 @@ void write_full_header(Writer& out, const RecordHeader& header) {
 }
 
 // Takes it from the end of `rest`, and a forwarding record's piece from the start.
-void parse_full_header(Reader& rest, Record& record) {
+void parse_full_header(Reader& rest, Record& record, std::size_t tag_size) {
     Reader in(rest.take_last(kHeaderSize));
     RecordHeader& header = record.header;
     header.sender = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
@@ -41,7 +41,7 @@ void parse_full_header(Reader& rest, Record& record) {
     if (!record.piece_is_attached)
         record.piece = rest.take(header.piece_size);
     expect(header.piece_size != 0 && header.piece_size <= kMaxPlaintextSize &&
-               record.piece.size() == header.piece_size && rest.remaining() == kKeySize + kTagSize,
+               record.piece.size() == header.piece_size && rest.remaining() == kKeySize + tag_size,
            "its forwarded block's size is wrong");
     record.protection = Protection::sealed; // it holds a key, so it is never in clear
 }
@@ -55,7 +55,8 @@ void write_header(Writer& out, const RecordHeader& header) {
             (header.epoch % 2 != 0 ? kCompactOddEpochFlag : 0) | header.sender.rank);
 }
 
-void parse_record(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment) {
+void parse_record(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment,
+                  std::size_t tag_size) {
     record.piece = attachment;
     record.piece_is_attached = !attachment.empty();
     record.protection = protection;
@@ -71,12 +72,12 @@ void parse_record(ConstBytes bytes, Record& record, Protection protection, Const
                          .form = HeaderForm::compact};
     } else {
         record.header = {};
-        parse_full_header(rest, record);
+        parse_full_header(rest, record, tag_size);
     }
     expect(record.piece.size() == record.header.piece_size,
            "it has an attachment that it should not");
     const ConstBytes text = rest.take(rest.remaining());
-    const std::size_t tag_size = record.protection == Protection::sealed ? kTagSize : 0;
+    tag_size = record.protection == Protection::sealed ? tag_size : 0;
     expect(text.size() > tag_size, "it is cut short");
     expect(text.size() - tag_size <= kMaxPlaintextSize, "it is too long");
     record.associated = {text.end(), bytes.end()};

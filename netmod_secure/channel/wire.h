@@ -71,30 +71,32 @@ struct Record {
     [[nodiscard]] std::size_t size() const {
         return whole.size() + (piece_is_attached ? piece.size() : 0);
     }
-    [[nodiscard]] std::span<const Byte, kTagSize> tag() const {
-        return std::span<const Byte, kTagSize>(ciphertext.data() + ciphertext.size(), kTagSize);
-    }
+    [[nodiscard]] ConstBytes tag() const { return {ciphertext.end(), associated.begin()}; }
 };
 
 constexpr std::size_t record_size(std::size_t card_size, std::size_t plaintext_size,
                                   Protection protection = Protection::sealed,
-                                  HeaderForm form = HeaderForm::full) {
+                                  HeaderForm form = HeaderForm::full,
+                                  std::size_t tag_size = kTagSize) {
     return (form == HeaderForm::full ? kHeaderSize : kCompactHeaderSize) +
            (card_size != 0 ? 2 + card_size : 0) + plaintext_size +
-           (protection == Protection::sealed ? kTagSize : 0);
+           (protection == Protection::sealed ? tag_size : 0);
 }
 
 // Without its piece.
-constexpr std::size_t kForwardingRecordSize = record_size(0, kKeySize) + sizeof(std::uint32_t);
+constexpr std::size_t forwarding_record_size(std::size_t tag_size) {
+    return kKeySize + tag_size + sizeof(std::uint32_t) + kHeaderSize;
+}
 
-static_assert(record_size(kMaxCrossJobCardSize, kMaxPlaintextSize) <= kMaxRecordSize &&
-              kForwardingRecordSize <= kRecordOverhead);
+static_assert(record_size(kMaxCrossJobCardSize, kMaxPlaintextSize, Protection::sealed,
+                          HeaderForm::full, kAegisTagSize) <= kMaxRecordSize &&
+              forwarding_record_size(kAegisTagSize) <= kRecordOverhead);
 
 void write_header(Writer& out, const RecordHeader& header);
 
 // Throws Malformed. Fills `record` as it goes, so the claimed sender can be named.
 void parse_record(ConstBytes bytes, Record& record, Protection protection = Protection::sealed,
-                  ConstBytes attachment = {});
+                  ConstBytes attachment = {}, std::size_t tag_size = kTagSize);
 
 inline Nonce nonce_of(std::uint64_t sequence) {
     Nonce nonce{};

@@ -60,7 +60,8 @@ bool Relay::take_offers() {
             stream->may_be_shorter = route.may_be_shorter;
             bytes_ += route.place.size;
         }
-        expect(offer->size > kTagSize && offer->size - kTagSize <= ForwardedBlock::kLargestChunk,
+        const std::size_t tag_size = call_.messaging.tag_size();
+        expect(offer->size > tag_size && offer->size - tag_size <= ForwardedBlock::kLargestChunk,
                "a chunk's size is wrong");
         stream->offered.push_back(offer);
         if ((offer->envelope.marks & kLastMark) != 0)
@@ -84,7 +85,7 @@ bool Relay::accept(Stream& stream) {
     for (; !stream.offered.empty() && may_add_chunk(stream); stream.offered.pop_front()) {
         any = true;
         Message& offer = *stream.offered.front();
-        const std::size_t size = offer.size - kTagSize;
+        const std::size_t size = offer.size - call_.messaging.tag_size();
         stream.ended = (offer.envelope.marks & kLastMark) != 0;
         if (size > stream.unreceived ||
             (stream.ended && size != stream.unreceived && !stream.may_be_shorter))
@@ -156,7 +157,8 @@ bool Relay::open_batch() {
             Unpacker& destination = *stream->destination;
             const BlockLabel label = label_of(*stream, destination.offset());
             batch.push_back({chunk.block.get(), label,
-                             destination.room_for(chunk.block->size() - kTagSize), chunk.sender});
+                             destination.room_for(chunk.block->size() - call_.messaging.tag_size()),
+                             chunk.sender});
             if (!destination.is_contiguous()) {
                 filled.push_back(&destination);
                 break;

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "crypto/cipher.h"
 #include "crypto/secret.h"
 
 namespace mpisecure {
 
-constexpr std::size_t kTagSize = 16;
 using Nonce = std::array<Byte, 12>;
 // A nonce ends in a little-endian counter.
 constexpr std::size_t kNonceCounterAt = 4;

@@ -1,5 +1,6 @@
 #include "crypto/cipher.h"
 
+#include "config.h"
 #include "crypto/primitives.h"
 
 #include <sodium.h>
@@ -14,6 +15,22 @@ bool has_aes_instructions() {
     start_libsodium();
     return crypto_aead_aes256gcm_is_available() != 0;
 #endif
+}
+
+bool has_aegis() {
+#if !defined(HAVE_AEGIS)
+    return false;
+#elif defined(__x86_64__) // where libsodium's code for those instructions needs AVX too
+    return has_aes_instructions() && __builtin_cpu_supports("avx") != 0;
+#else
+    return has_aes_instructions();
+#endif
+}
+
+Cipher best_cipher() {
+    return has_aegis()              ? Cipher::aegis256
+           : has_aes_instructions() ? Cipher::aes256gcm
+                                    : Cipher::chacha20poly1305;
 }
 
 } // namespace mpisecure

@@ -22,17 +22,17 @@ class IpsecMbProvider : public Provider {
     bool succeeded() { return imb_get_errno(manager()) == 0; }
 
   private:
-    void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
-        if (!run(IMB_DIR_ENCRYPT, input, ciphertext, tag))
+    void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) override {
+        if (!run(IMB_DIR_ENCRYPT, input, ciphertext, tag.first<kTagSize>()))
             fail("ipsec-mb could not seal a record: ",
                  imb_get_strerror(imb_get_errno(manager_.get())));
     }
 
     // The library computes the tag and leaves the comparison to its caller.
-    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
-                 Byte* plaintext) override {
+    bool decrypt(const AeadInput& input, ConstBytes tag, Byte* plaintext) override {
         std::array<Byte, kTagSize> computed{};
-        return run(IMB_DIR_DECRYPT, input, plaintext, computed) && same_tag(computed, tag);
+        return run(IMB_DIR_DECRYPT, input, plaintext, computed) &&
+               same_tag(computed, tag.first<kTagSize>());
     }
 
     virtual bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
@@ -168,7 +168,7 @@ class IpsecMbGcm final : public IpsecMbProvider {
     explicit IpsecMbGcm(Manager library) : IpsecMbProvider(Cipher::aes256gcm, std::move(library)) {
         // With SAFE_DATA the library clears its own secrets, and our wipe is a second guard.
         if ((manager()->features & IMB_FEATURE_SAFE_DATA) != 0)
-            use_shallow_stack();
+            use_shallow_stack(512);
     }
 
   private:
@@ -226,6 +226,9 @@ std::unique_ptr<Provider> make_ipsec_mb_provider(Cipher cipher) {
         return nullptr;
     if (cipher == Cipher::aes256gcm)
         return std::make_unique<IpsecMbGcm>(std::move(manager));
+    // Before release 2.0.2, its code for older processors reads past the end of its input.
+    if (cipher != Cipher::chacha20poly1305 || architecture < IMB_ARCH_AVX2)
+        return nullptr;
     return std::make_unique<IpsecMbChaCha>(std::move(manager), architecture);
 }
 

@@ -20,15 +20,14 @@ class OpensslProvider final : public Provider {
     }
 
   private:
-    void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
+    void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) override {
         const bool sealed = crypt(input, ciphertext, true) && finish() &&
                             control(EVP_CTRL_AEAD_GET_TAG, tag.data());
         if (!forget_key() || !sealed)
             fail("OpenSSL could not seal a record");
     }
 
-    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
-                 Byte* plaintext) override {
+    bool decrypt(const AeadInput& input, ConstBytes tag, Byte* plaintext) override {
         std::array<Byte, kTagSize> expected{};
         copy_bytes(tag, expected.data());
         const bool opened = crypt(input, plaintext, false) &&
@@ -73,7 +72,7 @@ class OpensslProvider final : public Provider {
 std::unique_ptr<Provider> make_openssl_provider(Cipher wanted) {
     // OpenSSL's exit handler could run before one of the program's that calls MPI. If the program
     // has started OpenSSL itself, that handler stays, and after it this call fails.
-    if (OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) != 1)
+    if (is_aegis(wanted) || OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) != 1)
         return nullptr;
     // A FIPS configuration has no ChaCha20. The program's error queue is left as it was.
     ERR_set_mark();

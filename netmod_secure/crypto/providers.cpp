@@ -19,6 +19,9 @@ constexpr std::array kLibraries = {
 #ifdef HAVE_IPSEC_MB
     Library{"ipsec-mb", make_ipsec_mb_provider},
 #endif
+#ifdef HAVE_GCRYPT
+    Library{"libgcrypt", make_gcrypt_provider},
+#endif
 #ifdef HAVE_OPENSSL
     Library{"openssl", make_openssl_provider},
 #endif
@@ -32,15 +35,29 @@ std::unique_ptr<Provider> make_tested(const Library& library, Cipher cipher) {
     return provider;
 }
 
-// One bulk record and a few small ones.
-Clock::duration time_sealing(Provider& provider, ConstBytes text, Byte* output) {
+// The sizes at which libraries are compared.
+constexpr std::array<std::size_t, 5> kTimedSizes = {64, 256, kKiB, 4 * kKiB, 32 * kKiB};
+using Times = std::array<Clock::duration, kTimedSizes.size()>;
+
+// Taking turns and keeping the best time discounts interruptions and warm-up.
+std::vector<Times> times_of(const Providers& providers) {
     static constexpr std::array<Byte, kKeySize> kKey{};
-    std::array<Byte, kTagSize> tag{};
-    const auto start = Clock::now();
-    provider.seal({kKey, {}, {}, text}, output, tag);
-    for (int i = 0; i < 4; ++i)
-        provider.seal({kKey, {}, {}, text.first(64)}, output, tag);
-    return Clock::now() - start;
+    const std::vector<Byte> text(kTimedSizes.back());
+    std::vector<Byte> output(text.size() + kAegisTagSize);
+    std::vector<Times> best(providers.size());
+    for (int round = 0; round < 8; ++round) {
+        for (std::size_t index = 0; index < providers.size(); ++index) {
+            Provider& provider = *providers[index];
+            for (std::size_t size = 0; size < kTimedSizes.size(); ++size) {
+                const auto start = Clock::now();
+                provider.seal({kKey, {}, {}, ConstBytes(text).first(kTimedSizes.at(size))},
+                              output.data(), Bytes(output).last(provider.tag_size()));
+                Clock::duration& least = best[index].at(size);
+                least = std::min(Clock::now() - start, round == 0 ? Clock::duration::max() : least);
+            }
+        }
+    }
+    return best;
 }
 
 } // namespace
@@ -54,28 +71,40 @@ Providers usable_providers(Cipher cipher) {
 }
 
 std::unique_ptr<Provider> fastest_of(Providers providers) {
-    const std::vector<Byte> text(32 * kKiB);
-    std::vector<Byte> output(text.size());
-    auto best = Clock::duration::max();
-    auto* fastest = &providers.at(0);
-    // Taking turns and keeping the best time discounts interruptions and warm-up.
-    for (int round = 0; round < 8; ++round) {
-        for (auto& provider : providers) {
-            const auto time = time_sealing(*provider, text, output.data());
-            if (time < best) {
-                best = time;
-                fastest = &provider;
-            }
-        }
+    if (providers.size() == 1)
+        return std::move(providers[0]);
+    const std::vector<Times> times = times_of(providers);
+    auto fastest_at = [&](std::size_t size) {
+        const auto found = std::ranges::min_element(
+            times, {}, [size](const Times& each) { return each.at(size); });
+        return static_cast<std::size_t>(found - times.begin());
+    };
+    const std::size_t for_short = fastest_at(0);
+    const std::size_t for_long = fastest_at(kTimedSizes.size() - 1);
+    if (for_long != for_short) {
+        std::size_t size = kTimedSizes.size() - 1;
+        while (size > 1 && times[for_long].at(size - 1) < times[for_short].at(size - 1))
+            --size;
+        providers[for_short]->leave_long_texts_to(std::move(providers[for_long]),
+                                                  kTimedSizes.at(size));
     }
-    return std::move(*fastest);
+    return std::move(providers[for_short]);
+}
+
+std::string library_names(const Provider& provider) {
+    const std::string_view for_long = provider.for_long_texts().name();
+    return for_long == provider.name() ? concat(for_long)
+                                       : concat(provider.name(), " and ", for_long);
 }
 
 std::unique_ptr<Provider> choose_provider(std::string_view name, Cipher cipher) {
     if (name == "auto") {
         Providers usable = usable_providers(cipher);
         if (usable.empty())
-            fail("no library here can run ", name_of(cipher), " on this CPU");
+            fail("no library here can run ", name_of(cipher),
+                 is_aegis(cipher) && has_aes_instructions() && !has_aegis()
+                     ? ": it needs AVX, and a build for which configure says yes to AEGIS"
+                     : " on this CPU");
         return fastest_of(std::move(usable));
     }
     const auto* library = std::ranges::find(kLibraries, name, &Library::name);
@@ -86,7 +115,8 @@ std::unique_ptr<Provider> choose_provider(std::string_view name, Cipher cipher) 
     for (const auto& provider : usable_providers(cipher))
         allowed += concat(", ", provider->name());
     fail("MPIR_CVAR_CH4_SECURE_PROVIDER is \"", name, "\", which ",
-         library == kLibraries.end() ? "this build lacks" : "cannot run on this host",
+         library == kLibraries.end() ? "this build lacks"
+                                     : concat("cannot run ", name_of(cipher), " on this host"),
          "; allowed here: ", allowed);
 }
 

@@ -6,8 +6,6 @@
 namespace mpisecure {
 namespace {
 
-using Tag = std::array<Byte, kTagSize>;
-
 // RFC 8439, section 2.8.2. The key is the bytes 0x80 to 0x9f. The tag covers the
 // ciphertext, so the right tag shows the right ciphertext.
 constexpr Nonce kNonce = {0x07, 0, 0, 0, 0x40, 0x41, 0x42, 0x43, 0x44, 0x45, 0x46, 0x47};
@@ -15,15 +13,15 @@ constexpr std::array<Byte, 12> kAssociated = {0x50, 0x51, 0x52, 0x53, 0xc0, 0xc1
                                               0xc2, 0xc3, 0xc4, 0xc5, 0xc6, 0xc7};
 constexpr std::string_view kText = "Ladies and Gentlemen of the class of '99: If I could offer you "
                                    "only one tip for the future, sunscreen would be it.";
-constexpr Tag kTag = {0x1a, 0xe1, 0x0b, 0x59, 0x4f, 0x09, 0xe2, 0x6a,
-                      0x7e, 0x90, 0x2e, 0xcb, 0xd0, 0x60, 0x06, 0x91};
-// What libsodium and OpenSSL both make of the same input with AES-256-GCM.
-constexpr Tag kGcmTag = {0x02, 0x9f, 0x36, 0xe3, 0x4e, 0x07, 0x30, 0x2f,
-                         0xbf, 0x98, 0x55, 0x97, 0xbc, 0xa5, 0x8e, 0x5f};
+// By cipher. After the RFC's own, they are what libsodium 1.0.22 makes of the same input.
+constexpr std::array<std::string_view, 4> kTags = {
+    "1ae10b594f09e26a7e902ecbd0600691", "029f36e34e07302fbf985597bca58e5f",
+    "4870c57ea1061e929a6e9cc0a80b9d45b665b2e2cd3aae3d625319664acabee5",
+    "2dbb14fe0bcf16bd0998500e087a5024d74df7e4d4e52047b6d8e89048156691"};
 
 struct Sealed {
     std::vector<Byte> ciphertext;
-    Tag tag{};
+    std::vector<Byte> tag;
     bool operator==(const Sealed&) const = default;
 };
 
@@ -37,7 +35,7 @@ AeadInput input_for(ConstBytes text) {
 }
 
 Sealed seal_with(Provider& provider, ConstBytes text) {
-    Sealed sealed{std::vector<Byte>(text.size())};
+    Sealed sealed{std::vector<Byte>(text.size()), std::vector<Byte>(provider.tag_size())};
     provider.seal(input_for(text), sealed.ciphertext.data(), sealed.tag);
     return sealed;
 }
@@ -66,8 +64,8 @@ void run_self_test(Provider& provider) {
     // libsodium has AES on some CPUs only.
     const auto sodium = make_sodium_provider(provider.cipher());
     Provider& reference = sodium ? *sodium : provider;
-    if (seal_with(provider, bytes_of(kText)).tag !=
-            (provider.cipher() == Cipher::aes256gcm ? kGcmTag : kTag) ||
+    if (hex_of(seal_with(provider, bytes_of(kText)).tag) !=
+            kTags.at(static_cast<std::size_t>(provider.cipher()) - 1) ||
         !agrees(provider, reference, bytes_of(kText)) || !agrees(provider, reference, long_text) ||
         !agrees(provider, reference, ConstBytes(long_text).last(4 * kKiB + 37)))
         fail("the cipher provider ", provider.name(), " ", provider.version(),

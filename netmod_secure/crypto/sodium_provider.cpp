@@ -19,15 +19,14 @@ class SodiumProvider final : public Provider {
     [[nodiscard]] std::string version() const override { return sodium_version_string(); }
 
   private:
-    void encrypt(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag) override {
+    void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) override {
         if (encrypt_(ciphertext, tag.data(), nullptr, input.text.data(), input.text.size(),
                      input.associated.data(), input.associated.size(), nullptr, input.nonce.data(),
                      input.key.data()) != 0)
             fail("libsodium could not seal a record");
     }
 
-    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
-                 Byte* plaintext) override {
+    bool decrypt(const AeadInput& input, ConstBytes tag, Byte* plaintext) override {
         return decrypt_(plaintext, nullptr, input.text.data(), input.text.size(), tag.data(),
                         input.associated.data(), input.associated.size(), input.nonce.data(),
                         input.key.data()) == 0;
@@ -41,6 +40,8 @@ class SodiumProvider final : public Provider {
 
 std::unique_ptr<Provider> make_sodium_provider(Cipher cipher) {
     start_libsodium();
+    if (is_aegis(cipher))
+        return make_aegis_provider(cipher);
     if (cipher == Cipher::aes256gcm && crypto_aead_aes256gcm_is_available() == 0)
         return nullptr;
     return std::make_unique<SodiumProvider>(cipher);

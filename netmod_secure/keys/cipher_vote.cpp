@@ -5,7 +5,7 @@ namespace {
 
 template <class TextFor>
 Cipher cipher_in(const std::string& text, TextFor text_for) {
-    for (const Cipher cipher : {Cipher::chacha20poly1305, Cipher::aes256gcm})
+    for (const Cipher cipher : kAutomaticCiphers)
         if (equal_in_constant_time(bytes_of(text), bytes_of(text_for(cipher))))
             return cipher;
     throw Malformed("it was altered, or made with another job secret. Under srun, that means that "
@@ -34,8 +34,9 @@ Cipher CipherVote::read_result(const std::string& text) const {
     return cipher_in(text, [this](Cipher cipher) { return result(cipher); });
 }
 
-std::string CipherVote::name_for_children() const {
-    const Digest digest = keyed_digest(job_secret_, "mpich-secure 2 cipher of the parent", {});
+std::string CipherVote::name_for_children(Cipher cipher) const {
+    const Digest digest = keyed_digest(job_secret_, "mpich-secure 5 cipher of the parent",
+                                       {bytes_of(name_of(cipher))});
     return "secure-cipher-" + hex_of(ConstBytes(digest).first(16));
 }
 

@@ -19,9 +19,9 @@ class CipherVote {
     [[nodiscard]] Cipher read_vote(std::uint32_t rank, const std::string& text) const;
     [[nodiscard]] Cipher read_result(const std::string& text) const;
 
-    // A name that only this job can make. A world that has taken ChaCha20-Poly1305 publishes it
-    // for the worlds that it spawns.
-    [[nodiscard]] std::string name_for_children() const;
+    // A name that only this job can make. A world that has taken less than the best cipher
+    // publishes it for the worlds that it spawns.
+    [[nodiscard]] std::string name_for_children(Cipher cipher) const;
 
   private:
     [[nodiscard]] std::string vote_of(std::uint32_t rank, Cipher cipher) const;

@@ -217,9 +217,9 @@ void Engine::cancel(ReceiveOp& op) {
 }
 
 std::unique_ptr<ForwardedBlock> Engine::make_block(std::size_t plaintext_size, bool for_this_host) {
+    const std::size_t size = plaintext_size + tag_size();
     return std::make_unique<ForwardedBlock>(
-        block_pool_, plaintext_size,
-        for_this_host ? transport_.make_shared_block(plaintext_size + kTagSize) : nullptr);
+        block_pool_, size, for_this_host ? transport_.make_shared_block(size) : nullptr);
 }
 
 void Engine::seal(std::span<const BlockToSeal> batch, Secret& chain) {

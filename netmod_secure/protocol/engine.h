@@ -79,6 +79,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     void receive(Message& matched, const Payload& payload, Completion completion) override;
     std::unique_ptr<ForwardedBlock> make_block(std::size_t plaintext_size,
                                                bool for_this_host) override;
+    [[nodiscard]] std::size_t tag_size() const override { return provider_.tag_size(); }
     std::size_t cipher_threads(std::size_t bytes) override {
         return 1 + thread_pool_.helpers_for(bytes);
     }

@@ -48,6 +48,8 @@ class Messaging {
     // An empty block. With `for_this_host`, it lies in shared memory if there is room.
     virtual std::unique_ptr<ForwardedBlock> make_block(std::size_t plaintext_size,
                                                        bool for_this_host) = 0;
+    // What such a block has beyond its plaintext.
+    [[nodiscard]] virtual std::size_t tag_size() const = 0;
     // How many blocks a batch should have, in a call that moves this many bytes.
     virtual std::size_t cipher_threads(std::size_t bytes) = 0;
     virtual void seal(std::span<const BlockToSeal> batch, Secret& chain) = 0;

@@ -19,6 +19,8 @@ class PeerTable : NonCopyable {
 
     [[nodiscard]] ProcessId own_id() const { return identity_.card().id(); }
 
+    [[nodiscard]] Cipher cipher() const { return provider_.cipher(); }
+
     [[nodiscard]] Peer* find(std::uint32_t rank) const {
         return rank < ranks_.size() ? ranks_[rank].get() : nullptr;
     }

@@ -13,7 +13,8 @@ inline std::string describe_protection(const Settings& settings, const Provider*
                                     : settings.cipher_is_auto ? "auto"
                                                               : name_of(settings.cipher);
     return concat("cipher=", cipher, " scope=", settings.scope == Scope::all ? "all" : "network",
-                  provider != nullptr ? concat(" provider=", provider->name()) : "");
+                  provider != nullptr ? concat(" provider=", provider->for_long_texts().name())
+                                      : "");
 }
 
 } // namespace mpisecure

@@ -217,12 +217,12 @@ void Runtime::connected(ProcessId peer, const std::string& link, Protection prot
     const std::string how =
         protection == Protection::clear
             ? "unsealed"
-            : concat("with ", name_of(provider_->cipher()), " (", provider_->name(), ")");
+            : concat("with ", name_of(provider_->cipher()), " (", library_names(*provider_), ")");
     mpisecure_upcall_note(concat("sending to rank ", peer.rank, " ", how, " over ", link).c_str());
 }
 
 std::unique_ptr<Provider> Runtime::make_provider() {
-    return choose_provider(provider_->name(), provider_->cipher());
+    return choose_provider(provider_->for_long_texts().name(), provider_->cipher());
 }
 
 bool Runtime::is_connected_to(Peer& peer) {

@@ -20,14 +20,17 @@ Algorithm algorithm_named(std::string_view name) {
 
 constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"MPIR_CVAR_CH4_SECURE_CIPHER", "chacha20poly1305",
-     "The cipher for messages, the same on every rank: chacha20poly1305, aes256gcm, or auto for "
-     "AES where every rank's CPU has it.",
+     "The cipher for messages, the same on every rank: chacha20poly1305, aes256gcm, aegis256, "
+     "aegis128l, or auto for the best that every rank has.",
      [](SettingValue& value, Settings& settings) {
-         const std::string choice = value.choice({"chacha20poly1305", "aes256gcm", "auto"});
+         const std::string choice =
+             value.choice({"chacha20poly1305", "aes256gcm", "aegis256", "aegis128l", "auto"});
          settings.cipher_is_auto = choice == "auto";
-         settings.cipher = choice == "aes256gcm" || (choice == "auto" && has_aes_instructions())
-                               ? Cipher::aes256gcm
-                               : Cipher::chacha20poly1305;
+         for (const Cipher cipher : {Cipher::aes256gcm, Cipher::aegis256, Cipher::aegis128l})
+             if (choice == setting_for(cipher))
+                 settings.cipher = cipher;
+         if (settings.cipher_is_auto)
+             settings.cipher = best_cipher();
      }},
     {"MPIR_CVAR_CH4_SECURE_SCOPE", "all",
      "What is sealed: all, or network to leave shared memory inside a node unsealed.",
@@ -36,9 +39,15 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      },
      true},
     {"MPIR_CVAR_CH4_SECURE_PROVIDER", "auto",
-     "The library that runs the cipher: ipsec-mb, openssl, libsodium, or auto for the fastest.",
+     "The library that runs the cipher: ipsec-mb, libgcrypt, openssl, libsodium, or auto for the "
+     "fastest.",
      [](SettingValue& value, Settings& settings) {
-         settings.provider = value.choice({"auto", "ipsec-mb", "openssl", "libsodium"});
+         settings.provider =
+             value.choice({"auto", "ipsec-mb", "libgcrypt", "openssl", "libsodium"});
+         // Only libsodium has AEGIS.
+         if (settings.cipher_is_auto && settings.provider != "auto" &&
+             settings.provider != "libsodium")
+             settings.cipher = std::min(settings.cipher, Cipher::aes256gcm);
      }},
     {"MPIR_CVAR_CH4_SECURE_PROGRESS_THREAD", "yes",
      "Whether a thread goes on communicating while the program is outside MPI: yes or no.",

@@ -37,7 +37,7 @@ mpich_options = \
 update_target = { $(MKDIR_P) $(@D) && cat >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }; }
 
 mpich/mpich-$(MPICH_VERSION).tarball:
-	$(AM_V_GEN)$(MKDIR_P) mpich && $(srcdir)/maint/fetch-mpich $@
+	$(AM_V_GEN)$(MKDIR_P) mpich && $(srcdir)/maint/fetch-source mpich $@
 
 mpich/options: Makefile
 	@echo "$(mpich_options)" | $(update_target)
@@ -121,12 +121,12 @@ uninstall-mpich:
 	rm -rf mpich/staged
 
 # So that the tarball builds with no network.
-dist-hook: $(mpich_tarball)
-	$(srcdir)/maint/fetch-mpich --verify $<
+dist-hook: $(mpich_tarball) dist-libsodium
+	$(srcdir)/maint/fetch-source mpich --verify $<
 	cp $< $(distdir)/src/mpich/mpich-$(MPICH_VERSION).tarball
 
 clean-local:
-	rm -rf mpich/source mpich/build mpich/*.stamp mpich/*.flags mpich/*.log mpich/options
+	rm -rf mpich/source mpich/build mpich/*.stamp mpich/*.flags mpich/*.log mpich/options libsodium
 
 distclean-local:
-	rm -rf mpich
+	rm -rf mpich libsodium-*.tarball

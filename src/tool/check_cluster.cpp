@@ -214,14 +214,15 @@ class Inspection {
     }
 
     struct OtherCipher {
-        explicit OtherCipher(std::string_view way)
-            : is_aes(way.find(name_of(Cipher::aes256gcm)) == std::string_view::npos) {}
-        [[nodiscard]] const char* value() const {
-            return is_aes ? "aes256gcm" : "chacha20poly1305";
+        // The best that auto would take, or the default beside that.
+        OtherCipher(std::string_view way, bool all_have_aegis)
+            : cipher(all_have_aegis ? Cipher::aegis256 : Cipher::aes256gcm) {
+            if (way.find(name_of(cipher)) != std::string_view::npos)
+                cipher = Cipher::chacha20poly1305;
         }
+        [[nodiscard]] const char* value() const { return setting_for(cipher); }
         [[nodiscard]] Json advice(std::span<const LinkSpeed> own) const {
-            const std::string_view name =
-                name_of(is_aes ? Cipher::aes256gcm : Cipher::chacha20poly1305);
+            const std::string_view name = name_of(cipher);
             Json report = failure.empty()
                               ? compare_ciphers(own, speeds, concat(kCipherSetting, "=", value()))
                               : Json{{"detail", " was not measured: " + failure}};
@@ -229,7 +230,7 @@ class Inspection {
             return report;
         }
 
-        bool is_aes;
+        Cipher cipher;
         std::vector<LinkSpeed> speeds;
         std::string failure;
     };
@@ -254,7 +255,9 @@ class Inspection {
             }
             speeds.push_back(*speed);
             if (round == 0 && way.starts_with("with "))
-                other.emplace(way);
+                other.emplace(way, std::ranges::all_of(hosts_, [](const Host& host) {
+                                  return host.info.value("has_aegis", false);
+                              }));
             if (!other || !other->failure.empty())
                 continue;
             if (const Measurement tried = measure(pair, kCipherSetting, other->value());

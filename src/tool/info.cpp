@@ -81,6 +81,7 @@ Json gather() {
     const TransportSet links(settings, {"", 0, 2, 1});
     const std::vector<std::string> transports = links.devices();
     const auto adapters = find_adapters();
+    const auto chosen = choose_provider(settings.provider, settings.cipher);
     const std::string ucx = rdma::ucx_version();
 
     Json info = {{"format", 1},
@@ -89,7 +90,9 @@ Json gather() {
                  {"ucx_version", ucx.empty() ? "none" : ucx},
                  {"wire_version", kWireVersion},
                  {"cipher", name_of(settings.cipher)},
-                 {"provider", choose_provider(settings.provider, settings.cipher)->name()},
+                 {"has_aegis", has_aegis()},
+                 {"provider", chosen->for_long_texts().name()},
+                 {"provider_for_short_records", chosen->name()},
                  {"providers", Json::object()},
                  {"transports", transports},
                  {"links", describe_links(links)},
@@ -128,7 +131,12 @@ void print_text(std::ostream& out, const Json& info) {
     row("MPICH") << shown(info["mpich_version"]) << " (ch4:secure)\n";
     row("UCX") << shown(info["ucx_version"]) << '\n';
     row("Cipher") << shown(info["cipher"]) << '\n';
-    row("Provider") << shown(info["provider"]) << '\n';
+    row("Provider") << shown(info["provider"])
+                    << (info["provider_for_short_records"] == info["provider"]
+                            ? ""
+                            : concat(", and ", shown(info["provider_for_short_records"]),
+                                     " for short records"))
+                    << '\n';
     for (const auto& [name, version] : info["providers"].items())
         row("") << name << ' ' << shown(version) << " passed its known-answer test\n";
     const Json& key_file = info["key_file"];

@@ -10,9 +10,9 @@ namespace {
 using Choices = std::initializer_list<const char*>;
 
 const Choices shared_settings = {
-    "CH4_SECURE_CIPHER aes256gcm",          "CH4_SECURE_SCOPE network",
-    "CH4_SECURE_BCAST generic relay relay", "CH4_SECURE_ALLGATHER generic relay arrival doubling",
-    "CH4_SECURE_ALLTOALL generic arrival",  "CH4_SECURE_GATHER generic arrival arrival",
+    "CH4_SECURE_CIPHER aes256gcm auto auto", "CH4_SECURE_SCOPE network",
+    "CH4_SECURE_BCAST generic relay relay",  "CH4_SECURE_ALLGATHER generic relay arrival doubling",
+    "CH4_SECURE_ALLTOALL generic arrival",   "CH4_SECURE_GATHER generic arrival arrival",
     "CH4_SECURE_REDUCE generic tree tree",
 };
 

@@ -53,7 +53,7 @@ newest_glibc() {
     local compiler=$home/gcc/bin/x86_64-conda-linux-gnu
     local options="CC=$compiler-gcc CXX=$compiler-g++ FC=$compiler-gfortran CPPFLAGS=-I$home/gcc/include
         LDFLAGS=-Wl,-rpath,$home/gcc/lib --with-ucx=$home/ucx --with-libsodium=$home/gcc
-        --without-ipsec-mb --without-openssl --without-rdma-core --without-googletest
+        --without-ipsec-mb --without-libgcrypt --without-openssl --without-rdma-core --without-googletest
         --without-munge --without-pmix --without-slurm
         MPICH_OPTIONS=--disable-fast" # unoptimised, it builds much sooner
     options=$(xargs <<<"$options")
@@ -124,7 +124,7 @@ newest_glibc() {
     offline "tar xf release.tar.gz && cd mpich-secure-* && ./configure --prefix=$home/install \
         CC=$compiler-gcc CXX=$compiler-g++ FC=$compiler-gfortran CPPFLAGS=-I$home/gcc/include \
         LDFLAGS=-Wl,-rpath,$home/gcc/lib --with-ucx=$home/ucx --with-libsodium=$home/gcc --with-openssl=$home/gcc \
-        --without-{ipsec-mb,rdma-core,googletest,munge,pmix,slurm} MPICH_OPTIONS=--disable-fast &&
+        --without-{ipsec-mb,libgcrypt,rdma-core,googletest,munge,pmix,slurm} MPICH_OPTIONS=--disable-fast &&
         make && make install && make installcheck"
     succeeded
     run -0 install/bin/mpicxx -show

@@ -54,7 +54,7 @@ void Inbox::take(const IncomingRecord& incoming) {
     const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
     Record record;
     try {
-        parse_record(incoming.bytes, record, incoming.protection, incoming.attachment);
+        parse_record(incoming.bytes, record, incoming.protection, incoming.attachment, tag_size_);
         const bool compact = record.header.form == HeaderForm::compact;
         if (compact)
             record.header.sender.world = peers_.own_id().world;

@@ -78,6 +78,7 @@ class Inbox : NonCopyable {
     KeystreamPrefetch& prefetch_;
     Counters& counters_;
     std::uint32_t rank_;
+    std::size_t tag_size_ = tag_size_of(peers_.cipher());
     Caller caller_ = Caller::program;
     // From ranks whose cards are not yet known. Fetching a card blocks, so they wait until the
     // link's poll has returned. That poll bounds their number.

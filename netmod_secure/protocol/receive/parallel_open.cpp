@@ -28,7 +28,8 @@ namespace mpisecure {
         task.loan = lender->lend();
     } else {
         task.copy = copies_.copy_of(record.whole);
-        parse_record({task.copy.get(), record.whole.size()}, task.record);
+        parse_record({task.copy.get(), record.whole.size()}, task.record, Protection::sealed, {},
+                     record.tag().size());
         task.record.header = record.header; // with what a compact one lacks
     }
     bytes_ += size;

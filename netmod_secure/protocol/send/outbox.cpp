@@ -130,14 +130,14 @@ std::size_t Outbox::post_block(Peer& peer, const ForwardedBlock& block, std::siz
     const bool attached = block.is_shared() && link.shares_blocks();
     const std::size_t size =
         attached ? block.size() : std::min(block.size() - offset, record_size(peer));
-    const Bytes room = attached ? link.reserve_with_attachment(kForwardingRecordSize)
-                                : link.reserve(kForwardingRecordSize + size);
+    const Bytes room = attached ? link.reserve_with_attachment(peer.sealer.forwarding_size())
+                                : link.reserve(peer.sealer.forwarding_size() + size);
     if (room.empty())
         return 0;
     count_sealing(peer, kKeySize);
     commit(link,
            attached ? peer.sealer.attach(block, room) : peer.sealer.forward(block, offset, room));
-    count_record(peer, kForwardingRecordSize + size, Windowed::yes);
+    count_record(peer, peer.sealer.forwarding_size() + size, Windowed::yes);
     return size;
 }
 

@@ -40,8 +40,8 @@ class Outbox : NonCopyable {
     // Room for a record with this much plaintext, for the next post(). Empty if the link has none.
     Bytes reserve(Peer& peer, std::size_t plaintext_size) {
         Link& link = link_to(peer);
-        return link.reserve(mpisecure::record_size(card_to_attach(peer).size(), plaintext_size,
-                                                   protection_to(peer), peer.sealer.header_form()));
+        return link.reserve(
+            peer.sealer.size_of(card_to_attach(peer).size(), plaintext_size, protection_to(peer)));
     }
     void post(Peer& peer, Bytes room, RecordKind kind, ConstBytes plaintext, Windowed windowed);
     // Both steps. False if the link has no room.

@@ -42,7 +42,8 @@ class MpichSecure(AutotoolsPackage):
     depends_on("cli11", type="build")
     depends_on("nlohmann-json", type="build")
     depends_on("hwloc")
-    depends_on("libsodium")
+    depends_on("libsodium@1.0.19:")
+    depends_on("libgcrypt@1.9:")
     depends_on("ucx@1.13:")
     depends_on("ucx+verbs+rc+ud", when="+verbs")
     depends_on("rdma-core@32:", when="+verbs")
@@ -56,7 +57,7 @@ class MpichSecure(AutotoolsPackage):
 
         headers = (self.spec[name].prefix.include for name in ("cli11", "nlohmann-json"))
         return [
-            *map(library, ("ucx", "libsodium", "openssl", "rdma-core")),
+            *map(library, ("ucx", "libsodium", "libgcrypt", "openssl", "rdma-core")),
             *self.enable_or_disable("fortran"),
             "--without-googletest",
             "CPPFLAGS=" + " ".join(f"-I{folder}" for folder in headers),

@@ -20,6 +20,8 @@ setup() {
     run nm --dynamic --defined-only "$SECURE_PREFIX/lib/libmpi.so.12"
     succeeded MPI_Send
     lacks mpisecure
+    lacks sodium
+    lacks aegis
 }
 
 @test "a plain C program links with no flag, and runs under mpirun and alone" {
@@ -75,7 +77,7 @@ setup() {
 
 @test "a tarball that is not the pinned MPICH is refused" {
     echo other >mpich.tar.gz
-    run "$root/maint/fetch-mpich" --verify mpich.tar.gz
+    run "$root/maint/fetch-source" mpich --verify mpich.tar.gz
     failed "not the pinned MPICH 4.0.2" SHA-256
 }
 

@@ -117,6 +117,12 @@ dump_core() {
             succeeded "found 0 of"
         done
     done
+    if mpisecure info --json | jq -e .has_aegis; then
+        for cipher in aegis256 aegis128l; do
+            dump_core MPIR_CVAR_CH4_SECURE_CIPHER=$cipher
+            succeeded "found 0 of"
+        done
+    fi
     # The control: where the kernel is not told to leave them out, the search finds them.
     dump_core DUMP_KEYS=1
     succeeded found

@@ -14,7 +14,7 @@ check() {
     check --hostfile "$BATS_TEST_TMPDIR/hosts"
     succeeded "launch    $far_address" "ok       versions" "each host has a key file" \
         "$near_address,$far_address: with ChaCha20-Poly1305" "over tcp/wire" GB/s \
-        "AES-256-GCM would give" "is ready"
+        "AEGIS-256 would give" "is ready"
     check --json --hosts "$far_address"
     jq -e '.format == 1 and .passed and (.checks[-1] | .check == "link" and .gb_per_s > 0 and .other_cipher.bandwidth_ratio > 0)' <<<"$output"
 }

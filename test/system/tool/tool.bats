@@ -49,7 +49,7 @@ source "$BATS_TEST_DIRNAME/../common.bash"
 
 @test "info reports a bad setting, and a usage error has a status of its own" {
     MPIR_CVAR_CH4_SECURE_PROVIDER=none run -1 mpisecure info
-    has '"none"' "auto, ipsec-mb, openssl, libsodium"
+    has '"none"' "auto, ipsec-mb, libgcrypt, openssl, libsodium"
     run -2 mpisecure inform
 }
 

@@ -42,7 +42,7 @@ TEST_F(Collectives, NeitherPayloadNorItsKeyIsOnTheWire) {
 // Rank 1 passes the block on before it has opened it.
 TEST_F(Collectives, AnyDamageToAForwardingRecordEndsTheJobAndDeliversNothing) {
     constexpr std::size_t kBlock = 40;
-    constexpr std::size_t kForwardingSize = kBlock + kTagSize + kForwardingRecordSize;
+    constexpr std::size_t kForwardingSize = kBlock + kTagSize + forwarding_record_size(kTagSize);
     for (std::size_t damage = 0; damage < 2 * kForwardingSize; ++damage) {
         network.transports.clear();
         Job job(4, settings);
@@ -100,7 +100,7 @@ TEST(ForwardedBlock, OpensOnlyUnderItsOwnLabel) {
     BlockPool pool(64);
     const auto provider = make_sodium_provider();
     Secret chain = secret_of(1);
-    ForwardedBlock forwarded(pool, 5);
+    ForwardedBlock forwarded(pool, 5 + kTagSize);
     forwarded.take_key(chain);
     forwarded.seal(*provider, {1, 2, 3, 4}, bytes_of("hello"));
     Buffer text(5);

@@ -5,6 +5,7 @@
 #include "support.h"
 
 #include <fstream>
+#include <set>
 #include <sodium.h>
 #include <sys/wait.h>
 #include <thread>
@@ -56,6 +57,30 @@ constexpr std::array<Vector, 2> kGcmSpecification = {{
      "d0d1c8a799996bf0265b98b5d48ab919"},
 }};
 
+// Test vectors 2 and 3 of each variant in the CFRG's specification of AEGIS, with tags of 256 bits.
+// The zeros that end their nonces are left out. AEGIS-128L takes the first half of the key.
+constexpr std::string_view kAegisKey =
+    "1001000000000000000000000000000000000000000000000000000000000000";
+constexpr std::string_view kAegisNonce = "100002000000000000000000";
+constexpr std::string_view kAegisText = {
+    "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f"
+    "\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f",
+    32};
+constexpr std::array<Vector, 2> kAegis256 = {{
+    {kAegisKey, kAegisNonce, "", "", "",
+     "6a348c930adbd654896e1666aad67de989ea75ebaa2b82fb588977b1ffec864a"},
+    {kAegisKey, kAegisNonce, "0001020304050607", kAegisText,
+     "f373079ed84b2709faee373584585d60accd191db310ef5d8b11833df9dec711",
+     "b7d28d0c3c0ebd409fd22b44160503073a547412da0854bfb9723020dab8da1a"},
+}};
+constexpr std::array<Vector, 2> kAegis128l = {{
+    {kAegisKey, kAegisNonce, "", "", "",
+     "1360dc9db8ae42455f6e5b6a9d488ea4f2184c4e12120249335c4ee84bafe25d"},
+    {kAegisKey, kAegisNonce, "0001020304050607", kAegisText,
+     "79d94593d8c2119d7e8fd9b8fc77845c5c077a05b2528b6ac54b563aed8efe84",
+     "022cb796fe7e0ae1197525ff67e309484cfbab6528ddef89f17d74ef8ecd82b3"},
+}};
+
 class EachProvider : public testing::TestWithParam<std::tuple<std::string, Cipher>> {
   protected:
     void SetUp() override {
@@ -67,6 +92,17 @@ class EachProvider : public testing::TestWithParam<std::tuple<std::string, Ciphe
             GTEST_SKIP() << name << " is not in this build, or cannot run here";
     }
 
+    [[nodiscard]] std::span<const Vector> published_answers() const {
+        constexpr std::array kAnswers = {&kRfc8439, &kGcmSpecification, &kAegis256, &kAegis128l};
+        return *kAnswers.at(static_cast<std::size_t>(provider->cipher()) - 1);
+    }
+
+    std::unique_ptr<Provider> provider;
+};
+
+// For the ciphers that several libraries have.
+class EachOfSeveralProviders : public EachProvider {
+  protected:
     // Straight against the library, at an odd address, with a guard byte after the output.
     void expect_same_as_libsodium(std::size_t size, std::size_t associated_size) {
         const Buffer key = noise(kKeySize, size);
@@ -81,7 +117,7 @@ class EachProvider : public testing::TestWithParam<std::tuple<std::string, Ciphe
                 nullptr, nonce.data(), key.data());
         const std::size_t shift = size % 7;
         Buffer sealed(shift + size + 1, 0xAA);
-        Tag tag{};
+        Buffer tag(provider->tag_size());
         provider->seal({KeyView(key), nonce, associated, text}, &sealed[shift], tag);
         const ConstBytes ciphertext = ConstBytes(sealed).subspan(shift, size);
         ASSERT_TRUE(std::ranges::equal(ciphertext, ConstBytes(expected).first(size))) << size;
@@ -95,18 +131,16 @@ class EachProvider : public testing::TestWithParam<std::tuple<std::string, Ciphe
         ASSERT_TRUE(std::ranges::equal(text, ConstBytes(opened).first(size))) << size;
         ASSERT_EQ(opened.back(), 0xAA) << size;
     }
-
-    std::unique_ptr<Provider> provider;
 };
 
 TEST_P(EachProvider, GivesThePublishedAnswers) {
-    for (const Vector& vector : provider->cipher() == kChaCha ? kRfc8439 : kGcmSpecification) {
+    for (const Vector& vector : published_answers()) {
         const Buffer key = from_hex(vector.key);
         const Buffer associated = from_hex(vector.associated);
         Nonce nonce{};
         copy_bytes(from_hex(vector.nonce), nonce.data());
         Buffer sealed(vector.plaintext.size());
-        Tag tag{};
+        Buffer tag(provider->tag_size());
         provider->seal({KeyView(key), nonce, associated, bytes_of(vector.plaintext)}, sealed.data(),
                        tag);
         EXPECT_EQ(sealed, from_hex(vector.ciphertext));
@@ -117,12 +151,12 @@ TEST_P(EachProvider, GivesThePublishedAnswers) {
     }
 }
 
-TEST_P(EachProvider, MatchesLibsodiumAtEveryLengthTo4KiB) {
+TEST_P(EachOfSeveralProviders, MatchesLibsodiumAtEveryLengthTo4KiB) {
     for (std::size_t size = 0; size <= 4 * kKiB && !HasFailure(); ++size)
         expect_same_as_libsodium(size, size % 2 == 0 ? kHeaderSize : size % 97);
 }
 
-TEST_P(EachProvider, MatchesLibsodiumAtTheRecordLimits) {
+TEST_P(EachOfSeveralProviders, MatchesLibsodiumAtTheRecordLimits) {
     for (const std::size_t limit : {8 * kKiB - 128, 63 * kKiB, kMaxEagerSize, kMaxPlaintextSize})
         for (const std::size_t size : {limit - 1, limit, limit + 1})
             for (const std::size_t associated : {kHeaderSize, kHeaderSize + 2 + kMaxCardSize})
@@ -130,7 +164,7 @@ TEST_P(EachProvider, MatchesLibsodiumAtTheRecordLimits) {
 }
 
 // From 16 KiB, ipsec-mb is given a text 4 KiB at a time.
-TEST_P(EachProvider, MatchesLibsodiumWhereverALongTextEnds) {
+TEST_P(EachOfSeveralProviders, MatchesLibsodiumWhereverALongTextEnds) {
     for (std::size_t size = 16 * kKiB; size <= 20 * kKiB + 65 && !HasFailure(); ++size)
         expect_same_as_libsodium(size, kHeaderSize);
 }
@@ -139,7 +173,7 @@ TEST_P(EachProvider, RefusesAChangeAnywhereInALongText) {
     const Secret key = secret_of(1);
     const Buffer text = noise(24 * kKiB + 2, 1);
     Buffer sealed(text.size());
-    Tag tag{};
+    Buffer tag(provider->tag_size());
     provider->seal({key.view(), {}, {}, text}, sealed.data(), tag);
     for (std::size_t at = 1; at < sealed.size(); at += kKiB) {
         sealed[at] ^= 1;
@@ -155,7 +189,7 @@ TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
     const Buffer text = noise(100, 1);
     Buffer associated = noise(kHeaderSize, 2);
     Buffer sealed(text.size());
-    Tag tag{};
+    Buffer tag(provider->tag_size());
     provider->seal({key.view(), {}, associated, text}, sealed.data(), tag);
     for (const Bytes part : {Bytes(associated), Bytes(sealed), Bytes(tag)}) {
         for (std::size_t bit = 0; bit < part.size() * 8; ++bit) {
@@ -207,7 +241,7 @@ TEST_P(EachProvider, GoesNoDeeperIntoTheStackThanIsWiped) {
     const Secret key = secret_of(1);
     const Buffer text(kKiB);
     Buffer output(text.size());
-    Tag tag{};
+    Buffer tag(provider->tag_size());
     std::size_t from = 0;
     std::size_t to = 0;
     auto seal_and_open = [&] {
@@ -231,13 +265,37 @@ TEST_P(EachProvider, GoesNoDeeperIntoTheStackThanIsWiped) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider,
-                         testing::Combine(testing::Values("libsodium", "openssl", "ipsec-mb"),
-                                          testing::Values(kChaCha, Cipher::aes256gcm)),
-                         [](const auto& each) {
-                             return concat(std::get<0>(each.param).substr(0, 5), "_",
-                                           static_cast<int>(std::get<1>(each.param)));
-                         });
+std::string name_of_case(const testing::TestParamInfo<EachProvider::ParamType>& each) {
+    return concat(std::get<0>(each.param).substr(0, 5), "_",
+                  static_cast<int>(std::get<1>(each.param)));
+}
+
+auto older_ciphers() {
+    return testing::Combine(testing::Values("libsodium", "libgcrypt", "openssl", "ipsec-mb"),
+                            testing::Values(kChaCha, Cipher::aes256gcm));
+}
+
+INSTANTIATE_TEST_SUITE_P(Crypto, EachOfSeveralProviders, older_ciphers(), name_of_case);
+INSTANTIATE_TEST_SUITE_P(Crypto, EachProvider, older_ciphers(), name_of_case);
+INSTANTIATE_TEST_SUITE_P(Aegis, EachProvider,
+                         testing::Combine(testing::Values("libsodium"),
+                                          testing::Values(Cipher::aegis256, Cipher::aegis128l)),
+                         name_of_case);
+
+TEST(Aegis128l, DependsOnEveryByteOfTheKey) {
+    const auto provider = make_aegis_provider(Cipher::aegis128l);
+    if (!provider)
+        GTEST_SKIP() << "AEGIS is not in this build, or cannot run here";
+    std::set<Buffer> tags;
+    for (std::size_t at = 0; at < kKeySize; ++at) {
+        Buffer key(kKeySize);
+        key[at] = 1;
+        Buffer tag(kAegisTagSize);
+        provider->seal({KeyView(key), {}, {}, {}}, nullptr, tag);
+        tags.insert(tag);
+    }
+    EXPECT_EQ(tags.size(), kKeySize);
+}
 
 struct CountedHalves final : CipherHalves {
     void poly1305(KeyView key, ConstBytes message, std::span<Byte, kTagSize> tag) override {
@@ -321,7 +379,14 @@ TEST(KeystreamAhead, ServesOnlyItsOwnKeyAndNonceAndGoesWithTheKey) {
     EXPECT_EQ(sealed(*provider, later.view(), 5), sealed(*make_sodium_provider(), later.view(), 5));
 }
 
-enum class Flaw { none, slow, wrong_on_long_texts, accepts_anything };
+enum class Flaw {
+    none,
+    slow,
+    slow_on_short_texts,
+    slow_on_long_texts,
+    wrong_on_long_texts,
+    accepts_anything
+};
 
 class FlawedProvider final : public Provider {
   public:
@@ -332,15 +397,16 @@ class FlawedProvider final : public Provider {
     [[nodiscard]] std::string version() const override { return "1"; }
 
   private:
-    void encrypt(const AeadInput& input, Byte* output, std::span<Byte, kTagSize> tag) override {
+    void encrypt(const AeadInput& input, Byte* output, Bytes tag) override {
         real_->seal(input, output, tag);
-        if (flaw_ == Flaw::slow)
+        const bool is_long = input.text.size() > kKiB;
+        if (flaw_ == Flaw::slow ||
+            flaw_ == (is_long ? Flaw::slow_on_long_texts : Flaw::slow_on_short_texts))
             std::this_thread::sleep_for(std::chrono::milliseconds(2));
-        if (flaw_ == Flaw::wrong_on_long_texts && input.text.size() > kKiB)
+        if (flaw_ == Flaw::wrong_on_long_texts && is_long)
             output[kKiB] ^= 1;
     }
-    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
-                 Byte* output) override {
+    bool decrypt(const AeadInput& input, ConstBytes tag, Byte* output) override {
         return real_->open(input, tag, output) || flaw_ == Flaw::accepts_anything;
     }
 
@@ -365,6 +431,29 @@ TEST(ProviderChoice, TakesTheFastestWhereverItIsListed) {
         providers.push_back(std::make_unique<FlawedProvider>(flaws.second));
         EXPECT_EQ(fastest_of(std::move(providers))->name(), "sound");
     }
+}
+
+TEST(ProviderChoice, GivesShortAndLongTextsEachToTheFasterForThem) {
+    Providers providers;
+    for (const Flaw flaw : {Flaw::slow_on_short_texts, Flaw::slow_on_long_texts})
+        providers.push_back(std::make_unique<FlawedProvider>(flaw));
+    const Provider* const for_long = providers[0].get();
+    const Provider* const for_short = providers[1].get();
+    const auto chosen = fastest_of(std::move(providers));
+    EXPECT_EQ(chosen.get(), for_short);
+    EXPECT_EQ(&chosen->for_long_texts(), for_long);
+}
+
+TEST(ProviderChoice, ALongTextGoesToTheOtherLibrary) {
+    const auto provider = make_sodium_provider();
+    provider->leave_long_texts_to(std::make_unique<FlawedProvider>(Flaw::accepts_anything), kKiB);
+    const Secret key = secret_of(1);
+    auto accepts_noise = [&](std::size_t size) {
+        Buffer opened(size);
+        return provider->open({key.view(), {}, {}, noise(size, 1)}, Tag{}, opened.data());
+    };
+    EXPECT_FALSE(accepts_noise(kKiB - 1));
+    EXPECT_TRUE(accepts_noise(kKiB));
 }
 
 TEST(ProviderChoice, GoesByNameOrSaysWhatIsAllowed) {

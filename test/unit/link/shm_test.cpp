@@ -173,7 +173,7 @@ TEST_F(Shm, ABlockIsReadWhereItLiesAndKeptUntilItsLastReaderHasFinished) {
     Secret chain = secret_of(2);
     std::vector<std::unique_ptr<SharedBlock>> others(PoolView::kBlockSlots - 1);
     std::ranges::generate(others, [&] { return origin.transport->make_shared_block(1); });
-    std::optional<ForwardedBlock> block(std::in_place, unused, 999,
+    std::optional<ForwardedBlock> block(std::in_place, unused, 999 + kTagSize,
                                         origin.transport->make_shared_block(999 + kTagSize));
     block->take_key(chain);
     block->seal(*provider, {}, noise(999, 1));
@@ -181,7 +181,7 @@ TEST_F(Shm, ABlockIsReadWhereItLiesAndKeptUntilItsLastReaderHasFinished) {
         LinkEnd& to = add();
         Link& link = origin.connect(to);
         link.commit(origin.sealer_for_another_peer().attach(
-            *block, link.reserve_with_attachment(kForwardingRecordSize)));
+            *block, link.reserve_with_attachment(forwarding_record_size(kTagSize))));
         to.borrowing = true;
         to.poll();
         EXPECT_EQ(to.arrived[origin.id()][0].attachment.size(), block->size());

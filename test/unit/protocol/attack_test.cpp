@@ -126,7 +126,7 @@ TEST_F(Attacks, OnTheVoteForACipherAreRefused) {
     const Placement voter{"job", 1, 3};
     const Placement later_session{"job.2", 1, 3};
     const CipherVote real(secret, voter);
-    for (const Cipher cipher : {kChaCha, Cipher::aes256gcm}) {
+    for (const Cipher cipher : kAutomaticCiphers) {
         const std::string vote = real.vote(cipher);
         EXPECT_EQ(real.read_vote(1, vote), cipher);
         EXPECT_EQ(real.read_result(real.result(cipher)), cipher);

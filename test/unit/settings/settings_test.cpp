@@ -40,7 +40,7 @@ TEST(Settings, ABadValueIsNamedWithWhatIsAllowed) {
         EXPECT_TRUE(fails_with({"MPIR_CVAR_CH4_SECURE_EAGER_LIMIT", text, "0 to 8M"}, [&] {
             with("EAGER_LIMIT", text);
         })) << text;
-    EXPECT_TRUE(fails_with({"\"None\"", "auto, ipsec-mb, openssl, libsodium"},
+    EXPECT_TRUE(fails_with({"\"None\"", "auto, ipsec-mb, libgcrypt, openssl, libsodium"},
                            [] { with("PROVIDER", "None"); }));
     EXPECT_TRUE(fails_with({"VERBOSE", "maybe", "yes, no"}, [] { with("VERBOSE", "maybe"); }));
 }

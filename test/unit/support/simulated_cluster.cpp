@@ -69,6 +69,7 @@ class TimedRank final : public Messaging {
     Message* take(const MatchKey& pattern) override;
     void receive(Message& matched, const Payload& payload, Completion completion) override;
     std::unique_ptr<ForwardedBlock> make_block(std::size_t size, bool for_this_host) override;
+    [[nodiscard]] std::size_t tag_size() const override { return kTagSize; }
     std::size_t cipher_threads(std::size_t /*bytes*/) override { return 1; }
     void seal(std::span<const BlockToSeal> batch, Secret& /*chain*/) override { cipher(batch); }
     void open(std::span<const BlockToOpen> batch) override { cipher(batch); }
@@ -266,8 +267,9 @@ void TimedRank::receive(Message& matched, const Payload& payload, Completion com
 }
 
 std::unique_ptr<ForwardedBlock> TimedRank::make_block(std::size_t size, bool for_this_host) {
-    return std::make_unique<ForwardedBlock>(
-        cluster_.unused, size, for_this_host ? std::make_unique<NoSharedBytes>() : nullptr);
+    return std::make_unique<ForwardedBlock>(cluster_.unused, size + kTagSize,
+                                            for_this_host ? std::make_unique<NoSharedBytes>()
+                                                          : nullptr);
 }
 
 template <class Batch>

@@ -30,12 +30,11 @@ class WatchedProvider final : public Provider {
     [[nodiscard]] std::string version() const override { return "1"; }
 
   private:
-    void encrypt(const AeadInput& input, Byte* output, std::span<Byte, kTagSize> tag) override {
+    void encrypt(const AeadInput& input, Byte* output, Bytes tag) override {
         on_seal(input);
         real_->seal(input, output, tag);
     }
-    bool decrypt(const AeadInput& input, std::span<const Byte, kTagSize> tag,
-                 Byte* output) override {
+    bool decrypt(const AeadInput& input, ConstBytes tag, Byte* output) override {
         return real_->open(input, tag, output);
     }
 
