@@ -23,7 +23,7 @@ AS_IF([test -z "$summary_AEGIS"], [
       AS_IF([test -f "$secure_source" || "$srcdir/maint/fetch-source" libsodium "$secure_source"],
         [SODIUM_TARBALL=`realpath "$secure_source"`],
         [summary_AEGIS="no (libsodium is too old, and the source of $SODIUM_VERSION cannot be had)"])],
-    [SODIUM_TARBALL=`realpath "$with_libsodium_source"`])])
+    [SODIUM_TARBALL=`realpath -m "$with_libsodium_source"`])])
 AS_IF([test -n "$SODIUM_TARBALL"], [
   AS_IF(["$srcdir/maint/fetch-source" libsodium --verify "$SODIUM_TARBALL"], [],
     [AC_MSG_ERROR([--with-libsodium-source needs the pinned libsodium tarball])])

@@ -42,25 +42,28 @@ class AegisProvider final : public Provider {
   private:
     // Ours, filled up with zeros. AEGIS-128L takes only half of our key, and the other half masks
     // its nonce, so that one guess does not try all the keys of a job.
-    [[nodiscard]] std::array<Byte, 32> nonce_for(const AeadInput& input) const {
-        std::array<Byte, 32> nonce{};
-        copy_bytes(input.nonce, nonce.data());
-        for (std::size_t at = 0; is_128l_ && at < kKeySize / 2; ++at)
-            nonce[at] ^= input.key[kKeySize / 2 + at];
-        return nonce;
-    }
+    struct LongNonce : NonCopyable {
+        LongNonce(const AeadInput& input, bool is_128l) {
+            copy_bytes(input.nonce, bytes.data());
+            for (std::size_t at = 0; is_128l && at < kKeySize / 2; ++at)
+                bytes[at] ^= input.key[kKeySize / 2 + at];
+        }
+        ~LongNonce() { wipe(bytes); }
+
+        std::array<Byte, 32> bytes{};
+    };
 
     void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) override {
         if (encrypt_(ciphertext, tag.data(), nullptr, input.text.data(), input.text.size(),
                      input.associated.data(), input.associated.size(), nullptr,
-                     nonce_for(input).data(), input.key.data()) != 0)
+                     LongNonce(input, is_128l_).bytes.data(), input.key.data()) != 0)
             fail("libsodium could not seal a record");
     }
 
     bool decrypt(const AeadInput& input, ConstBytes tag, Byte* plaintext) override {
         return decrypt_(plaintext, nullptr, input.text.data(), input.text.size(), tag.data(),
-                        input.associated.data(), input.associated.size(), nonce_for(input).data(),
-                        input.key.data()) == 0;
+                        input.associated.data(), input.associated.size(),
+                        LongNonce(input, is_128l_).bytes.data(), input.key.data()) == 0;
     }
 
     bool is_128l_;

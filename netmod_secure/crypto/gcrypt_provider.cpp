@@ -37,12 +37,12 @@ class GcryptProvider final : public Provider {
                 direction(handle_.get(), output, text.size(), text.data(), text.size()) == 0);
     }
 
-    // The handle is on the ordinary heap, which children and core dumps see. Setting a nonce
-    // replaces the keystream and the one-time key that are left there.
+    // The handle is on the ordinary heap, which children and core dumps see. The reset wipes the
+    // keystream and the one-time key that are left there.
     bool forget_key() {
         static constexpr std::array<Byte, kKeySize> kZeros{};
-        return gcry_cipher_setkey(handle_.get(), kZeros.data(), kZeros.size()) == 0 &&
-               gcry_cipher_setiv(handle_.get(), kZeros.data(), sizeof(Nonce)) == 0;
+        return gcry_cipher_reset(handle_.get()) == 0 &&
+               gcry_cipher_setkey(handle_.get(), kZeros.data(), kZeros.size()) == 0;
     }
 
     std::unique_ptr<gcry_cipher_handle, decltype(&gcry_cipher_close)> handle_;
@@ -51,11 +51,12 @@ class GcryptProvider final : public Provider {
 } // namespace
 
 // Its secure memory, its random numbers and the end of its start are the program's to set up,
-// before MPI_Init or after. A library may only ask for the version. FIPS mode has no ChaCha20.
+// before MPI_Init or after. A library may only ask for the version. FIPS mode has no ChaCha20,
+// and takes no nonce for GCM.
 std::unique_ptr<Provider> make_gcrypt_provider(Cipher cipher) {
     const bool is_gcm = cipher == Cipher::aes256gcm;
     gcry_cipher_hd_t handle = nullptr;
-    if (is_aegis(cipher) || gcry_check_version("1.9.0") == nullptr ||
+    if (is_aegis(cipher) || gcry_check_version("1.9.0") == nullptr || gcry_fips_mode_active() ||
         gcry_cipher_open(&handle, is_gcm ? GCRY_CIPHER_AES256 : GCRY_CIPHER_CHACHA20,
                          is_gcm ? GCRY_CIPHER_MODE_GCM : GCRY_CIPHER_MODE_POLY1305, 0) != 0)
         return nullptr;

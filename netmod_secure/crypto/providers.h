@@ -19,6 +19,11 @@ std::unique_ptr<Provider> fastest_of(Providers providers);
 // Such as "libsodium", or "ipsec-mb and libgcrypt" with the one for short texts first.
 std::string library_names(const Provider& provider);
 
+// Takes a value of the setting PROVIDER.
+constexpr bool may_run_aegis(std::string_view name) {
+    return name == "auto" || name == "libsodium";
+}
+
 // By name, or the fastest for "auto".
 std::unique_ptr<Provider> choose_provider(std::string_view name, Cipher cipher);
 

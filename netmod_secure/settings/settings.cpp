@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "crypto/cipher_thread_pool.h"
+#include "crypto/providers.h"
 #include "settings/setting_value.h"
 
 #include <unistd.h>
@@ -44,9 +45,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      [](SettingValue& value, Settings& settings) {
          settings.provider =
              value.choice({"auto", "ipsec-mb", "libgcrypt", "openssl", "libsodium"});
-         // Only libsodium has AEGIS.
-         if (settings.cipher_is_auto && settings.provider != "auto" &&
-             settings.provider != "libsodium")
+         if (settings.cipher_is_auto && !may_run_aegis(settings.provider))
              settings.cipher = std::min(settings.cipher, Cipher::aes256gcm);
      }},
     {"MPIR_CVAR_CH4_SECURE_PROGRESS_THREAD", "yes",

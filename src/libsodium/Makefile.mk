@@ -25,7 +25,8 @@ uninstall-hook:
 endif
 
 # A release has it, whatever the machine that makes the release has.
+sodium_at_hand = $(or $(SODIUM_TARBALL),$(wildcard $(srcdir)/src/libsodium/libsodium-$(SODIUM_VERSION).tarball))
 .PHONY: dist-libsodium
 dist-libsodium:
-	$(if $(SODIUM_TARBALL),cp $(SODIUM_TARBALL),$(srcdir)/maint/fetch-source libsodium) \
+	$(if $(sodium_at_hand),cp $(sodium_at_hand),$(srcdir)/maint/fetch-source libsodium) \
 	  $(distdir)/src/libsodium/libsodium-$(SODIUM_VERSION).tarball

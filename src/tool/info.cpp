@@ -90,7 +90,7 @@ Json gather() {
                  {"ucx_version", ucx.empty() ? "none" : ucx},
                  {"wire_version", kWireVersion},
                  {"cipher", name_of(settings.cipher)},
-                 {"has_aegis", has_aegis()},
+                 {"has_aegis", has_aegis() && may_run_aegis(settings.provider)},
                  {"provider", chosen->for_long_texts().name()},
                  {"provider_for_short_records", chosen->name()},
                  {"providers", Json::object()},

@@ -211,8 +211,8 @@ void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
 }
 
 ForwardedBlock& Receiver::block_destination(const Peer& peer) {
-    expect(peer.receive.stream_ != nullptr && peer.receive.stream_->block != nullptr,
-           "no forwarded block was announced");
+    if (peer.receive.stream_ == nullptr || peer.receive.stream_->block == nullptr)
+        throw Malformed("no forwarded block was announced");
     return *peer.receive.stream_->block;
 }
 

@@ -55,6 +55,12 @@ setup() {
     done
 }
 
+@test "libgcrypt in FIPS mode is passed over" {
+    export LIBGCRYPT_FORCE_FIPS_MODE=1 MPIR_CVAR_CH4_SECURE_CIPHER=aes256gcm
+    passes 2 traffic all
+    lacks libgcrypt
+}
+
 @test "one rank without AES, first or last, gives all ranks ChaCha20" {
     local job=("$programs/traffic" all)
     launch mpiexec -n 1 "${without_aes[@]}" "${job[@]}" : -n 3 "${job[@]}"

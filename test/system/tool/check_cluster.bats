@@ -15,7 +15,7 @@ check() {
     succeeded "launch    $far_address" "ok       versions" "each host has a key file" \
         "$near_address,$far_address: with ChaCha20-Poly1305" "over tcp/wire" GB/s \
         "AEGIS-256 would give" "is ready"
-    check --json --hosts "$far_address"
+    MPIR_CVAR_CH4_SECURE_PROVIDER=openssl check --json --hosts "$far_address"
     jq -e '.format == 1 and .passed and (.checks[-1] | .check == "link" and .gb_per_s > 0 and .other_cipher.bandwidth_ratio > 0)' <<<"$output"
 }
 

@@ -204,6 +204,37 @@ TEST_P(EachProvider, RefusesAnyChangedBitAndWipesItsOutput) {
     EXPECT_TRUE(provider->open({key.view(), {}, associated, sealed}, tag, opened.data()));
 }
 
+bool is_on_the_heap(ConstBytes wanted) {
+    std::ifstream mappings("/proc/self/maps");
+    for (std::string line; std::getline(mappings, line);) {
+        std::array<void*, 2> range{};
+        char dash = 0;
+        std::istringstream(line) >> range[0] >> dash >> range[1];
+        if (line.ends_with("[heap]"))
+            return !std::ranges::search(
+                        ConstBytes(static_cast<Byte*>(range[0]), static_cast<Byte*>(range[1])),
+                        wanted)
+                        .empty();
+    }
+    return false;
+}
+
+// A core dump has the heap, and keystream opens what was captured on the wire.
+TEST_P(EachProvider, LeavesNoKeystreamOnTheHeap) {
+    const Secret key = secret_of(1);
+    const std::array<Byte, 64 + 15> zeros{};
+    std::array<Byte, zeros.size()> keystream{};
+    std::array<Byte, kAegisTagSize> tag{};
+    provider->seal({key.view(), nonce_of(random_number()), {}, zeros}, keystream.data(),
+                   Bytes(tag).first(provider->tag_size()));
+    provider->forget(key.view());
+    const ConstBytes last_block = ConstBytes(keystream).subspan(64);
+    EXPECT_FALSE(is_on_the_heap(last_block));
+    const Buffer control = copy_of(last_block);
+    if (!is_on_the_heap(control))
+        GTEST_SKIP() << "this allocator does not use the heap";
+}
+
 // Runs `work` on a stack of its own, and gives how deep below its frame that was written.
 std::size_t stack_used_by(const std::function<void()>& work) {
     static constexpr Byte kUntouched = 0xA5;
