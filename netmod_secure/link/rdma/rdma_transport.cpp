@@ -91,6 +91,7 @@ void RdmaTransport::datagram_arrived(ConstBytes bytes) {
 }
 
 void RdmaTransport::segment_arrived(std::uint64_t prefix, ConstBytes bytes, Lender* lender) {
+    hub_.has_segments_waiting = true;
     const auto id = static_cast<std::uint32_t>(prefix >> PairConnection::kIdAt);
     if (RdmaLink* link = connections_.link_of(id & PairConnection::kIdMask))
         link->on_segment(prefix, bytes, lender);
@@ -108,7 +109,7 @@ bool RdmaTransport::poll(LinkListener& listener) {
     for (const Rail& rail : rails_) {
         const std::uint64_t dropped = hub_.counters.rejected + hub_.counters.duplicates;
         if (rail.connector && rail.connector->poll(*this)) {
-            happened = hub_.has_segments_waiting = true;
+            happened = true;
             useless_segments_ += hub_.counters.rejected + hub_.counters.duplicates - dropped;
         }
         happened = rail.port->poll(*this) || happened;

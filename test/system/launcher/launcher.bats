@@ -66,7 +66,7 @@ setup() {
     # A real proxy, with another secret.
     printf 'mpich-secure job secret 1\n%064d\n' 0 >secret
     input=secret launch hydra_pmi_proxy --control-port "127.0.0.1:$port" --demux poll --pgid 0 \
-        --secret-route 4:stdin --link-timeout 4 --proxy-id 0
+        --secret-route "$(mpisecure info --json | jq .wire_version):stdin" --link-timeout 4 --proxy-id 0
     failed "unable to connect to mpiexec" "closed during the handshake"
     for stray in "$silent" "$stock"; do
         [[ $(timeout 100 cat <&"$stray" 2>/dev/null; echo "$?") == [01] ]] # 1 if it is reset
