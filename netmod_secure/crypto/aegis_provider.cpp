@@ -42,7 +42,7 @@ class AegisProvider final : public Provider {
   private:
     // Ours, filled up with zeros. AEGIS-128L takes only half of our key, and the other half masks
     // its nonce, so that one guess does not try all the keys of a job.
-    struct LongNonce : NonCopyable {
+    struct LongNonce : mpisecure::NonCopyable {
         LongNonce(const AeadInput& input, bool is_128l) {
             copy_bytes(input.nonce, bytes.data());
             for (std::size_t at = 0; is_128l && at < kKeySize / 2; ++at)
