@@ -58,9 +58,12 @@ class OpensslProvider final : public Provider {
         return EVP_CIPHER_CTX_ctrl(context_.get(), command, kTagSize, tag) == 1;
     }
 
-    // The context is on the ordinary heap, which children and core dumps see.
+    // The context is on the ordinary heap, which children and core dumps see. ChaCha20 keeps its
+    // last block of keystream there until another message begins.
     bool forget_key() {
         static constexpr std::array<Byte, kKeySize> kZeros{};
+        if (cipher() == Cipher::chacha20poly1305)
+            return crypt({kZeros, {}, ConstBytes(kZeros).first(1), {}}, nullptr, true);
         return EVP_CipherInit_ex(context_.get(), nullptr, nullptr, kZeros.data(), nullptr, -1) == 1;
     }
 
