@@ -88,7 +88,8 @@ test_loss() {
     test_messages
     for mode in datagram connected auto; do
         seed=$((seed + 1))
-        output=$(run_ranks "$mode" 2 "$programs/model/model" /dev/shm 0,1 "$seed" 0 40 600 '*' '')
+        # The guests share no file system.
+        output=$(run_ranks "$mode" 2 "$programs/model/model" /dev/shm 0,1 "$seed" 0 40 600 '*' 'file_*')
         ran_on "$mode" "$output"
         report $? "$mode: the model test, with seed $seed" "$output"
     done
