@@ -211,10 +211,8 @@ bool is_on_the_heap(ConstBytes wanted) {
         char dash = 0;
         std::istringstream(line) >> range[0] >> dash >> range[1];
         if (line.ends_with("[heap]"))
-            return !std::ranges::search(
-                        ConstBytes(static_cast<Byte*>(range[0]), static_cast<Byte*>(range[1])),
-                        wanted)
-                        .empty();
+            return std::search(static_cast<Byte*>(range[0]), static_cast<Byte*>(range[1]),
+                               wanted.begin(), wanted.end()) != range[1];
     }
     return false;
 }
