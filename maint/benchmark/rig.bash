@@ -42,10 +42,10 @@ make_namespaces() {
 
 # measure LINK LIBRARY {TEST SIZE}...: a line of JSON for each result. $ranks and $binding
 # replace two ranks on a core each, and on TCP, nodes=2 lets a namespace's ranks share memory.
-# $program names one
-# in $work that takes no arguments and gives one result. Standard error is left in $work/errors.
+# $program names one in $work that takes no arguments and gives one result, and $group one that is
+# built for each library. Standard error is left in $work/errors.
 measure() {
-    local settings=() launch=(-bind-to "${binding-core}" -n "${ranks-2}")
+    local settings=() launch=(--bind-to "${binding-core}" -n "${ranks-2}")
     [[ ! $2 =~ ^(aes256gcm|auto)$ ]] || settings+=("MPIR_CVAR_CH4_SECURE_CIPHER=$2")
     [[ $2 != unsealed ]] || settings+=(MPIR_CVAR_CH4_SECURE_SCOPE=network)
     case $1 in
@@ -59,7 +59,7 @@ measure() {
         ;;
     *) launch+=(-f "$1" -ppn 1) ;;
     esac
-    local command=("$work/$2" "${seconds-0.2}" "${@:3}") results=$((($# - 2) / 2))
+    local command=("$work/${group+$group.}$2" "${seconds-0.2}" "${@:3}") results=$((($# - 2) / 2))
     [[ -z ${program-} ]] || command=("$work/$program") results=1
     : >"$work/output"
     # Left in place, a loaded module would put our library under the baselines too.
