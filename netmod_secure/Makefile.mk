@@ -20,6 +20,7 @@ libcore_a_SOURCES = \
 	%D%/crypto/cipher.cpp \
 	%D%/crypto/cipher_thread_pool.cpp \
 	%D%/crypto/guarded.cpp \
+	%D%/crypto/key_state.cpp \
 	%D%/crypto/keystream.cpp \
 	%D%/crypto/primitives.cpp \
 	%D%/crypto/providers.cpp \

@@ -118,7 +118,8 @@ const char* mpisecure_unpublish_service(const char* service);
  * leaves at the next progress, or after a few milliseconds. */
 enum mpisecure_sent mpisecure_try_send(struct mpisecure_peer* to,
                                        const struct mpisecure_envelope* envelope,
-                                       const struct mpisecure_data* data);
+                                       const struct mpisecure_data* data,
+                                       enum mpisecure_gather gather);
 /* A send's or a receive's result is for cancelling it. It lasts until the completion, which may
  * come before the call returns. */
 struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,
@@ -136,6 +137,10 @@ bool mpisecure_in_handler(void);
 struct mpisecure_receive_op* mpisecure_receive(const struct mpisecure_envelope* pattern,
                                                const struct mpisecure_data* data,
                                                struct mpisecure_completion completion);
+/* The same for a call that will wait for it. It also sends what has been gathered. */
+void mpisecure_receive_blocking(const struct mpisecure_envelope* pattern,
+                                const struct mpisecure_data* data,
+                                const struct mpisecure_completion* completion);
 void mpisecure_cancel_receive(struct mpisecure_receive_op* receive);
 
 bool mpisecure_probe(const struct mpisecure_envelope* pattern, struct mpisecure_status* status);

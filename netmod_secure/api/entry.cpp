@@ -291,10 +291,12 @@ const char* mpisecure_unpublish_service(const char* service) {
                       [=] { unpublish_service(runtime->identity(), service); });
 }
 
-Sent mpisecure_try_send(mpisecure_peer* to, const Envelope* envelope, const Data* data) {
+// A small message's whole way is inlined here. What it seldom needs is marked noinline.
+[[gnu::flatten]] Sent mpisecure_try_send(mpisecure_peer* to, const Envelope* envelope,
+                                         const Data* data, Gather gather) {
     return with_engine([=](Engine& engine) {
         return engine.try_send(peer_of(to), *envelope, *data,
-                               runtime->progress_thread().is_running() ? Gather::yes : Gather::no);
+                               runtime->progress_thread().is_running() ? gather : MPISECURE_ALONE);
     });
 }
 
@@ -334,6 +336,14 @@ bool mpisecure_in_handler(void) {
         if (data->size > Receiver::kLongestSmall)
             look_for_transfers();
         return reinterpret_cast<mpisecure_receive_op*>(op);
+    });
+}
+
+[[gnu::flatten]] void mpisecure_receive_blocking(const Envelope* pattern, const Data* data,
+                                                 const Completion* completion) {
+    with_engine([=](Engine& engine) {
+        engine.end_bursts();
+        engine.start_receive(key_of(*pattern), *data, *completion);
     });
 }
 

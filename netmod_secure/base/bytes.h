@@ -100,6 +100,7 @@ class Writer {
     explicit Writer(Bytes output) : output_(output) {}
 
     [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] std::size_t capacity() const { return output_.size(); }
     [[nodiscard]] Bytes written() const { return output_.first(size_); }
     [[nodiscard]] Bytes spare() const { return output_.subspan(size_); }
 

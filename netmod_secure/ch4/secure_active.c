@@ -36,10 +36,10 @@ int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void*
     }
     if (request != NULL)
         HANDLER_OF(request) = handler;
-    mpisecure_send_active(peer, (uint16_t)handler,
-                          (struct mpisecure_bytes){header, (size_t)header_size}, &data,
-                          request != NULL ? (struct mpisecure_completion){on_sent, request, false}
-                                          : MPIDI_SECURE_count_epoch_message(handler));
+    mpisecure_send_active(
+        peer, (uint16_t)handler, (struct mpisecure_bytes){header, (size_t)header_size}, &data,
+        request != NULL ? (struct mpisecure_completion){on_sent, request, MPISECURE_AFTER_POLL}
+                        : MPIDI_SECURE_count_epoch_message(handler));
     return MPI_SUCCESS;
 }
 
@@ -52,7 +52,7 @@ struct mpisecure_completion mpisecure_upcall_active_arrived(uint16_t handler, vo
     MPIDI_SECURE_check(MPIDIG_global.target_msg_cbs[handler](header, NULL, (MPI_Aint)size,
                                                              MPIDIG_AM_ATTR__IS_ASYNC, &request));
     const struct mpisecure_completion completion = {request != NULL ? on_received : NULL, request,
-                                                    false};
+                                                    MPISECURE_AFTER_POLL};
     if (request == NULL || size == 0)
         return completion;
 

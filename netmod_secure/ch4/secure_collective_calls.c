@@ -213,6 +213,48 @@ static void reduce_scatter(call_t* call, const void* from, void* to, const MPI_A
     arguments->block = total / (size_t)comm->local_size;
 }
 
+/* On one node, or with one rank on each, ch4 would only choose its way through empty levels. */
+static bool is_flat(const MPIR_Comm* comm) {
+    return comm->comm_kind == MPIR_COMM_KIND__INTRACOMM &&
+           (comm->node_count == 1 || comm->node_count == comm->local_size) &&
+           MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE[0] == '\0' &&
+           MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE[0] == '\0';
+}
+
+static size_t size_of(MPI_Aint count, MPI_Datatype type) {
+    return (size_t)count * (count != 0 ? type_of(type).size : 0);
+}
+
+/* MPICH's own choice for the next three has more steps than a short message needs. */
+static int flat_bcast(void* buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm* comm,
+                      MPIR_Errflag_t* errflag) {
+    enum { MOST_RANKS = 7, LARGEST = 12287 };
+    const size_t size = size_of(count, type);
+    return (size != 0 && (comm->local_size <= MOST_RANKS || size <= LARGEST)
+                ? MPIR_Bcast_intra_binomial
+                : MPIR_Bcast_impl)(buffer, count, type, root, comm, errflag);
+}
+
+/* Halving the data saves less than its further steps cost. With two ranks it saves only sums. */
+static bool is_short_sum(MPI_Aint count, MPI_Datatype type, const MPIR_Comm* comm) {
+    enum { LARGEST = 2048, LARGEST_FOR_TWO = 65536 };
+    const size_t size = size_of(count, type);
+    return size != 0 && size <= (comm->local_size == 2 ? LARGEST_FOR_TWO : LARGEST);
+}
+
+static int flat_reduce(const void* from, void* to, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                       int root, MPIR_Comm* comm, MPIR_Errflag_t* errflag) {
+    return (is_short_sum(count, type, comm) ? MPIR_Reduce_intra_binomial : MPIR_Reduce_impl)(
+        from, to, count, type, op, root, comm, errflag);
+}
+
+static int flat_allreduce(const void* from, void* to, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                          MPIR_Comm* comm, MPIR_Errflag_t* errflag) {
+    return (is_short_sum(count, type, comm)
+                ? MPIR_Allreduce_intra_recursive_doubling
+                : MPIR_Allreduce_impl)(from, to, count, type, op, comm, errflag);
+}
+
 #define LIST(...) __VA_ARGS__
 /* Whether the user has named one of MPICH's algorithms. */
 #define IS_NAMED(NAME)                                                                             \
@@ -225,11 +267,16 @@ static void reduce_scatter(call_t* call, const void* from, void* to, const MPI_A
     name(&call, __VA_ARGS__)
 
 #define THREE_FORMS(Name, name, NAME, parameters, arguments)                                       \
+    WITH_FLAT(MPIR_##Name##_impl, Name, name, NAME, parameters, arguments)
+
+#define WITH_FLAT(flat, Name, name, NAME, parameters, arguments)                                   \
     __typeof__(MPID_##Name) MPIDI_SECURE_##Name;                                                   \
     int MPIDI_SECURE_##Name(LIST parameters, MPIR_Errflag_t* errflag) {                            \
         DESCRIBE(name, LIST arguments);                                                            \
         if (MPIDI_SECURE_run_collective(&call, comm, IS_NAMED(NAME), *errflag))                    \
             return call.error;                                                                     \
+        if (is_flat(comm) && !IS_NAMED(NAME))                                                      \
+            return flat(LIST arguments, errflag);                                                  \
         return MPID_##Name(LIST arguments, errflag);                                               \
     }                                                                                              \
     TWO_FORMS(Name, name, NAME, parameters, arguments)
@@ -259,8 +306,9 @@ static void reduce_scatter(call_t* call, const void* from, void* to, const MPI_A
 #define TO void* to, MPI_Aint count, MPI_Datatype type
 #define TO_V void* to, const MPI_Aint* counts, const MPI_Aint* displacements, MPI_Datatype type
 
-THREE_FORMS(Barrier, barrier, BARRIER, (MPIR_Comm* comm), (comm))
-THREE_FORMS(Bcast, bcast, BCAST, (TO, int root, MPIR_Comm* comm), (to, count, type, root, comm))
+WITH_FLAT(MPIR_Barrier_intra_dissemination, Barrier, barrier, BARRIER, (MPIR_Comm* comm), (comm))
+WITH_FLAT(flat_bcast, Bcast, bcast, BCAST, (TO, int root, MPIR_Comm* comm),
+          (to, count, type, root, comm))
 THREE_FORMS(Allgather, allgather, ALLGATHER, (FROM, TO, MPIR_Comm* comm),
             (from, from_count, from_type, to, count, type, comm))
 THREE_FORMS(Allgatherv, allgatherv, ALLGATHERV, (FROM, TO_V, MPIR_Comm* comm),
@@ -277,13 +325,15 @@ THREE_FORMS(Scatter, scatter, SCATTER, (FROM, TO, int root, MPIR_Comm* comm),
             (from, from_count, from_type, to, count, type, root, comm))
 THREE_FORMS(Scatterv, scatterv, SCATTERV, (FROM_V, TO, int root, MPIR_Comm* comm),
             (from, from_counts, from_displacements, from_type, to, count, type, root, comm))
-THREE_FORMS(Reduce, reduce, REDUCE, (const void* from, TO, MPI_Op op, int root, MPIR_Comm* comm),
-            (from, to, count, type, op, root, comm))
-THREE_FORMS(Allreduce, allreduce, ALLREDUCE, (const void* from, TO, MPI_Op op, MPIR_Comm* comm),
-            (from, to, count, type, op, comm))
+WITH_FLAT(flat_reduce, Reduce, reduce, REDUCE,
+          (const void* from, TO, MPI_Op op, int root, MPIR_Comm* comm),
+          (from, to, count, type, op, root, comm))
+WITH_FLAT(flat_allreduce, Allreduce, allreduce, ALLREDUCE,
+          (const void* from, TO, MPI_Op op, MPIR_Comm* comm), (from, to, count, type, op, comm))
 #define SUM(counts) const void* from, void* to, counts, MPI_Datatype type, MPI_Op op, MPIR_Comm* comm
-TWO_FORMS(Scan, scan, SCAN, (SUM(MPI_Aint count)), (from, to, count, type, op, comm))
-TWO_FORMS(Exscan, exscan, EXSCAN, (SUM(MPI_Aint count)), (from, to, count, type, op, comm))
+WITH_FLAT(MPIR_Scan_intra_recursive_doubling, Scan, scan, SCAN, (SUM(MPI_Aint count)),
+          (from, to, count, type, op, comm))
+THREE_FORMS(Exscan, exscan, EXSCAN, (SUM(MPI_Aint count)), (from, to, count, type, op, comm))
 TWO_FORMS(Reduce_scatter_block, reduce_scatter_block, REDUCE_SCATTER_BLOCK, (SUM(MPI_Aint count)),
           (from, to, count, type, op, comm))
 TWO_FORMS(Reduce_scatter, reduce_scatter, REDUCE_SCATTER, (SUM(const MPI_Aint* counts)),

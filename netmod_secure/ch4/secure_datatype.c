@@ -20,14 +20,11 @@ static struct layout* make_layout(const void* buffer, MPI_Aint count, MPI_Dataty
     return layout;
 }
 
-struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI_Aint count, MPI_Datatype type) {
+struct mpisecure_data MPIDI_SECURE_derived_data_of(const void* buffer, MPI_Aint count,
+                                                   MPI_Datatype type) {
     struct mpisecure_data data = {.address = (void*)buffer};
     if (count == 0)
         return data; /* ch4 may pass MPI_DATATYPE_NULL with it */
-    if (HANDLE_IS_BUILTIN(type)) {
-        data.size = (size_t)count * (size_t)MPIR_Datatype_get_basic_size(type);
-        return data;
-    }
     MPIR_Datatype* description = NULL;
     MPIR_Datatype_get_ptr(type, description);
     data.size = (size_t)count * (size_t)description->size;

@@ -10,9 +10,9 @@ static void on_sent(void* count, const struct mpisecure_status* status) {
 
 struct mpisecure_completion MPIDI_SECURE_count_epoch_message(int handler) {
     if (handler != MPIDIG_WIN_POST && handler != MPIDIG_WIN_COMPLETE)
-        return (struct mpisecure_completion){NULL, NULL, false};
+        return (struct mpisecure_completion){NULL, NULL, MPISECURE_AFTER_POLL};
     unsent++;
-    return (struct mpisecure_completion){on_sent, &unsent, false};
+    return (struct mpisecure_completion){on_sent, &unsent, MPISECURE_AFTER_POLL};
 }
 
 static int wait_until_sent(int mpi_errno) {

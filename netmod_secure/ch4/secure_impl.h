@@ -66,12 +66,24 @@ void MPIDI_SECURE_progress(void);
 void MPIDI_SECURE_wait_a_round(void);
 double MPIDI_SECURE_seconds_now(void);
 
-struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank);
+struct mpisecure_peer* MPIDI_SECURE_contact(MPIR_Comm* comm, int rank);
+static inline struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank) {
+    struct mpisecure_peer* known = MPIDIU_comm_rank_to_av(comm, rank)->netmod.secure.peer;
+    return known != NULL ? known : MPIDI_SECURE_contact(comm, rank);
+}
 /* ch4's number for the peer, which must go into a communicator at once. */
 uint64_t MPIDI_SECURE_gpid_of(struct mpisecure_peer* peer);
 
+struct mpisecure_data MPIDI_SECURE_derived_data_of(const void* buffer, MPI_Aint count,
+                                                   MPI_Datatype type);
 /* For derived datatypes the result holds a reference, which the core releases. */
-struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI_Aint count, MPI_Datatype type);
+static inline struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI_Aint count,
+                                                         MPI_Datatype type) {
+    if (!HANDLE_IS_BUILTIN(type))
+        return MPIDI_SECURE_derived_data_of(buffer, count, type);
+    return (struct mpisecure_data){
+        (void*)buffer, (size_t)count * (size_t)MPIR_Datatype_get_basic_size(type), NULL};
+}
 
 void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from);
 
@@ -104,6 +116,13 @@ static inline struct contents contents_of(MPI_Datatype type) {
 int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm* comm, int context_offset, bool synchronous,
                       MPIR_Request** request);
+/* Patches call these two from the blocking calls, which so need no request. The first is false if
+ * the message has to take the usual way. The second is not for MPI_PROC_NULL or a communicator of
+ * one, which ch4 serves itself. It gives the error, and leaves the status's as it was. */
+bool MPIDI_SECURE_send_in_line(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank,
+                               int tag, MPIR_Comm* comm, int context_offset);
+int MPIDI_SECURE_receive_in_line(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                                 MPIR_Comm* comm, int context_offset, MPI_Status* status);
 int MPIDI_SECURE_cancel_send(MPIR_Request* request);
 int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                          MPIR_Comm* comm, int context_offset, MPIR_Request** request);

@@ -25,19 +25,27 @@ static MPIR_Request* new_request(MPIR_Request_kind_t kind, MPIR_Comm* comm) {
     return request;
 }
 
-void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from) {
+static void describe(MPI_Status* status, const struct mpisecure_status* from) {
     status->MPI_SOURCE = from->envelope.source;
     status->MPI_TAG = from->envelope.tag | (int)((uint32_t)from->envelope.marks << MARKS_SHIFT);
     MPIR_STATUS_SET_COUNT(*status, (MPI_Count)from->received);
     MPIR_STATUS_SET_CANCEL_BIT(*status, from->outcome == MPISECURE_CANCELLED);
-    if (from->outcome == MPISECURE_TRUNCATED)
-        status->MPI_ERROR = MPIR_Err_create_code(
-            MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_TRUNCATE, "**truncate",
-            "**truncate %d %d %d %d", status->MPI_SOURCE, from->envelope.tag,
-            (int)MPL_MIN(from->sent, INT_MAX), (int)MPL_MIN(from->received, INT_MAX));
-    else if (from->outcome == MPISECURE_MISMATCHED)
-        status->MPI_ERROR = MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__,
-                                                 __LINE__, MPI_ERR_TYPE, "**dtypemismatch", 0);
+}
+
+__attribute__((cold, noinline)) static int error_of(const struct mpisecure_status* from) {
+    if (from->outcome == MPISECURE_MISMATCHED)
+        return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                    MPI_ERR_TYPE, "**dtypemismatch", 0);
+    return MPIR_Err_create_code(
+        MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_TRUNCATE, "**truncate",
+        "**truncate %d %d %d %d", from->envelope.source, from->envelope.tag,
+        (int)MPL_MIN(from->sent, INT_MAX), (int)MPL_MIN(from->received, INT_MAX));
+}
+
+void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from) {
+    describe(status, from);
+    if (from->outcome == MPISECURE_TRUNCATED || from->outcome == MPISECURE_MISMATCHED)
+        status->MPI_ERROR = error_of(from);
 }
 
 static void on_sent(void* context, const struct mpisecure_status* status) {
@@ -83,14 +91,16 @@ MPIR_Request* MPIDI_SECURE_start_send(struct mpisecure_peer* to,
                                       const struct mpisecure_data* data, bool synchronous,
                                       MPIR_Comm* comm) {
     const enum mpisecure_sent sent =
-        synchronous ? MPISECURE_NOT_SENT : mpisecure_try_send(to, envelope, data);
+        synchronous ? MPISECURE_NOT_SENT
+                    : mpisecure_try_send(to, envelope, data, MPISECURE_UNTIL_WAIT);
     if (sent == MPISECURE_SENT)
         return MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
     if (sent == MPISECURE_GATHERED)
         return share_gathered_request();
     MPIR_Request* request = new_request(MPIR_REQUEST_KIND__SEND, comm);
-    MPIDI_SECURE_OPERATION(request) = mpisecure_send(
-        to, envelope, data, synchronous, (struct mpisecure_completion){on_sent, request, false});
+    MPIDI_SECURE_OPERATION(request) =
+        mpisecure_send(to, envelope, data, synchronous,
+                       (struct mpisecure_completion){on_sent, request, MPISECURE_AFTER_POLL});
     return request;
 }
 
@@ -105,6 +115,17 @@ int MPIDI_SECURE_send(const void* buffer, MPI_Aint count, MPI_Datatype type, int
     return MPI_SUCCESS;
 }
 
+bool MPIDI_SECURE_send_in_line(const void* buffer, MPI_Aint count, MPI_Datatype type, int rank,
+                               int tag, MPIR_Comm* comm, int context_offset) {
+    if (!HANDLE_IS_BUILTIN(type) || rank == MPI_PROC_NULL || MPIDI_is_self_comm(comm))
+        return false;
+    const struct mpisecure_envelope envelope =
+        envelope_of(comm->context_id + context_offset, comm->rank, tag);
+    const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
+    return mpisecure_try_send(MPIDI_SECURE_peer_of(comm, rank), &envelope, &data,
+                              MPISECURE_IN_A_ROW) != MPISECURE_NOT_SENT;
+}
+
 int MPIDI_SECURE_cancel_send(MPIR_Request* request) {
     if (!MPIR_Request_is_complete(request) && MPIDI_SECURE_OPERATION(request) != NULL)
         mpisecure_cancel_send(MPIDI_SECURE_OPERATION(request));
@@ -115,7 +136,7 @@ MPIR_Request* MPIDI_SECURE_start_receive(const struct mpisecure_envelope* patter
                                          const struct mpisecure_data* data, MPIR_Comm* comm) {
     MPIR_Request* request = new_request(MPIR_REQUEST_KIND__RECV, comm);
     MPIDI_SECURE_OPERATION(request) = mpisecure_receive(
-        pattern, data, (struct mpisecure_completion){on_received, request, false});
+        pattern, data, (struct mpisecure_completion){on_received, request, MPISECURE_AFTER_POLL});
     return request;
 }
 
@@ -126,6 +147,38 @@ int MPIDI_SECURE_receive(void* buffer, MPI_Aint count, MPI_Datatype type, int ra
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
     *request = MPIDI_SECURE_start_receive(&pattern, &data, comm);
     return MPI_SUCCESS;
+}
+
+struct awaited {
+    MPI_Status* status;
+    int error;
+    bool has_ended;
+};
+
+static void on_awaited(void* context, const struct mpisecure_status* status) {
+    struct awaited* awaited = context;
+    if (awaited->status != MPI_STATUS_IGNORE)
+        describe(awaited->status, status);
+    if (status->outcome != MPISECURE_DONE)
+        awaited->error = error_of(status);
+    awaited->has_ended = true;
+}
+
+int MPIDI_SECURE_receive_in_line(void* buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                                 MPIR_Comm* comm, int context_offset, MPI_Status* status) {
+    const struct mpisecure_envelope pattern =
+        envelope_of(comm->recvcontext_id + context_offset, rank, tag);
+    const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
+    struct awaited awaited = {status, MPI_SUCCESS, false};
+    mpisecure_receive_blocking(
+        &pattern, &data, &(struct mpisecure_completion){on_awaited, &awaited, MPISECURE_IN_LINE});
+    if (awaited.has_ended)
+        return awaited.error;
+    MPIR_Comm_add_ref(comm); /* as a request would */
+    for (MPIDI_SECURE_progress(); !awaited.has_ended;)
+        MPIDI_SECURE_wait_a_round();
+    MPIR_Comm_release(comm);
+    return awaited.error;
 }
 
 int MPIDI_SECURE_cancel_receive(MPIR_Request* request) {
@@ -160,7 +213,8 @@ int MPIDI_SECURE_receive_matched(void* buffer, MPI_Aint count, MPI_Datatype type
     struct mpisecure_message* unexpected = MPIDI_SECURE_OPERATION(message);
     const struct mpisecure_data data = MPIDI_SECURE_data_of(buffer, count, type);
     MPIDI_SECURE_OPERATION(message) = NULL; /* it has matched, so it cannot be cancelled */
-    mpisecure_receive_matched(unexpected, &data,
-                              (struct mpisecure_completion){on_received, message, false});
+    mpisecure_receive_matched(
+        unexpected, &data,
+        (struct mpisecure_completion){on_received, message, MPISECURE_AFTER_POLL});
     return MPI_SUCCESS;
 }

@@ -6,7 +6,7 @@
 
 #define PEER(table, index) (MPIDIU_get_av(table, index).netmod.secure.peer)
 
-struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int rank) {
+__attribute__((noinline)) struct mpisecure_peer* MPIDI_SECURE_contact(MPIR_Comm* comm, int rank) {
     int index = 0;
     int table = 0;
     MPIDIU_comm_rank_to_pid(comm, rank, &index, &table);

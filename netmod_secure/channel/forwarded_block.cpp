@@ -44,17 +44,13 @@ void ForwardedBlock::seal(Provider& provider, const BlockLabel& label, ConstByte
     filled_ = bytes;
     provider.seal({key_.view(), {}, encode(label), plaintext}, bytes.data(),
                   bytes.last(provider.tag_size()));
-    provider.forget(key_.view());
 }
 
 bool ForwardedBlock::open(Provider& provider, const BlockLabel& label, Bytes plaintext) const {
     if (filled_.size() != size_ || plaintext.size() + provider.tag_size() != size_)
         fail("internal error: a forwarded block was opened early, or to the wrong size");
-    const bool authentic =
-        provider.open({key_.view(), {}, encode(label), filled_.first(plaintext.size())},
-                      filled_.last(provider.tag_size()), plaintext.data());
-    provider.forget(key_.view());
-    return authentic;
+    return provider.open({key_.view(), {}, encode(label), filled_.first(plaintext.size())},
+                         filled_.last(provider.tag_size()), plaintext.data());
 }
 
 } // namespace mpisecure

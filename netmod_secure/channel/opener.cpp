@@ -5,19 +5,20 @@
 namespace mpisecure {
 namespace {
 
-bool open_with(Provider& provider, KeyView key, const Record& record, Bytes output) {
+bool open_with(Provider& provider, KeyView key, const Record& record, Bytes output,
+               KeyState* state = nullptr) {
     return provider.open(
-        {key, nonce_of(record.header.sequence), record.associated, record.ciphertext}, record.tag(),
-        output.data());
+        {key, nonce_of(record.header.sequence), record.associated, record.ciphertext, state},
+        record.tag(), output.data());
 }
 
 } // namespace
 
 // An exception between these two leaves the channel ended.
-void Opener::begin_turn(const Record& record) {
+void Opener::begin_turn(std::uint64_t sequence) {
     expect(!std::exchange(ended_, true), "an earlier record ended the channel");
-    expect(record.header.sequence >= sequence_, "its sequence number is a repeat");
-    expect(record.header.sequence == sequence_, "it is out of sequence");
+    expect(sequence >= sequence_, "its sequence number is a repeat");
+    expect(sequence == sequence_, "it is out of sequence");
 }
 
 void Opener::end_turn() {
@@ -26,13 +27,27 @@ void Opener::end_turn() {
 }
 
 ConstBytes Opener::open(const Record& record, Bytes output) {
-    begin_turn(record);
+    begin_turn(record.header.sequence);
     expect(record.ciphertext.size() <= output.size(), "it is longer than what was announced");
     const bool sealed = record.protection == Protection::sealed;
     if (sealed)
         authenticate(record, output);
     end_turn();
     return sealed ? output.first(record.ciphertext.size()) : record.ciphertext;
+}
+
+ConstBytes Opener::open_usual(ConstBytes record, Protection protection, Byte* output) {
+    begin_turn(sequence_);
+    Reader in(record);
+    const ConstBytes header = in.take_last(kCompactHeaderSize);
+    const ConstBytes with_tag = in.take(in.remaining());
+    const bool sealed = protection == Protection::sealed;
+    const ConstBytes text = without_tag(with_tag, sealed ? key_.provider().tag_size() : 0);
+    expect(!sealed || key_.provider().open({key(), nonce_of(sequence_), header, text, key_.state()},
+                                           with_tag.subspan(text.size()), output),
+           "its tag is wrong");
+    end_turn();
+    return {sealed ? output : text.data(), text.size()};
 }
 
 [[gnu::noinline]] void Opener::open_forwarding(const Record& record, ForwardedBlock& block,
@@ -57,7 +72,7 @@ bool Opener::open_aside(Provider& provider, const Record& record, Bytes output) 
 }
 
 void Opener::count_opened_aside(const Record& record, bool authentic) {
-    begin_turn(record);
+    begin_turn(record.header.sequence);
     expect(authentic, "its tag is wrong");
     end_turn();
 }
@@ -65,7 +80,7 @@ void Opener::count_opened_aside(const Record& record, bool authentic) {
 void Opener::authenticate(const Record& record, Bytes output) {
     if (record.header.epoch != epoch_)
         return authenticate_with_next_key(record, output);
-    expect(open_with(key_.provider(), key(), record, output), "its tag is wrong");
+    expect(open_with(key_.provider(), key(), record, output, key_.state()), "its tag is wrong");
 }
 
 // A sender replaces its key at most once for each record.

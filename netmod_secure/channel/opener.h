@@ -14,11 +14,8 @@ class Opener : NonCopyable {
 
     [[nodiscard]] std::uint64_t next_sequence() const { return sequence_; }
 
+    [[nodiscard]] const Provider& provider() const { return key_.provider(); }
     [[nodiscard]] KeyView key() const { return key_.view(); }
-
-    void prepare(std::uint64_t sequence, std::size_t size) {
-        key_.provider().prepare(key_.view(), nonce_of(sequence), size);
-    }
 
     // Fills in a compact header's sequence and epoch. `before` records are being opened aside.
     void number(RecordHeader& header, std::size_t before) const {
@@ -29,6 +26,13 @@ class Opener : NonCopyable {
     // Opens the next record into `output`, which holds zeros if it is refused. Gives the
     // plaintext; a clear record's stays where it is.
     ConstBytes open(const Record& record, Bytes output);
+
+    // The same for the usual record, which need not be parsed: its last word is the compact header
+    // of frames in this epoch. `output` has room for any record.
+    [[nodiscard]] bool is_usual(std::uint32_t last_word) const {
+        return (last_word & ~kMaxCompactRank) == compact_header(0, RecordKind::frames, epoch_);
+    }
+    ConstBytes open_usual(ConstBytes record, Protection protection, Byte* output);
 
     // The same for a forwarding record: opens the block's key, and adds the piece to the block.
     // An attached piece stays where it is, on loan.
@@ -43,7 +47,7 @@ class Opener : NonCopyable {
     void count_opened_aside(const Record& record, bool authentic);
 
   private:
-    void begin_turn(const Record& record);
+    void begin_turn(std::uint64_t sequence);
     void end_turn();
     void authenticate(const Record& record, Bytes output);
     [[gnu::cold, gnu::noinline]] void authenticate_with_next_key(const Record& record,

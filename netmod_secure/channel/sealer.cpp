@@ -27,6 +27,23 @@ Sealer::Unwritten Sealer::seal(RecordKind kind, ConstBytes card, ConstBytes plai
             size_of(card.size(), plaintext.size(), Protection::sealed)};
 }
 
+SealedRecord Sealer::seal_frames(const Writer& frames, Bytes room) {
+    Provider& provider = key_.provider();
+    const Bytes text = frames.written();
+    if (room.size() != text.size() + provider.tag_size() + kCompactHeaderSize)
+        fail("internal error: a record was written to the wrong size");
+    spend(text.size());
+    const bool in_place = room.size() <= std::min(2 * kCacheLine, frames.capacity());
+    const Bytes output(in_place ? text.data() : room.data(), room.size());
+    const Bytes header = output.last(kCompactHeaderSize);
+    Writer(header).put(compact_header(sender_.rank, RecordKind::frames, epoch_));
+    provider.seal({key(), nonce_of(sequence_++), header, text, key_.state()}, output.data(),
+                  output.subspan(text.size(), provider.tag_size()));
+    if (in_place)
+        copy_bytes(output, room.data());
+    return {room, nullptr};
+}
+
 SealedRecord Sealer::forward(const ForwardedBlock& block, std::size_t offset, Bytes room) {
     const std::size_t size = room.size() - forwarding_size();
     if (size == 0 || size > kMaxPlaintextSize || offset + size > block.filled_.size())
@@ -76,21 +93,17 @@ void Sealer::spend(std::size_t plaintext_size) {
     ++used_.records;
 }
 
-SealedRecord Sealer::Unwritten::write_with(Provider& provider, Bytes room) {
+SealedRecord Sealer::Unwritten::write_with(Provider& provider, Bytes room, KeyState* state) {
     // A second time, the plaintext may have changed, and the nonce has not.
     if (std::exchange(written_, true) || room.size() != size_)
         fail("internal error: a record was written twice, or to the wrong size");
     if (header_.epoch != sealer_.epoch_)
         fail("internal error: a record was written after its key had gone");
-    // A receiver may be polling the room, and would take its cache line back between our writes.
-    std::array<Byte, 2 * kCacheLine> nearby;
-    const Bytes output = size_ <= nearby.size() ? Bytes(nearby).first(size_) : room;
-    Writer associated(output.subspan(plaintext_.size() + provider.tag_size()));
+    Writer associated(room.subspan(plaintext_.size() + provider.tag_size()));
     write_header(associated, header_);
-    provider.seal({sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_},
-                  output.data(), output.subspan(plaintext_.size(), provider.tag_size()));
-    if (output.data() != room.data())
-        copy_bytes(output, room.data());
+    provider.seal(
+        {sealer_.key(), nonce_of(header_.sequence), associated.written(), plaintext_, state},
+        room.data(), room.subspan(plaintext_.size(), provider.tag_size()));
     return {room, nullptr};
 }
 

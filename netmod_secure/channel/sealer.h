@@ -19,9 +19,11 @@ class Sealer : NonCopyable {
     class Unwritten : NonCopyable {
       public:
         [[nodiscard]] std::size_t size() const { return size_; }
-        SealedRecord write_to(Bytes room) { return write_with(sealer_.key_.provider(), room); }
+        SealedRecord write_to(Bytes room) {
+            return write_with(sealer_.key_.provider(), room, sealer_.key_.state());
+        }
         // From any thread, until the key is replaced.
-        SealedRecord write_with(Provider& provider, Bytes room);
+        SealedRecord write_with(Provider& provider, Bytes room, KeyState* state = nullptr);
 
       private:
         friend Sealer;
@@ -44,6 +46,7 @@ class Sealer : NonCopyable {
     void use_compact_headers() {
         form_ = sender_.rank <= kMaxCompactRank ? HeaderForm::compact : HeaderForm::full;
     }
+    [[nodiscard]] bool has_compact_headers() const { return form_ == HeaderForm::compact; }
     [[nodiscard]] std::size_t size_of(std::size_t card_size, std::size_t plaintext_size,
                                       Protection protection) const {
         return record_size(card_size, plaintext_size, protection, form_,
@@ -54,18 +57,19 @@ class Sealer : NonCopyable {
         return forwarding_record_size(key_.provider().tag_size());
     }
 
+    [[nodiscard]] const Provider& provider() const { return key_.provider(); }
     [[nodiscard]] KeyView key() const { return key_.view(); }
     // The next seal replaces the key.
     [[nodiscard]] bool rekey_due() const {
         return used_.bytes >= limits_.bytes || used_.records >= limits_.records;
     }
 
-    void prepare(std::uint64_t sequence, std::size_t size) {
-        key_.provider().prepare(key_.view(), nonce_of(sequence), size);
-    }
-
     // Each of these spends the next nonce.
     Unwritten seal(RecordKind kind, ConstBytes card, ConstBytes plaintext);
+    // Both steps, for frames with a compact header. A short record is sealed where they were
+    // written, and then copied: a receiver may be polling the room, and would take its cache line
+    // back between our writes.
+    SealedRecord seal_frames(const Writer& frames, Bytes room);
     // A forwarding record with as much of the block, from `offset`, as fills the room.
     SealedRecord forward(const ForwardedBlock& block, std::size_t offset, Bytes room);
     // The same with all of a shared block as its attachment.

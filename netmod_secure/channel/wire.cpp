@@ -22,7 +22,7 @@ void write_full_header(Writer& out, const RecordHeader& header) {
 }
 
 // Takes it from the end of `rest`, and a forwarding record's piece from the start.
-void parse_full_header(Reader& rest, Record& record, std::size_t tag_size) {
+void parse_full_header(Reader& rest, Record& record) {
     Reader in(rest.take_last(kHeaderSize));
     RecordHeader& header = record.header;
     header.sender = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
@@ -41,7 +41,7 @@ void parse_full_header(Reader& rest, Record& record, std::size_t tag_size) {
     if (!record.piece_is_attached)
         record.piece = rest.take(header.piece_size);
     expect(header.piece_size != 0 && header.piece_size <= kMaxPlaintextSize &&
-               record.piece.size() == header.piece_size && rest.remaining() == kKeySize + tag_size,
+               record.piece.size() == header.piece_size,
            "its forwarded block's size is wrong");
     record.protection = Protection::sealed; // it holds a key, so it is never in clear
 }
@@ -51,18 +51,16 @@ void parse_full_header(Reader& rest, Record& record, std::size_t tag_size) {
 void write_header(Writer& out, const RecordHeader& header) {
     if (header.form == HeaderForm::full)
         return write_full_header(out, header);
-    out.put(kCompactFlag | (header.kind == RecordKind::bulk ? kCompactBulkFlag : 0) |
-            (header.epoch % 2 != 0 ? kCompactOddEpochFlag : 0) | header.sender.rank);
+    out.put(compact_header(header.sender.rank, header.kind, header.epoch));
 }
 
-void parse_record(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment,
-                  std::size_t tag_size) {
+void parse_header(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment) {
     record.piece = attachment;
     record.piece_is_attached = !attachment.empty();
     record.protection = protection;
     record.whole = bytes;
     Reader rest(bytes);
-    const auto last = Reader(Reader(bytes).take_last(kCompactHeaderSize)).get<std::uint32_t>();
+    const auto last = last_word_of(bytes);
     if ((last & kCompactFlag) != 0) {
         rest.take_last(kCompactHeaderSize);
         record.header = {.sender = {0, last & kMaxCompactRank},
@@ -72,16 +70,20 @@ void parse_record(ConstBytes bytes, Record& record, Protection protection, Const
                          .form = HeaderForm::compact};
     } else {
         record.header = {};
-        parse_full_header(rest, record, tag_size);
+        parse_full_header(rest, record);
     }
     expect(record.piece.size() == record.header.piece_size,
            "it has an attachment that it should not");
-    const ConstBytes text = rest.take(rest.remaining());
-    tag_size = record.protection == Protection::sealed ? tag_size : 0;
-    expect(text.size() > tag_size, "it is cut short");
-    expect(text.size() - tag_size <= kMaxPlaintextSize, "it is too long");
-    record.associated = {text.end(), bytes.end()};
-    record.ciphertext = text.first(text.size() - tag_size);
+    record.ciphertext = rest.take(rest.remaining());
+    record.associated = {record.ciphertext.end(), bytes.end()};
+}
+
+void split_off_tag(Record& record, std::size_t tag_size) {
+    expect(record.header.kind != RecordKind::forwarding ||
+               record.ciphertext.size() == kKeySize + tag_size,
+           "its forwarded block's size is wrong");
+    record.ciphertext =
+        without_tag(record.ciphertext, record.protection == Protection::sealed ? tag_size : 0);
 }
 
 } // namespace mpisecure

@@ -92,11 +92,35 @@ static_assert(record_size(kMaxCrossJobCardSize, kMaxPlaintextSize, Protection::s
                           HeaderForm::full, kAegisTagSize) <= kMaxRecordSize &&
               forwarding_record_size(kAegisTagSize) <= kRecordOverhead);
 
+constexpr std::uint32_t compact_header(std::uint32_t rank, RecordKind kind, std::uint16_t epoch) {
+    return kCompactFlag | (kind == RecordKind::bulk ? kCompactBulkFlag : 0) |
+           (epoch % 2 != 0 ? kCompactOddEpochFlag : 0) | rank;
+}
+
+// The last four bytes of a record, which are its header if that is compact. Throws Malformed.
+inline std::uint32_t last_word_of(ConstBytes record) {
+    return Reader(Reader(record).take_last(kCompactHeaderSize)).get<std::uint32_t>();
+}
+
+// Of what lies before a record's associated data. Throws Malformed.
+inline ConstBytes without_tag(ConstBytes text, std::size_t tag_size) {
+    expect(text.size() > tag_size, "it is cut short");
+    expect(text.size() - tag_size <= kMaxPlaintextSize, "it is too long");
+    return text.first(text.size() - tag_size);
+}
+
 void write_header(Writer& out, const RecordHeader& header);
 
-// Throws Malformed. Fills `record` as it goes, so the claimed sender can be named.
-void parse_record(ConstBytes bytes, Record& record, Protection protection = Protection::sealed,
-                  ConstBytes attachment = {}, std::size_t tag_size = kTagSize);
+// These throw Malformed. They fill `record` as they go, so the claimed sender can be named. The
+// first leaves the tag in the ciphertext, because its size depends on that sender.
+void parse_header(ConstBytes bytes, Record& record, Protection protection, ConstBytes attachment);
+void split_off_tag(Record& record, std::size_t tag_size);
+inline void parse_record(ConstBytes bytes, Record& record,
+                         Protection protection = Protection::sealed, ConstBytes attachment = {},
+                         std::size_t tag_size = kTagSize) {
+    parse_header(bytes, record, protection, attachment);
+    split_off_tag(record, tag_size);
+}
 
 inline Nonce nonce_of(std::uint64_t sequence) {
     Nonce nonce{};

@@ -14,10 +14,9 @@ enum mpisecure_collective {
     MPISECURE_SCATTER,
     MPISECURE_REDUCE,
     MPISECURE_ALLREDUCE,
-    /* These three never block. */
     MPISECURE_SCAN,
     MPISECURE_EXSCAN,
-    MPISECURE_REDUCE_SCATTER,
+    MPISECURE_REDUCE_SCATTER, /* which never blocks */
 };
 
 struct mpisecure_type {

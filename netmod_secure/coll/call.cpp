@@ -14,7 +14,7 @@ constexpr std::uint64_t kPersistentId = std::uint64_t{1} << 41;
 Completion count_in(Pending& pending) {
     ++pending;
     return {[](void* count, const Status* /*status*/) { --*static_cast<Pending*>(count); },
-            &pending, true};
+            &pending, MPISECURE_ANYWHERE};
 }
 
 } // namespace
@@ -36,12 +36,9 @@ MessageKind Call::kind_of(const Envelope& envelope) {
     return static_cast<MessageKind>(envelope.tag % (1 << kKindBits));
 }
 
-// A block by itself may be long, and waits for its receive as a program's send would. The others
-// would only lose a round trip by that.
 void Call::send(Rank to, Label label, const Region& region, Pending& pending) {
     messaging.send_to(map.world_ranks()[to], envelope_of(label), types.data_of(region),
-                      label.kind == MessageKind::block ? SendMode::standard : SendMode::eager,
-                      count_in(pending));
+                      SendMode::standard, count_in(pending));
 }
 
 void Call::send(Rank to, Label label, ForwardedBlock& chunk, Pending& pending) {

@@ -9,6 +9,8 @@ constexpr std::size_t kMostDoubled = 4 * kMiB;
 constexpr std::size_t kLeastScattered = 12 * kKiB;
 // Up to this size, MPICH's all-to-all is Bruck's.
 constexpr std::size_t kLargestTiny = 256;
+// Below this, a message within a host costs less than planning a call.
+constexpr std::size_t kLeastScannedOnHost = 512;
 
 class Chooser {
   public:
@@ -50,12 +52,11 @@ class Chooser {
     [[nodiscard]] Begin* alltoall() const {
         if (call_.in_place)
             return nullptr;
-        if (forced() || call_.varying)
+        if (forced())
             return begin_exchange;
-        if (comm_.ranks == 2 ||
-            (has_two_levels() ? is_tiny() && has_many_nodes() : call_.block <= kLargestTiny))
-            return nullptr;
-        return begin_exchange;
+        const bool is_short =
+            has_two_levels() ? is_tiny() && has_many_nodes() : call_.block <= kLargestTiny;
+        return comm_.ranks == 2 || (is_short && !call_.varying) ? nullptr : begin_exchange;
     }
 
     // MPICH's binomial tree seals a block again at each level.
@@ -68,13 +69,21 @@ class Chooser {
 
     [[nodiscard]] Begin* reduction() const {
         const bool by_node = forced() || has_two_levels();
-        if (call_.block >=
-            (by_node ? thresholds_.least_pipelined : thresholds_.least_pipelined_flat))
+        if (call_.block >= (by_node            ? thresholds_.least_pipelined
+                            : comm_.ranks == 2 ? thresholds_.least_pipelined_pair
+                                               : thresholds_.least_pipelined_flat))
             return begin_pipelined_reduction;
         if (!by_node)
             return nullptr;
         return call_.collective == MPISECURE_REDUCE ? begin_pipelined_reduction
                                                     : begin_small_allreduce;
+    }
+
+    // MPICH's sends its data both ways.
+    [[nodiscard]] Begin* scan() const {
+        return has_two_levels() || (comm_.nodes == 1 && call_.block < kLeastScannedOnHost)
+                   ? nullptr
+                   : begin_scan;
     }
 
     [[nodiscard]] Begin* for_background() const {
@@ -168,6 +177,7 @@ Begin* choose_algorithm(Algorithm setting, const mpisecure_arguments& call, cons
         return chooser.gather_or_scatter();
     case MPISECURE_SCAN:
     case MPISECURE_EXSCAN:
+        return chooser.scan();
     case MPISECURE_REDUCE_SCATTER:
         return nullptr;
     default:

@@ -5,6 +5,8 @@ namespace {
 
 // Long enough that the claims cost nothing beside the wait.
 constexpr std::chrono::seconds kWaitBeforeClaim(1);
+// Most calls end sooner, and need not look at the clock.
+constexpr std::uint64_t kStepsBeforeClock = 32;
 
 } // namespace
 
@@ -19,7 +21,7 @@ bool Collective::step() {
     } catch (const Malformed& reason) {
         fail("a message of a collective call breaks the protocol: ", reason.what());
     }
-    if (claim_)
+    if (claim_ && ++steps_ > kStepsBeforeClock)
         claim_size(*claim_);
     return false;
 }

@@ -33,6 +33,7 @@ class Collective : NonCopyable {
     void claim_size(const SizeClaim& claim);
 
     std::optional<SizeClaim> claim_;
+    std::uint64_t steps_ = 0;
     std::optional<Time> claim_at_;
     std::vector<Rank> claimed_to_;
 };

@@ -1,35 +1,57 @@
-// The reductions that give each rank a result of its own. They serve only calls that the progress
-// thread may step, so the operation is a predefined one, and commutes.
+// The reductions that give each rank a result of its own. The operation commutes.
 #include "coll/algorithms.h"
 #include "coll/schedule.h"
 
 namespace mpisecure {
 namespace {
 
-// Recursive doubling. After each round, `sum` covers twice as many ranks.
+// In each round a rank sends its sum to a rank twice as far ahead, so the sum that it receives is
+// of the ranks just before those that it has. Data goes only one way, so early ranks wait for
+// nobody.
 void plan_scan(Call& call, Schedule& schedule) {
+    const bool inclusive = call.arguments.collective == MPISECURE_SCAN;
     const Region own = block_of(call.arguments.outgoing, 0);
-    const Region sum = schedule.allocate(own.size);
-    const Region other = schedule.allocate(own.size);
-    const Region prefix = schedule.allocate(own.size);
-    bool has_prefix = call.arguments.collective == MPISECURE_SCAN;
-    schedule.copy(own, sum);
-    if (has_prefix)
-        schedule.copy(own, prefix);
-    for (std::uint64_t distance = 1; distance < call.map.ranks(); distance *= 2) {
-        const auto partner = static_cast<Rank>(call.rank ^ distance);
-        if (partner >= call.map.ranks())
+    const Region result = block_of(call.arguments.incoming, 0);
+    const std::uint64_t ranks = call.map.ranks();
+    const bool into_result = result.is_contiguous() && (inclusive || !call.arguments.in_place);
+    const Region prefix = into_result || call.rank == 0 ? result : schedule.allocate(own.size);
+    Region sum = own; // with this rank's own value
+    Region other;
+    for (std::uint64_t distance = 1; distance < ranks; distance *= 2) {
+        if (call.rank + distance < ranks)
+            schedule.send(static_cast<Rank>(call.rank + distance), sum);
+        if (call.rank < distance)
             continue;
-        schedule.send(partner, sum);
-        schedule.receive(partner, other);
-        schedule.await_sends();
-        schedule.combine(other, sum);
-        if (partner < call.rank)
-            std::exchange(has_prefix, true) ? schedule.combine(other, prefix)
-                                            : schedule.copy(other, prefix);
+        const auto from = static_cast<Rank>(call.rank - distance);
+        if (distance == 1 && prefix.address != own.address && (!inclusive || own.is_contiguous())) {
+            schedule.receive(from, prefix);
+            if (inclusive)
+                schedule.combine(own, prefix);
+        } else {
+            other = other.size != 0 ? other : schedule.allocate(own.size);
+            schedule.receive(from, other);
+            schedule.await_sends();
+            if (distance == 1 && prefix.address != own.address)
+                schedule.copy(own, prefix);
+            schedule.combine(other, prefix);
+        }
+        if (inclusive) {
+            sum = prefix;
+        } else if (call.rank + 2 * distance < ranks) {
+            sum = distance == 1 ? schedule.allocate(own.size) : sum;
+            schedule.copy(own, sum);
+            schedule.combine(prefix, sum);
+        }
     }
-    if (has_prefix)
-        schedule.copy(prefix, block_of(call.arguments.incoming, 0));
+    if (call.rank != 0 && !into_result) {
+        schedule.await_sends(); // in place, the result overwrites the rank's own value
+        schedule.copy(prefix, result);
+    } else if (call.rank == 0 && inclusive && !call.arguments.in_place) {
+        const Region packed = own.is_contiguous() ? own : schedule.allocate(own.size);
+        if (!own.is_contiguous())
+            schedule.copy(own, packed);
+        schedule.copy(packed, result);
+    }
 }
 
 // Each rank sends each block straight to the rank that sums it.

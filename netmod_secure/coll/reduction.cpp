@@ -65,41 +65,47 @@ void hand_down(Schedule& schedule, const std::vector<Rank>& children, const Regi
         schedule.copy(total, result);
 }
 
-// Recursive doubling among the nodes' first ranks. Those beyond a power of two lean on a partner.
-// Both of a pair put the lower one's value first, so that all get the same bits.
+// Recursive doubling among the nodes' first ranks or, on one node, among all. Those beyond a power
+// of two lean on a partner. Both of a pair put the lower one's value first, so that all get the
+// same bits.
 Region double_across_nodes(const Call& call, Schedule& schedule, const Region& own) {
-    const Node nodes = call.map.nodes();
+    const bool by_node = call.map.nodes() > 1;
+    const Node nodes = by_node ? call.map.nodes() : call.map.ranks();
+    const Node here = by_node ? call.node : call.rank;
     const Node doubling = std::bit_floor(nodes);
-    auto head_of = [&](Node node) { return call.map.member_at(node, 0); };
+    auto head_of = [&](Node node) { return by_node ? call.map.member_at(node, 0) : node; };
     Region sum = schedule.allocate(own.size);
-    if (call.node >= doubling) {
-        schedule.send(head_of(call.node - doubling), own);
-        schedule.receive(head_of(call.node - doubling), sum);
+    if (here >= doubling) {
+        schedule.send(head_of(here - doubling), own);
+        schedule.receive(head_of(here - doubling), sum);
         schedule.await_sends();
         return sum;
     }
     Region other = schedule.allocate(own.size);
     schedule.copy(own, sum);
-    const bool leant_on = call.node + doubling < nodes;
+    const bool leant_on = here + doubling < nodes;
     if (leant_on) {
-        schedule.receive(head_of(call.node + doubling), other);
+        schedule.receive(head_of(here + doubling), other);
         schedule.combine(other, sum);
     }
     for (Node distance = 1; distance < doubling; distance *= 2) {
-        schedule.send(head_of(call.node ^ distance), sum);
-        schedule.receive(head_of(call.node ^ distance), other);
+        schedule.send(head_of(here ^ distance), sum);
+        schedule.receive(head_of(here ^ distance), other);
         schedule.await_sends();
-        if ((call.node & distance) == 0)
+        if ((here & distance) == 0)
             std::swap(sum, other);
         schedule.combine(other, sum);
     }
     if (leant_on)
-        schedule.send(head_of(call.node + doubling), sum);
+        schedule.send(head_of(here + doubling), sum);
     return sum;
 }
 
 void plan_small_allreduce(Call& call, Schedule& schedule) {
     const Operands operands = operands_of(call.arguments, 0, call.arguments.outgoing.count);
+    if (call.map.nodes() == 1)
+        return hand_down(schedule, {}, double_across_nodes(call, schedule, operands.own),
+                         operands.result);
     const TreeLinks tree(call.map, call.rank, {call.neighbours()[0], 0, 0, kSmallFanOutWithin});
     const Region sum = reduce_children(schedule, tree.children, operands);
     hand_down(schedule, tree.children,
@@ -182,7 +188,7 @@ class PipelinedReduction final : public Collective {
 
   private:
     static constexpr std::size_t kSmallestSegment = kKiB;
-    static constexpr std::size_t kUsualSegment = 128 * kKiB;
+    static constexpr std::size_t kUsualSegment = 512 * kKiB;
     static constexpr std::size_t kLargestSegment = kMiB; // enough for helper threads
     static constexpr std::size_t kUsualTurns = 8;
 

@@ -31,6 +31,7 @@ struct Thresholds {
 
     // From these sizes, a reduction is cut into segments.
     std::size_t least_pipelined = 8 * kKiB;
+    std::size_t least_pipelined_pair = 64 * kKiB;
     std::size_t least_pipelined_flat = 512 * kKiB;
 };
 

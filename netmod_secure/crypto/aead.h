@@ -9,16 +9,14 @@ using Nonce = std::array<Byte, 12>;
 // A nonce ends in a little-endian counter.
 constexpr std::size_t kNonceCounterAt = 4;
 
+struct KeyState;
+
 struct AeadInput {
     KeyView key;
     Nonce nonce;
     ConstBytes associated;
     ConstBytes text;
+    KeyState* state = nullptr; // the key's, if it has one
 };
-
-// A key's index in a small cache. Keys that were made together get neighbouring indices.
-inline std::size_t place_of(KeyView key) {
-    return reinterpret_cast<std::uintptr_t>(key.data()) / sizeof(Secret::Slot);
-}
 
 } // namespace mpisecure

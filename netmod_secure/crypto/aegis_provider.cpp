@@ -31,7 +31,7 @@ class AegisProvider final : public Provider {
                             : MPISECURE_AEGIS(crypto_aead_aegis256_encrypt_detached)),
           decrypt_(is_128l_ ? MPISECURE_AEGIS(crypto_aead_aegis128l_decrypt_detached)
                             : MPISECURE_AEGIS(crypto_aead_aegis256_decrypt_detached)) {
-        use_shallow_stack(SIZE_MAX);
+        use_shallow_stack(kAegisStack, SIZE_MAX);
     }
 
     [[nodiscard]] std::string_view name() const override { return "libsodium"; }
@@ -41,29 +41,26 @@ class AegisProvider final : public Provider {
 
   private:
     // Ours, filled up with zeros. AEGIS-128L takes only half of our key, and the other half masks
-    // its nonce, so that one guess does not try all the keys of a job.
-    struct LongNonce : mpisecure::NonCopyable {
-        LongNonce(const AeadInput& input, bool is_128l) {
-            copy_bytes(input.nonce, bytes.data());
-            for (std::size_t at = 0; is_128l && at < kKeySize / 2; ++at)
-                bytes[at] ^= input.key[kKeySize / 2 + at];
-        }
-        ~LongNonce() { wipe(bytes); }
-
-        std::array<Byte, 32> bytes{};
-    };
+    // its nonce, so that one guess does not try all the keys of a job. It is wiped with the stack.
+    [[nodiscard]] std::array<Byte, 32> long_nonce(const AeadInput& input) const {
+        std::array<Byte, 32> nonce{};
+        copy_bytes(input.nonce, nonce.data());
+        for (std::size_t at = 0; is_128l_ && at < kKeySize / 2; ++at)
+            nonce[at] ^= input.key[kKeySize / 2 + at];
+        return nonce;
+    }
 
     void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) override {
         if (encrypt_(ciphertext, tag.data(), nullptr, input.text.data(), input.text.size(),
                      input.associated.data(), input.associated.size(), nullptr,
-                     LongNonce(input, is_128l_).bytes.data(), input.key.data()) != 0)
+                     long_nonce(input).data(), input.key.data()) != 0)
             fail("libsodium could not seal a record");
     }
 
     bool decrypt(const AeadInput& input, ConstBytes tag, Byte* plaintext) override {
         return decrypt_(plaintext, nullptr, input.text.data(), input.text.size(), tag.data(),
-                        input.associated.data(), input.associated.size(),
-                        LongNonce(input, is_128l_).bytes.data(), input.key.data()) == 0;
+                        input.associated.data(), input.associated.size(), long_nonce(input).data(),
+                        input.key.data()) == 0;
     }
 
     bool is_128l_;

@@ -28,9 +28,7 @@ bool has_aegis() {
 }
 
 Cipher best_cipher() {
-    return has_aegis()              ? Cipher::aegis256
-           : has_aes_instructions() ? Cipher::aes256gcm
-                                    : Cipher::chacha20poly1305;
+    return kAutomaticCiphers.at(has_aegis() ? 2 : has_aes_instructions() ? 1 : 0);
 }
 
 } // namespace mpisecure

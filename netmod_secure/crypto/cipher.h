@@ -7,17 +7,29 @@
 namespace mpisecure {
 
 // The numbers are those of a card.
-enum class Cipher : std::uint16_t { chacha20poly1305 = 1, aes256gcm, aegis256, aegis128l };
+enum class Cipher : std::uint8_t { chacha20poly1305 = 1, aes256gcm, aegis256, aegis128l };
+
+inline constexpr std::array kCiphers = {Cipher::chacha20poly1305, Cipher::aes256gcm,
+                                        Cipher::aegis256, Cipher::aegis128l};
 
 // Those that CIPHER=auto takes, from the worst. A host that has one has all before it.
 inline constexpr std::array kAutomaticCiphers = {Cipher::chacha20poly1305, Cipher::aes256gcm,
                                                  Cipher::aegis256};
 
+// A world's cipher. With CIPHER=auto, it takes a lesser one for another world that has only that.
+struct OwnCipher {
+    OwnCipher(Cipher chosen = Cipher::chacha20poly1305, bool automatic = false)
+        : cipher(chosen), is_auto(automatic) {}
+
+    Cipher cipher;
+    bool is_auto;
+};
+
 constexpr std::size_t kTagSize = 16;
 constexpr std::size_t kAegisTagSize = 32;
 
 constexpr bool is_aegis(Cipher cipher) {
-    return cipher == Cipher::aegis256 || cipher == Cipher::aegis128l;
+    return cipher >= Cipher::aegis256;
 }
 
 constexpr std::size_t tag_size_of(Cipher cipher) {

@@ -48,7 +48,6 @@ bool CipherThreadPool::add_helper() {
     Helper& helper = helpers_.emplace_back();
     try {
         helper.provider = make_provider_();
-        helper.provider->note_concurrent_use();
         helper.thread = start_thread(
             [this, number = helpers_.size() - 1, &helper] { serve(number, *helper.provider); });
         pthread_setname_np(helper.thread.native_handle(), "secure-helper");
@@ -93,12 +92,6 @@ void CipherThreadPool::wait_for_all() {
     while (finished_ != started_)
         if (!work_once(own_))
             std::this_thread::yield();
-}
-
-void CipherThreadPool::forget(KeyView key) {
-    own_.forget(key);
-    for (const Helper& helper : helpers_)
-        helper.provider->forget(key);
 }
 
 bool CipherThreadPool::work_once(Provider& provider) {

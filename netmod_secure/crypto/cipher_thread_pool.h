@@ -45,6 +45,10 @@ class CipherThreadPool : NonCopyable {
                    ? 0
                    : wake_helpers(message_size / kBytesPerThread - 1);
     }
+    // The same, or none if the message has another cipher than the pool.
+    std::size_t helpers_for(std::size_t message_size, const Provider& provider) {
+        return &provider == &own_ ? helpers_for(message_size) : 0;
+    }
     [[nodiscard]] std::size_t threads_started() const { return helpers_.size(); }
 
     void start(Task& task);
@@ -52,8 +56,6 @@ class CipherThreadPool : NonCopyable {
     void wait(Task& task);
     // After this, no helper touches any task.
     void wait_for_all();
-    // When no task runs: wipes what any provider has kept of the key.
-    void forget(KeyView key);
 
   private:
     // The caller would finish less than this before a sleeping helper had woken.

@@ -2,6 +2,7 @@
 #include "crypto/provider.h"
 
 #include <intel-ipsec-mb.h>
+#include <utility>
 
 namespace mpisecure {
 namespace {
@@ -18,8 +19,6 @@ class IpsecMbProvider : public Provider {
 
   protected:
     IMB_MGR* manager() { return manager_.get(); }
-    // Whether the last call outside the job interface did.
-    bool succeeded() { return imb_get_errno(manager()) == 0; }
 
   private:
     void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) override {
@@ -53,19 +52,13 @@ class IpsecMbChaCha final : public IpsecMbProvider {
             init_mb_mgr_avx2(narrow_.get());
     }
 
-    // The library writes one global error number in each call, and threads that call it for each
-    // stride would fight over that cache line.
-    void note_concurrent_use() override { in_strides_ = false; }
-
   private:
     // Below this, setting up the wide registers costs more than they save.
     static constexpr std::size_t kLeastWide = 640;
-    static constexpr std::size_t kStride = 4 * kKiB;
-    static constexpr std::size_t kMostUnstrided = 4 * kStride;
 
     // The library's stream starts at the second block, as the text's does.
     void make_keystream(KeyView key, const Nonce& nonce, Bytes zeros) override {
-        const std::size_t head = zeros.size() < kLeastWide ? zeros.size() : KeystreamAhead::kBlock;
+        const std::size_t head = zeros.size() < kLeastWide ? zeros.size() : Keystream::kBlock;
         CipherHalves::make_keystream(key, nonce, zeros.first(head));
         if (head == zeros.size())
             return;
@@ -93,8 +86,6 @@ class IpsecMbChaCha final : public IpsecMbProvider {
 
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
              std::span<Byte, kTagSize> tag) override {
-        if (in_strides_ && input.text.size() > kMostUnstrided)
-            return run_in_strides(direction, input, output, tag);
         IMB_JOB* job = IMB_GET_NEXT_JOB(manager());
         job->cipher_mode = IMB_CIPHER_CHACHA20_POLY1305;
         job->hash_alg = IMB_AUTH_CHACHA20_POLY1305;
@@ -103,32 +94,6 @@ class IpsecMbChaCha final : public IpsecMbProvider {
         describe_cipher(*job, direction, input, output);
         describe_hash(*job, input.text, tag);
         return submit(manager(), job);
-    }
-
-    // A long text is seldom in this core's cache, and this cipher's loads come too far apart for
-    // AMD's CPUs to fetch ahead. So each stride is fetched while the one before is worked on.
-    bool run_in_strides(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
-                        std::span<Byte, kTagSize> tag) {
-        const auto update = direction == IMB_DIR_ENCRYPT ? manager()->chacha20_poly1305_enc_update
-                                                         : manager()->chacha20_poly1305_dec_update;
-        const ConstBytes text = input.text;
-        chacha20_poly1305_context_data context{};
-        IMB_CHACHA20_POLY1305_INIT(manager(), input.key.data(), &context, input.nonce.data(),
-                                   input.associated.data(), input.associated.size());
-        bool well = succeeded();
-        for (std::size_t done = 0; well && done < text.size(); done += kStride) {
-            const std::size_t next = std::min(done + kStride, text.size());
-            for (std::size_t at = next; at < std::min(next + kStride, text.size());
-                 at += kCacheLine) {
-                __builtin_prefetch(&text[at], 0, 2);
-                __builtin_prefetch(output + at, 0, 2);
-            }
-            update(input.key.data(), &context, output + done, &text[done], next - done);
-            well = succeeded();
-        }
-        manager()->chacha20_poly1305_finalize(&context, tag.data(), tag.size());
-        wipe({reinterpret_cast<Byte*>(&context), sizeof context});
-        return well && succeeded();
     }
 
     static void describe_cipher(IMB_JOB& job, IMB_CIPHER_DIRECTION direction,
@@ -158,60 +123,46 @@ class IpsecMbChaCha final : public IpsecMbProvider {
     }
 
     Manager narrow_{nullptr, free_mb_mgr};
-    // On Intel's CPUs, strides are slower than one call.
-    bool in_strides_ = __builtin_cpu_is("intel") == 0;
 };
 
-// Expanding a key takes longer than sealing a small record, so recent ones are kept.
+// Expanding a key takes longer than sealing a small record, so a key's state keeps the result.
 class IpsecMbGcm final : public IpsecMbProvider {
   public:
     explicit IpsecMbGcm(Manager library) : IpsecMbProvider(Cipher::aes256gcm, std::move(library)) {
+        use_key_states();
         // With SAFE_DATA the library clears its own secrets, and our wipe is a second guard.
         if ((manager()->features & IMB_FEATURE_SAFE_DATA) != 0)
-            use_shallow_stack(512);
+            use_shallow_stack(kShortGcmStack, 512);
     }
 
   private:
-    struct alignas(64) ExpandedKey { // the header aligns it only if LINUX is defined
-        gcm_key_data rounds;
-        std::array<Byte, kKeySize> key;
-        bool filled;
+    static_assert(sizeof(gcm_key_data) <= sizeof KeyState::expansion);
 
-        [[nodiscard]] bool is(KeyView other) const { return filled && same_key(key, other); }
-    };
-    struct State {
-        std::array<ExpandedKey, 32> keys;
+    struct Scratch {
+        alignas(kCacheLine) std::array<Byte, sizeof(gcm_key_data)> expansion; // for other keys
         gcm_context_data context;
     };
 
-    void forget_expansion(KeyView key) override {
-        if (ExpandedKey& kept = expansion_of(key); kept.is(key))
-            wipe({reinterpret_cast<Byte*>(&kept), sizeof kept});
-        wipe_traces(kCipherStack);
-    }
-
-    ExpandedKey& expansion_of(KeyView key) {
-        return state_->keys[place_of(key) % state_->keys.size()];
-    }
-
     bool run(IMB_CIPHER_DIRECTION direction, const AeadInput& input, Byte* output,
              std::span<Byte, kTagSize> tag) override {
-        ExpandedKey& kept = expansion_of(input.key);
-        if (!kept.is(input.key)) {
-            IMB_AES256_GCM_PRE(manager(), input.key.data(), &kept.rounds);
-            copy_bytes(input.key, kept.key.data());
-            kept.filled = true;
+        KeyState* const state = input.state;
+        auto* rounds = reinterpret_cast<gcm_key_data*>(
+            state != nullptr ? state->expansion.data() : scratch_->expansion.data());
+        if (state == nullptr || !std::exchange(state->is_expanded, true)) {
+            IMB_AES256_GCM_PRE(manager(), input.key.data(), rounds);
             wipe_traces(kCipherStack);
         }
         const auto crypt =
             direction == IMB_DIR_ENCRYPT ? manager()->gcm256_enc : manager()->gcm256_dec;
-        crypt(&kept.rounds, &state_->context, output, input.text.data(), input.text.size(),
+        crypt(rounds, &scratch_->context, output, input.text.data(), input.text.size(),
               input.nonce.data(), input.associated.data(), input.associated.size(), tag.data(),
               tag.size());
-        return succeeded();
+        if (state == nullptr)
+            wipe(scratch_->expansion);
+        return imb_get_errno(manager()) == 0;
     }
 
-    Guarded<State> state_ = make_guarded<State>();
+    Guarded<Scratch> scratch_ = make_guarded<Scratch>();
 };
 
 } // namespace

@@ -17,67 +17,65 @@ class CipherHalves {
     ~CipherHalves() = default;
 };
 
-// ChaCha20-Poly1305 (RFC 8439) for a short text whose nonce was known in advance. The
-// Poly1305 key and the keystream are made ahead, which leaves an XOR and Poly1305 for
-// when the text is there. Each is used once.
+// For one record. Its use turns it into what Poly1305 covers, in one piece: the associated data
+// goes into the spare half of the first block, and the ciphertext and the lengths over the rest.
+struct Keystream {
+    static constexpr std::size_t kBlock = 64;
+    static constexpr std::size_t kLongestText = 4 * kKiB + 2 * kBlock;
+    static constexpr std::size_t kLongestAssociated = kBlock - kKeySize;
+
+    const Byte* key;
+    // Until it is made, those of the last record. Then its own, and the longest text that it
+    // serves.
+    Nonce nonce;
+    std::size_t size;
+    bool is_made;
+    bool is_queued;
+    alignas(kBlock) std::array<Byte, kBlock + kLongestText + kBlock> blocks;
+};
+
+// ChaCha20-Poly1305 (RFC 8439) for a short text whose nonce was known in advance. The Poly1305 key
+// and the keystream are made while there is nothing else to do, which leaves an XOR and Poly1305
+// for when the text is there. Each is used once.
 class KeystreamAhead {
   public:
-    static constexpr std::size_t kBlock = 64;
-    // With the Poly1305 key's block, these are the four that the library computes at once.
-    static constexpr std::size_t kShortestStream = 3 * kBlock;
-    static constexpr std::size_t kLongestText = 4 * kKiB + 2 * kBlock;
-    static constexpr std::size_t kLongestAssociated = 32;
-
     explicit KeystreamAhead(CipherHalves& halves) : halves_(&halves) {}
 
-    // Two are kept, for consecutive nonces, for each of a few keys. Those are known by their
-    // addresses.
-    void prepare(KeyView key, const Nonce& nonce, std::size_t text_size);
-    void forget(KeyView key);
-
-    // Whether seal() or open() may be called for this input. Keystream that was made for its
-    // nonce but is too short is wiped.
-    [[nodiscard]] bool serves(const AeadInput& input) {
-        if (!entries_)
-            return false;
-        Entry& entry = entry_of(input.key, input.nonce);
-        if (entry.key != input.key.data() ||
-            std::memcmp(entry.nonce.data(), input.nonce.data(), sizeof(Nonce)) != 0)
-            return false;
-        if (input.text.size() <= entry.size && input.associated.size() <= kLongestAssociated)
-            return true;
-        drop(entry);
-        return false;
+    // Whether it has been made for this input, so that seal() or open() may follow. From now on it
+    // is for the record after next, which is expected to be as long as this one. That suits a burst
+    // too: its first message has a record of its own, and the rest share the next.
+    [[nodiscard]] bool spend(Keystream& stream, const AeadInput& input) {
+        const bool serves = stream.is_made && input.text.size() <= stream.size &&
+                            input.associated.size() <= Keystream::kLongestAssociated &&
+                            std::memcmp(&stream.nonce, &input.nonce, sizeof(Nonce)) == 0;
+        stream.is_made = false;
+        stream.key = input.key.data();
+        stream.nonce = input.nonce;
+        stream.size = input.text.size();
+        if (!stream.is_queued && end_ - first_ < queue_.size()) {
+            stream.is_queued = true;
+            queue_[end_++ % queue_.size()] = &stream;
+        }
+        return serves;
     }
-    void seal(const AeadInput& input, Byte* ciphertext, std::span<Byte, kTagSize> tag);
-    [[nodiscard]] bool open(const AeadInput& input, std::span<const Byte, kTagSize> tag,
+    void seal(Keystream& stream, const AeadInput& input, Byte* ciphertext, Byte* tag);
+    [[nodiscard]] bool open(Keystream& stream, const AeadInput& input, const Byte* tag,
                             Byte* plaintext);
 
-  private:
-    struct alignas(64) Entry {
-        std::array<Byte, kBlock + kLongestText> blocks; // the Poly1305 key begins the first
-        const Byte* key;
-        Nonce nonce;
-        std::size_t size; // of the longest text that it serves
-    };
-    using Entries = std::array<std::array<Entry, 2>, 16>;
-    class Transcript;
+    // Makes one, so that a record which arrives meanwhile waits little.
+    void step() {
+        if (first_ != end_)
+            make(*queue_[first_++ % queue_.size()]);
+    }
 
-    std::array<Entry, 2>& pair_of(KeyView key) {
-        return (*entries_)[place_of(key) % entries_->size()];
-    }
-    Entry& entry_of(KeyView key, const Nonce& nonce) {
-        return pair_of(key)[nonce[kNonceCounterAt] % 2];
-    }
-    static void apply(const Entry& entry, ConstBytes input, Byte* output);
-    static void drop(Entry& entry) {
-        wipe({entry.blocks.data(), kBlock + entry.size});
-        entry.key = nullptr;
-        entry.size = 0;
-    }
+  private:
+    void make(Keystream& stream);
+    void authenticate(Keystream& stream, const AeadInput& input, Byte* tag);
 
     CipherHalves* halves_;
-    Guarded<Entries> entries_; // from the first prepare
+    std::array<Keystream*, 256> queue_{};
+    std::size_t first_ = 0;
+    std::size_t end_ = 0;
 };
 
 } // namespace mpisecure

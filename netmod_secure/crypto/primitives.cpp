@@ -42,10 +42,6 @@ bool equal_in_constant_time(ConstBytes left, ConstBytes right) {
            sodium_memcmp(left.data(), right.data(), left.size()) == 0;
 }
 
-bool same_key(KeyView left, KeyView right) {
-    return crypto_verify_32(left.data(), right.data()) == 0;
-}
-
 bool same_tag(std::span<const Byte, 16> left, std::span<const Byte, 16> right) {
     return crypto_verify_16(left.data(), right.data()) == 0;
 }

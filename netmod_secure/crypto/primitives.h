@@ -15,7 +15,6 @@ void start_libsodium();
 
 void wipe(Bytes bytes);
 [[nodiscard]] bool equal_in_constant_time(ConstBytes left, ConstBytes right);
-[[nodiscard]] bool same_key(KeyView left, KeyView right);
 [[nodiscard]] bool same_tag(std::span<const Byte, 16> left, std::span<const Byte, 16> right);
 void fill_randomly(Bytes output);
 std::uint64_t random_number();

@@ -2,7 +2,7 @@
 
 #include "base/non_copyable.h"
 #include "crypto/cipher.h"
-#include "crypto/keystream.h"
+#include "crypto/key_state.h"
 #include "crypto/traces.h"
 
 #include <string>
@@ -10,15 +10,16 @@
 namespace mpisecure {
 
 // One library's code for one cipher. The output has room for as many
-// bytes as the input text, and does not overlap it. A tag has tag_size() bytes. Not for concurrent
-// use.
+// bytes as the input text. It may be the text itself, and otherwise does not overlap it. A tag has
+// tag_size() bytes. Not for concurrent use.
 class Provider : NonCopyable, protected CipherHalves {
   public:
-    explicit Provider(Cipher cipher) : cipher_(cipher), tag_size_(tag_size_of(cipher)) {}
+    explicit Provider(Cipher cipher)
+        : cipher_(cipher), lends_states_(cipher == Cipher::chacha20poly1305) {}
     virtual ~Provider() = default;
 
     [[nodiscard]] Cipher cipher() const { return cipher_; }
-    [[nodiscard]] std::size_t tag_size() const { return tag_size_; }
+    [[nodiscard]] std::size_t tag_size() const { return tag_size_of(cipher_); }
     [[nodiscard]] virtual std::string_view name() const = 0;
     [[nodiscard]] virtual std::string version() const = 0;
 
@@ -26,6 +27,8 @@ class Provider : NonCopyable, protected CipherHalves {
     void leave_long_texts_to(std::unique_ptr<Provider> other, std::size_t least_size) {
         for_long_texts_ = std::move(other);
         least_long_size_ = least_size;
+        lends_states_ = lends_states_ || for_long_texts_->lends_states_;
+        shallow_below_ = std::min(shallow_below_, least_size);
     }
     // That one, or else this.
     [[nodiscard]] const Provider& for_long_texts() const {
@@ -33,8 +36,8 @@ class Provider : NonCopyable, protected CipherHalves {
     }
 
     void seal(const AeadInput& input, Byte* ciphertext, Bytes tag) {
-        if (ahead_.serves(input))
-            return ahead_.seal(input, ciphertext, tag.first<kTagSize>());
+        if (Keystream* stream = keystream_for(input))
+            return ahead_.seal(*stream, input, ciphertext, tag.data());
         library_for(input.text.size()).encrypt(input, ciphertext, tag);
         wipe_traces(stack_to_wipe(input.text.size()));
     }
@@ -42,8 +45,8 @@ class Provider : NonCopyable, protected CipherHalves {
     // On failure the output holds zeros, never unauthenticated text.
     [[nodiscard]] bool open(const AeadInput& input, ConstBytes tag, Byte* plaintext) {
         bool authentic = false;
-        if (ahead_.serves(input)) {
-            authentic = ahead_.open(input, tag.first<kTagSize>(), plaintext);
+        if (Keystream* stream = keystream_for(input)) {
+            authentic = ahead_.open(*stream, input, tag.data(), plaintext);
         } else {
             authentic = library_for(input.text.size()).decrypt(input, tag, plaintext);
             wipe_traces(stack_to_wipe(input.text.size()));
@@ -53,46 +56,48 @@ class Provider : NonCopyable, protected CipherHalves {
         return authentic;
     }
 
-    // Makes a short record with this nonce, and of up to this size, quicker. The key must
-    // stay as it is, where it is, until forget().
-    void prepare(KeyView key, const Nonce& nonce, std::size_t text_size) {
-        if (cipher_ == Cipher::chacha20poly1305)
-            ahead_.prepare(key, nonce, text_size);
+    // A state makes a key's short records quicker. `last` is what this call gave the last time. The
+    // key must stay as it is, where it is, until take_back(). Null if there is none for it.
+    KeyState* state_for(KeyView key, KeyState* last) {
+        return !lends_states_ || KeyStates::renew(last, key) ? last : states_.lend(key);
     }
-
-    // Wipes whatever has been kept of the key at this address.
-    void forget(KeyView key) {
-        ahead_.forget(key);
-        forget_expansion(key);
-        if (for_long_texts_)
-            for_long_texts_->forget(key);
-    }
-
-    // Other threads will run the same library meanwhile.
-    virtual void note_concurrent_use() {}
+    void take_back(KeyState* state, KeyView key) { states_.take_back(state, key); }
+    // For when there is nothing else to do.
+    void work_ahead() { ahead_.step(); }
 
     [[nodiscard]] std::size_t stack_to_wipe(std::size_t text_size) const {
-        return text_size < std::min(shallow_below_, least_long_size_) ? kShallowCipherStack
-                                                                      : kCipherStack;
+        return text_size < shallow_below_ ? shallow_stack_ : kCipherStack;
     }
 
   protected:
-    // For a library that needs less than kShallowCipherStack for a text below that size.
-    void use_shallow_stack(std::size_t below) { shallow_below_ = below; }
+    // For a library that needs less stack than that for a text below that size.
+    void use_shallow_stack(std::size_t depth, std::size_t below) {
+        shallow_stack_ = depth;
+        shallow_below_ = below;
+    }
+    // For a library that keeps a key's expansion in its state.
+    void use_key_states() { lends_states_ = true; }
 
   private:
+    Keystream* keystream_for(const AeadInput& input) {
+        if (input.state == nullptr || cipher_ != Cipher::chacha20poly1305)
+            return nullptr;
+        Keystream& stream = input.state->keystreams[input.nonce[kNonceCounterAt] % 2];
+        return ahead_.spend(stream, input) ? &stream : nullptr;
+    }
     Provider& library_for(std::size_t text_size) {
         return text_size < least_long_size_ ? *this : *for_long_texts_;
     }
-    virtual void forget_expansion(KeyView /*key*/) {}
     virtual void encrypt(const AeadInput& input, Byte* ciphertext, Bytes tag) = 0;
     virtual bool decrypt(const AeadInput& input, ConstBytes tag, Byte* plaintext) = 0;
 
     Cipher cipher_;
-    std::size_t tag_size_;
+    bool lends_states_;
+    std::size_t shallow_stack_ = kCipherStack;
     std::size_t shallow_below_ = 0;
     std::size_t least_long_size_ = SIZE_MAX;
     std::unique_ptr<Provider> for_long_texts_;
+    KeyStates states_;
     KeystreamAhead ahead_{*this};
 };
 

@@ -40,6 +40,20 @@ Sealed seal_with(Provider& provider, ConstBytes text) {
     return sealed;
 }
 
+// In place, and after a record whose counter is lower by two.
+Sealed seal_with_state(Provider& provider, ConstBytes text) {
+    Sealed sealed{{text.begin(), text.end()}, std::vector<Byte>(provider.tag_size())};
+    AeadInput input = input_for(sealed.ciphertext);
+    input.state = provider.state_for(input.key, nullptr);
+    AeadInput earlier = input;
+    earlier.nonce[kNonceCounterAt] -= 2;
+    provider.seal(earlier, std::vector<Byte>(text.size()).data(), sealed.tag);
+    provider.work_ahead();
+    provider.seal(input, sealed.ciphertext.data(), sealed.tag);
+    provider.take_back(input.state, input.key);
+    return sealed;
+}
+
 bool agrees(Provider& provider, Provider& reference, ConstBytes text) {
     Sealed sealed = seal_with(provider, text);
     std::vector<Byte> opened(text.size());
@@ -47,9 +61,7 @@ bool agrees(Provider& provider, Provider& reference, ConstBytes text) {
         !provider.open(input_for(sealed.ciphertext), sealed.tag, opened.data()) ||
         !std::ranges::equal(opened, text))
         return false;
-    const AeadInput input = input_for(text);
-    provider.prepare(input.key, input.nonce, text.size());
-    if (seal_with(provider, text) != sealed)
+    if (seal_with_state(provider, text) != sealed)
         return false;
     sealed.tag.back() ^= 1;
     return !provider.open(input_for(sealed.ciphertext), sealed.tag, opened.data());

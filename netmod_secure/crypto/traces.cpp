@@ -1,13 +1,13 @@
 #include "crypto/traces.h"
 
-#include <sodium.h>
+#include <alloca.h>
 
 namespace mpisecure {
 namespace {
 
 // Any call may clobber these registers, so no caller has anything in them.
 #if defined(__x86_64__)
-[[gnu::noinline]] void wipe_vector_registers() {
+void wipe_vector_registers() {
     if (__builtin_cpu_supports("avx512vl") != 0)
         asm volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
                      "vpxord %xmm\\n, %xmm\\n, %xmm\\n\n"
@@ -25,9 +25,9 @@ namespace {
 
 } // namespace
 
-void wipe_traces(std::size_t stack_depth) {
+[[gnu::noinline]] void wipe_traces(std::size_t stack_depth) {
     wipe_vector_registers();
-    sodium_stackzero(stack_depth);
+    explicit_bzero(alloca(stack_depth), stack_depth);
 }
 
 } // namespace mpisecure

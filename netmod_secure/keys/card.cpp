@@ -28,7 +28,7 @@ void check_form(ConstBytes encoded) {
 Card::Card(ConstBytes authentic, bool of_another_job)
     : of_another_job_(of_another_job), encoded_(authentic.begin(), authentic.end()) {
     Reader in(authentic.subspan(sizeof kWireVersion));
-    fields_.cipher = static_cast<Cipher>(in.get<std::uint16_t>());
+    fields_.cipher = {static_cast<Cipher>(in.get<std::uint8_t>()), in.get<std::uint8_t>() != 0};
     fields_.id = {in.get<std::uint64_t>(), in.get<std::uint32_t>()};
     fields_.world_size = in.get<std::uint32_t>();
     copy_bytes(in.take(sizeof(PublicKey)), fields_.public_key.data());
@@ -42,7 +42,8 @@ Card Card::issue(const Secret& job_secret, const CardFields& fields, ConstBytes 
     std::vector<Byte> encoded(kFixedSize + address.size());
     Writer out(encoded);
     out.put(kWireVersion);
-    out.put(static_cast<std::uint16_t>(fields.cipher));
+    out.put(static_cast<std::uint8_t>(fields.cipher.cipher));
+    out.put(static_cast<std::uint8_t>(fields.cipher.is_auto));
     out.put(fields.id.world);
     out.put(fields.id.rank);
     out.put(fields.world_size);
@@ -50,6 +51,15 @@ Card Card::issue(const Secret& job_secret, const CardFields& fields, ConstBytes 
     out.put(address);
     out.put(authenticator_of(job_secret, out.written()));
     return {encoded, false};
+}
+
+// Both cards go into the pair's keys, so nobody can make the two agree on less.
+std::optional<Cipher> Card::cipher_with(const Card& other) const {
+    const OwnCipher& better = (cipher() > other.cipher() ? *this : other).fields_.cipher;
+    const Cipher lesser = std::min(cipher(), other.cipher());
+    if (better.cipher == lesser || (better.is_auto && id().world != other.id().world))
+        return lesser;
+    return std::nullopt;
 }
 
 bool Card::is_of_job(const Secret& job_secret, ConstBytes encoded) {

@@ -5,11 +5,12 @@
 #include "crypto/primitives.h"
 
 #include <compare>
+#include <optional>
 #include <vector>
 
 namespace mpisecure {
 
-constexpr std::uint16_t kWireVersion = 5;
+constexpr std::uint16_t kWireVersion = 6;
 
 // A cross-job card is a card and its cross-job MAC, for another world.
 constexpr std::size_t kMaxCrossJobCardSize = 16 * kKiB;
@@ -22,7 +23,7 @@ struct ProcessId {
 };
 
 struct CardFields {
-    Cipher cipher = Cipher::chacha20poly1305;
+    OwnCipher cipher;
     ProcessId id;
     std::uint32_t world_size = 0;
     PublicKey public_key{};
@@ -43,7 +44,9 @@ class Card {
     [[nodiscard]] Digest authenticator() const;
     [[nodiscard]] Digest cross_job_mac(const Secret& user_key) const;
 
-    [[nodiscard]] Cipher cipher() const { return fields_.cipher; }
+    [[nodiscard]] Cipher cipher() const { return fields_.cipher.cipher; }
+    // The one that the two processes use with each other, if they can agree.
+    [[nodiscard]] std::optional<Cipher> cipher_with(const Card& other) const;
     [[nodiscard]] ProcessId id() const { return fields_.id; }
     [[nodiscard]] std::uint32_t world_size() const { return fields_.world_size; }
     [[nodiscard]] const PublicKey& public_key() const { return fields_.public_key; }

@@ -17,7 +17,7 @@ std::uint64_t world_of(const Secret& job_secret, const Placement& placement) {
 
 } // namespace
 
-Identity::Identity(Credentials credentials, const Placement& placement, Cipher cipher,
+Identity::Identity(Credentials credentials, const Placement& placement, OwnCipher cipher,
                    ConstBytes address, Secret private_key)
     : credentials_(std::move(credentials)), private_key_(std::move(private_key)),
       card_(Card::issue(credentials_.job_secret,
@@ -66,7 +66,7 @@ Card Identity::verify_cross_job_card(ConstBytes cross_job_card) {
 }
 
 Card Identity::with_our_cipher(Card card) const {
-    if (card.cipher() != card_.cipher())
+    if (!card_.cipher_with(card))
         throw Malformed(concat("its cipher is ", name_of(card.cipher()), ", and ours is ",
                                name_of(card_.cipher()),
                                "; give every rank the same MPIR_CVAR_CH4_SECURE_CIPHER"));

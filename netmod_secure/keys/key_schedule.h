@@ -37,8 +37,8 @@ struct PairKeys {
 // This process's secrets, and the card that goes with them.
 class Identity {
   public:
-    Identity(Credentials credentials, const Placement& placement, Cipher cipher, ConstBytes address,
-             Secret private_key = Secret::random());
+    Identity(Credentials credentials, const Placement& placement, OwnCipher cipher,
+             ConstBytes address, Secret private_key = Secret::random());
 
     [[nodiscard]] const Card& card() const { return card_; }
     [[nodiscard]] SecretSource secret_source() const { return credentials_.source; }

@@ -91,6 +91,8 @@ class LinkListener {
     virtual void record_arrived(const IncomingRecord& record) = 0;
     // If so, the poll hands over nothing, and does what else it can.
     [[nodiscard]] virtual bool is_full() const { return false; }
+    // If so, a link that can do so for nothing leaves further records to the next poll.
+    [[nodiscard]] virtual bool has_enough() const { return false; }
     // The peer's process has ended, or the way to it is dead. Every record that arrived from it
     // has been handed over. Reported once. From then on the link drops records, or has no room.
     virtual void link_failed(ProcessId peer, const std::string& cause) = 0;

@@ -21,27 +21,38 @@ MatchKey pattern_of_kind(std::size_t kind, const MatchKey& message) {
 } // namespace
 
 void PostedQueue::post(Entry& entry, const MatchKey& pattern) {
-    entry.queued_ = {pattern, !fast_.add(pattern, entry), posted_++};
+    entry.queued_ = {pattern, Tier::unsearched, posted_++};
+    unsearched_.push_back(entry);
     if (log_ != nullptr) [[unlikely]]
         log_->added(entry.queued_.order);
-    if (entry.queued_.overflowed) {
-        if (overflow_.empty())
-            overflowing_from_ = entry.queued_.order;
-        overflow_.push_back(pattern, entry);
-        ++overflow_of_kind_[kind_of(pattern)];
-    }
+}
+
+[[gnu::noinline]] void PostedQueue::pass_over(Entry& entry) {
+    ++passed_over_;
+    entry.queued_.tier = fast_.add(entry.queued_.key, entry) ? Tier::fast : Tier::overflow;
+    if (entry.queued_.tier == Tier::fast)
+        return;
+    if (overflow_.empty())
+        overflowing_from_ = entry.queued_.order;
+    overflow_.push_back(entry.queued_.key, entry);
+    ++overflow_of_kind_[kind_of(entry.queued_.key)];
 }
 
 void PostedQueue::remove(Entry& entry) {
     if (log_ != nullptr) [[unlikely]]
         log_->removed(entry.queued_.order);
-    if (!entry.queued_.overflowed)
+    entry.queued_.tier == Tier::unsearched ? entry.unlink() : remove_passed_over(entry);
+}
+
+[[gnu::noinline]] void PostedQueue::remove_passed_over(Entry& entry) {
+    --passed_over_;
+    if (entry.queued_.tier == Tier::fast)
         return fast_.remove(entry);
     overflow_.remove(entry.queued_.key, entry);
     --overflow_of_kind_[kind_of(entry.queued_.key)];
 }
 
-PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
+[[gnu::noinline]] PostedQueue::Entry* PostedQueue::find_passed_over(MatchKey message) const {
     Entry* earliest = fast_.find(
         [&](const MatchKey& pattern, const Entry& /*any*/) { return matches(pattern, message); });
     const bool settled =
@@ -54,6 +65,17 @@ PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
             (earliest == nullptr || entry->queued_.order < earliest->queued_.order))
             earliest = entry;
     }
+    return earliest;
+}
+
+PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
+    Entry* earliest = passed_over_ != 0 ? find_passed_over(message) : nullptr;
+    while (earliest == nullptr && !unsearched_.empty()) {
+        if (matches(unsearched_.front().queued_.key, message))
+            earliest = &unsearched_.front();
+        else
+            pass_over(unsearched_.pop_front());
+    }
     if (log_ != nullptr) [[unlikely]]
         earliest != nullptr ? log_->found(earliest->queued_.order) : log_->missed();
     if (earliest != nullptr)
@@ -62,19 +84,32 @@ PostedQueue::Entry* PostedQueue::take_match(const MatchKey& message) {
 }
 
 void UnexpectedQueue::add(Entry& entry, const MatchKey& message) {
-    entry.queued_ = {message, !fast_.add(message, entry), added_++};
+    entry.queued_ = {message, Tier::unsearched, added_++};
+    entry.places_[0].entry = &entry;
+    unsearched_.push_back(entry.places_[0]);
     if (log_ != nullptr) [[unlikely]]
         log_->added(entry.queued_.order);
-    for (std::size_t kind = 0; entry.queued_.overflowed && kind < kPatternKinds; ++kind) {
+}
+
+[[gnu::noinline]] void UnexpectedQueue::pass_over(Entry& entry) {
+    ++passed_over_;
+    entry.queued_.tier = fast_.add(entry.queued_.key, entry) ? Tier::fast : Tier::overflow;
+    for (std::size_t kind = 0; entry.queued_.tier == Tier::overflow && kind < kPatternKinds;
+         ++kind) {
         entry.places_[kind].entry = &entry;
-        overflow_.push_back(pattern_of_kind(kind, message), entry.places_[kind]);
+        overflow_.push_back(pattern_of_kind(kind, entry.queued_.key), entry.places_[kind]);
     }
 }
 
 void UnexpectedQueue::remove(Entry& entry) {
     if (log_ != nullptr) [[unlikely]]
         log_->removed(entry.queued_.order);
-    if (!entry.queued_.overflowed)
+    entry.queued_.tier == Tier::unsearched ? entry.places_[0].unlink() : remove_passed_over(entry);
+}
+
+[[gnu::noinline]] void UnexpectedQueue::remove_passed_over(Entry& entry) {
+    --passed_over_;
+    if (entry.queued_.tier == Tier::fast)
         return fast_.remove(entry);
     for (std::size_t kind = 0; kind < kPatternKinds; ++kind)
         overflow_.remove(pattern_of_kind(kind, entry.queued_.key), entry.places_[kind]);
@@ -89,7 +124,8 @@ UnexpectedQueue::Entry* UnexpectedQueue::take_match(const MatchKey& pattern) {
     return earliest;
 }
 
-UnexpectedQueue::Entry* UnexpectedQueue::find(const MatchKey& pattern) const {
+[[gnu::noinline]] UnexpectedQueue::Entry*
+UnexpectedQueue::find_passed_over(MatchKey pattern) const {
     Entry* fast = fast_.find(
         [&](const MatchKey& message, const Entry& /*any*/) { return matches(pattern, message); });
     const auto* place =
@@ -97,6 +133,17 @@ UnexpectedQueue::Entry* UnexpectedQueue::find(const MatchKey& pattern) const {
     if (place == nullptr || (fast != nullptr && fast->queued_.order < place->entry->queued_.order))
         return fast;
     return place->entry;
+}
+
+UnexpectedQueue::Entry* UnexpectedQueue::find(const MatchKey& pattern) {
+    Entry* earliest = passed_over_ != 0 ? find_passed_over(pattern) : nullptr;
+    while (earliest == nullptr && !unsearched_.empty()) {
+        if (matches(pattern, unsearched_.front().entry->queued_.key))
+            earliest = unsearched_.front().entry;
+        else
+            pass_over(*unsearched_.pop_front().entry);
+    }
+    return earliest;
 }
 
 } // namespace mpisecure

@@ -1,6 +1,7 @@
-// MPI's matching rules, in constant time at any depth. An entry goes into a small fast
-// tier if that has room, and else into hashed overflow; its number keeps the order across
-// the two. A message matches four patterns: its own key, and that key with the source, the
+// MPI's matching rules, in constant time on average, at any depth. Most entries match in their
+// order of arrival, so they wait in a plain list. One that a search has passed over goes into a
+// small fast tier if that has room, and else into hashed overflow; its number keeps the order
+// across the two. A message matches four patterns: its own key, and that key with the source, the
 // tag or both as kAny.
 #pragma once
 
@@ -19,10 +20,12 @@ struct MatchOptions {
     SearchLog* log = nullptr;
 };
 
+enum class Tier : std::uint8_t { unsearched, fast, overflow };
+
 // What both queues keep in an entry.
 struct Queued {
     MatchKey key;
-    bool overflowed = false;
+    Tier tier = Tier::unsearched;
     std::uint64_t order = 0;
 };
 
@@ -44,6 +47,12 @@ class PostedQueue {
     Entry* take_match(const MatchKey& message);
 
   private:
+    void pass_over(Entry& entry);
+    [[nodiscard]] Entry* find_passed_over(MatchKey message) const;
+    void remove_passed_over(Entry& entry);
+
+    List<Entry> unsearched_;
+    std::size_t passed_over_ = 0;
     FastTier<Entry> fast_;
     SearchLog* log_;
     KeyedQueues overflow_;
@@ -71,11 +80,17 @@ class UnexpectedQueue {
     void remove(Entry& entry);
 
     // The earliest message that matches.
-    [[nodiscard]] Entry* find(const MatchKey& pattern) const;
+    Entry* find(const MatchKey& pattern);
     // The same, and removes it.
     Entry* take_match(const MatchKey& pattern);
 
   private:
+    void pass_over(Entry& entry);
+    [[nodiscard]] Entry* find_passed_over(MatchKey pattern) const;
+    void remove_passed_over(Entry& entry);
+
+    List<Entry::Place> unsearched_;
+    std::size_t passed_over_ = 0;
     FastTier<Entry> fast_;
     SearchLog* log_;
     KeyedQueues overflow_;

@@ -7,6 +7,7 @@ namespace {
 
 // Time for a receiver that is polling to open a few records.
 constexpr std::chrono::microseconds kWaitForRoom(500);
+constexpr unsigned kLoopsPerPoll = 8;
 
 MatchOptions matching(const Settings& settings, SearchLog& log) {
     return {settings.match_capacity, settings.match_profile.empty() ? nullptr : &log};
@@ -17,12 +18,11 @@ MatchOptions matching(const Settings& settings, SearchLog& log) {
 Engine::Engine(const Settings& settings, Provider& provider, Identity& identity,
                Transport& transport, std::size_t ranks_on_host, Upcalls& upcalls)
     : upcalls_(upcalls), provider_(provider), identity_(identity), transport_(transport),
-      peers_(identity, provider, {settings.rekey_bytes, settings.rekey_records}, upcalls,
-             counters_),
+      peers_(identity, provider, settings, upcalls, counters_),
       thread_pool_(
           provider, [&upcalls] { return upcalls.make_provider(); }, settings.helper_threads,
           ranks_on_host),
-      outbox_({transport, loopback_}, upcalls, identity, peers_, prefetch_, thread_pool_, counters_,
+      outbox_({transport, loopback_}, upcalls, identity, peers_, thread_pool_, counters_,
               settings.record_size),
       limits_(settings.eager_limit, upcalls, counters_),
       sender_(outbox_, upcalls, limits_, counters_),
@@ -34,7 +34,7 @@ Engine::Engine(const Settings& settings, Provider& provider, Identity& identity,
       termination_(sender_, peers_, card().id().rank, card().world_size()),
       disconnects_(sender_, outbox_, upcalls), parallel_open_(thread_pool_),
       inbox_(peers_, {sender_, receiver_, limits_, grants_, termination_, disconnects_, upcalls},
-             parallel_open_, prefetch_, counters_, card().id().rank) {
+             parallel_open_, counters_, card().id().rank) {
     transport.start(identity);
 }
 
@@ -73,6 +73,7 @@ Counters Engine::counters() const {
 Peer& Engine::contact(std::uint32_t rank) {
     Peer* found = nullptr;
     guarded([&] { found = &peers_.of_rank(rank); });
+    self_ = peers_.find(card().id().rank);
     return *found;
 }
 
@@ -94,16 +95,39 @@ const Card& Engine::card_of(Peer& peer) {
     return *found;
 }
 
-Sent Engine::try_send(Peer& to, const Envelope& envelope, const Data& data, Gather gather) {
+[[gnu::flatten]] Sent Engine::try_send(Peer& to, const Envelope& envelope, const Data& data,
+                                       Gather gather) {
     if (busy_)
         return MPISECURE_NOT_SENT;
     // A program that only ever starts sends would otherwise queue them all.
     if (to.send.has_backlog()) [[unlikely]]
-        advance();
+        catch_up();
     Sent sent = MPISECURE_NOT_SENT;
+    if (&to == self_ && copy_to_self(envelope, data)) [[unlikely]]
+        return MPISECURE_SENT;
     guarded([&] { sent = sender_.send_small(to, envelope, data, gather); });
     limits_.note_leaving();
     return sent;
+}
+
+// Straight into a posted receive, unless an earlier message is still on its way.
+[[gnu::noinline]] bool Engine::copy_to_self(const Envelope& envelope, const Data& data) {
+    if (data.layout != nullptr || self_->send.has_queued() || !loopback_.drain() ||
+        inbox_.has_parked())
+        return false;
+    bool copied = false;
+    guarded(
+        [&] { copied = receiver_.deliver_if_posted(envelope, bytes_at(data.address, data.size)); });
+    counters_.eager_sends += copied ? 1 : 0;
+    report_finished();
+    return copied;
+}
+
+void Engine::end_bursts() {
+    if (has_gathered() && !busy_)
+        guarded([&] { sender_.end_round(); });
+    else if (!has_gathered())
+        sender_.end_round();
 }
 
 SendOp* Engine::queue_send(Peer& to, const Envelope& envelope, const Payload& payload,
@@ -152,7 +176,7 @@ void Engine::send_to(std::uint32_t rank, const Envelope& envelope, const Payload
                      SendMode mode, Completion completion) {
     Peer& to = peer(rank);
     if (mode != SendMode::synchronous &&
-        try_send(to, envelope, payload, Gather::no) != MPISECURE_NOT_SENT)
+        try_send(to, envelope, payload, collectives_gather_) != MPISECURE_NOT_SENT)
         report(completion, {});
     else
         queue_send(to, envelope, payload, mode, completion);
@@ -231,6 +255,7 @@ void Engine::open(std::span<const BlockToOpen> batch) {
 }
 
 bool Engine::poll_links() {
+    had_receives_ = counters_.posted.now != 0;
     const bool arrived = transport_.poll(*this);
     link_events_ += arrived ? 1 : 0;
     inbox_.take_first_records();
@@ -240,7 +265,8 @@ bool Engine::poll_links() {
 bool Engine::poll() {
     const bool unparked = inbox_.take_parked();
     const bool looped = loopback_.poll(*this);
-    const bool arrived = poll_links();
+    // A system call costs more than a message to this process, so those go first, but not for ever.
+    const bool arrived = (!looped || ++loops_ % kLoopsPerPoll == 0) && poll_links();
     if (!parallel_open_.empty()) {
         for (std::size_t polls = 0;
              polls < CipherThreadPool::kMostTasks && parallel_open_.wants_more() && poll_links();
@@ -271,7 +297,7 @@ bool Engine::advance() {
         sender_.end_round();
         arrived = poll();
         if (!arrived && !sender_.has_ready_peer())
-            prefetch_.step();
+            provider_.work_ahead();
         sender_.retry_blocked();
         outbox_.report_new_links();
         if (!disconnects_.done()) [[unlikely]]

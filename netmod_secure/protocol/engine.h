@@ -36,6 +36,10 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
         return known != nullptr ? *known : contact(rank);
     }
     Peer& peer(ConstBytes cross_job_card);
+    [[nodiscard]] const Provider& provider_for(ProcessId id) const {
+        const Peer* known = peers_.find(id);
+        return known != nullptr ? known->sealer.provider() : provider_;
+    }
     // It lasts until the next call.
     const Card& card_of(Peer& peer);
 
@@ -53,6 +57,8 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     SendOp* start_send_later(Peer& to, const Envelope& envelope, const Payload& payload,
                              bool synchronous, Completion completion);
     ReceiveOp* start_receive(const MatchKey& pattern, const Data& data, Completion completion);
+    // Before a receive that blocks. Sends what has been gathered.
+    void end_bursts();
     // A send to this same process is cancelled at once, unless it has matched.
     void cancel(SendOp& op);
     void cancel(ReceiveOp& op);
@@ -71,7 +77,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     void send_header(std::uint32_t rank, std::uint16_t handler, ConstBytes header) override {
         send_active(peer(rank), handler, header, {}, {});
     }
-    void catch_up() override { advance(); }
+    [[gnu::noinline]] void catch_up() override { advance(); }
     // Looking first keeps the searches that find nothing out of the matching profile.
     Message* take(const MatchKey& pattern) override {
         return unexpected_.find(pattern) != nullptr ? matched_probe(pattern) : nullptr;
@@ -98,7 +104,10 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     // For the progress thread, which makes its calls between two of these.
     void set_caller(Caller caller) { inbox_.set_caller(caller); }
     bool progress_while_away() { return advance(); }
-    void note_progress_thread() { limits_.stop_adapting(); }
+    void note_progress_thread() {
+        limits_.stop_adapting();
+        collectives_gather_ = MPISECURE_IN_A_ROW;
+    }
     // The program's next call fails with it.
     void keep_failure(std::exception_ptr failure) {
         failure_ = failure_ ? failure_ : std::move(failure);
@@ -142,6 +151,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     Peer& contact(std::uint32_t rank);
     SendOp* queue_send(Peer& to, const Envelope& envelope, const Payload& payload, SendMode mode,
                        Completion completion);
+    bool copy_to_self(const Envelope& envelope, const Data& data);
     bool advance();
     bool poll();
     bool poll_links();
@@ -159,6 +169,9 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
         upcalls_.link_changed(id, name, why);
     }
     [[nodiscard]] bool is_full() const override { return inbox_.is_full(); }
+    [[nodiscard]] bool has_enough() const override {
+        return had_receives_ && counters_.posted.now == 0;
+    }
     void stream_damaged(ProcessId id, const char* reason) override { inbox_.refuse(id, reason); }
 
     Upcalls& upcalls_;
@@ -171,7 +184,6 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     SearchLog posted_searches_;
     SearchLog unexpected_searches_;
     PeerTable peers_;
-    KeystreamPrefetch prefetch_;
     CipherThreadPool thread_pool_;
     BlockCipher block_cipher_{provider_, thread_pool_, counters_};
     Outbox outbox_;
@@ -186,8 +198,12 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     Inbox inbox_;
     std::vector<Loss> losses_; // that have yet to be judged
     std::uint64_t link_events_ = 0;
+    Peer* self_ = nullptr; // once it has been contacted
+    Gather collectives_gather_ = MPISECURE_ALONE;
+    unsigned loops_ = 0;
     std::exception_ptr failure_;
     bool busy_ = false;
+    bool had_receives_ = false; // when the poll began
 };
 
 } // namespace mpisecure

@@ -28,6 +28,8 @@ enum class Type : std::uint8_t {
     short_eager,
     port,
     suspend,
+    synchronous,
+    matched,
 };
 
 // The payload of a data or active frame follows in the same record up to this
@@ -84,6 +86,21 @@ struct Rts {
     std::uint32_t send_id;
     std::uint64_t size;
     auto fields() { return std::tie(envelope, send_id, size); }
+};
+
+// An RTS that brings its message along. It is answered with Matched.
+struct Synchronous {
+    static constexpr Type kType = Type::synchronous;
+    mpisecure_envelope envelope;
+    std::uint32_t send_id;
+    std::uint32_t size;
+    auto fields() { return std::tie(envelope, send_id, size); }
+};
+
+struct Matched {
+    static constexpr Type kType = Type::matched;
+    std::uint32_t send_id;
+    auto fields() { return std::tie(send_id); }
 };
 
 struct Cts {
@@ -150,7 +167,8 @@ struct LongEager {
     static constexpr Type kType = Type::long_eager;
     mpisecure_envelope envelope;
     std::uint32_t size;
-    auto fields() { return std::tie(envelope, size); }
+    std::uint8_t granted; // or else it spends credit
+    auto fields() { return std::tie(envelope, size, granted); }
 };
 
 struct LimitRequest {

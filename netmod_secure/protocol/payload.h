@@ -8,17 +8,14 @@ namespace mpisecure {
 
 using Envelope = mpisecure_envelope;
 using Data = mpisecure_data;
+using Gather = mpisecure_gather;
 using Sent = mpisecure_sent;
 using Status = mpisecure_status;
 using Completion = mpisecure_completion;
 
 class ForwardedBlock;
 
-enum class SendMode : std::uint8_t {
-    standard,
-    synchronous,
-    eager, // as standard, but up to kMaxEagerSize unless EAGER_LIMIT says otherwise
-};
+enum class SendMode : bool { standard, synchronous };
 
 // The program's data, or else a collective's sealed block of that size.
 struct Payload : Data {
@@ -48,7 +45,7 @@ template <class Op>
 class Finished {
   public:
     void add(Op& op) {
-        (op.completion.on_any_thread ? for_any_thread_ : for_program_).push_back(op);
+        (op.completion.when == MPISECURE_ANYWHERE ? for_any_thread_ : for_program_).push_back(op);
         ++size_;
     }
     [[nodiscard]] std::size_t size() const { return size_; }

@@ -1,5 +1,7 @@
 #include "protocol/peer_table.h"
 
+#include "crypto/providers.h"
+
 namespace mpisecure {
 
 Peer& PeerTable::of_cross_job_card(ConstBytes cross_job_card) {
@@ -56,12 +58,20 @@ Peer& PeerTable::admit(Card card) {
             kept = std::make_unique<Card>(std::move(card));
         return *known;
     }
+    Provider& provider = provider_for(own.cipher_with(card).value());
     PairKeys keys = identity_.keys_for(card);
     auto peer =
-        std::make_unique<Peer>(std::move(card), std::move(keys), provider_, own.id(), limits_);
+        std::make_unique<Peer>(std::move(card), std::move(keys), provider, own.id(), limits_);
     contacted_.push_back(peer.get());
     ++counters_.peers;
     return *((ours ? ranks_[id.rank] : foreign_[id]) = std::move(peer));
+}
+
+Provider& PeerTable::provider_for(Cipher cipher) {
+    if (cipher == provider_.cipher())
+        return provider_;
+    auto& lesser = lesser_providers_[cipher];
+    return *(lesser ? lesser : lesser = choose_provider(library_, cipher));
 }
 
 Peer* PeerTable::find_foreign(ProcessId id) const {

@@ -4,6 +4,7 @@
 #include "protocol/counters.h"
 #include "protocol/peer.h"
 #include "protocol/upcalls.h"
+#include "settings/settings.h"
 
 #include <map>
 
@@ -12,14 +13,13 @@ namespace mpisecure {
 // Finds peers, and makes each at first contact. One never contacted costs a pointer.
 class PeerTable : NonCopyable {
   public:
-    PeerTable(Identity& identity, Provider& provider, RekeyLimits limits, Upcalls& upcalls,
+    PeerTable(Identity& identity, Provider& provider, const Settings& settings, Upcalls& upcalls,
               Counters& counters)
-        : identity_(identity), provider_(provider), limits_(limits), upcalls_(upcalls),
-          counters_(counters), ranks_(identity.card().world_size()) {}
+        : identity_(identity), provider_(provider),
+          library_(settings.provider), limits_{settings.rekey_bytes, settings.rekey_records},
+          upcalls_(upcalls), counters_(counters), ranks_(identity.card().world_size()) {}
 
     [[nodiscard]] ProcessId own_id() const { return identity_.card().id(); }
-
-    [[nodiscard]] Cipher cipher() const { return provider_.cipher(); }
 
     [[nodiscard]] Peer* find(std::uint32_t rank) const {
         return rank < ranks_.size() ? ranks_[rank].get() : nullptr;
@@ -67,9 +67,12 @@ class PeerTable : NonCopyable {
     Peer* other_sender_of(const RecordHeader& header);
     Peer& contact(std::uint32_t rank);
     Peer& admit(Card card);
+    Provider& provider_for(Cipher cipher);
 
     Identity& identity_;
     Provider& provider_;
+    std::string library_;
+    std::map<Cipher, std::unique_ptr<Provider>> lesser_providers_; // for other worlds
     RekeyLimits limits_;
     Upcalls& upcalls_;
     Counters& counters_;

@@ -21,6 +21,13 @@ struct mpisecure_data {
     void* layout;
 };
 
+/* Whether a small message may wait, to share a record with those that follow it. */
+enum mpisecure_gather {
+    MPISECURE_ALONE,
+    MPISECURE_UNTIL_WAIT, /* until the program waits for it */
+    MPISECURE_IN_A_ROW,   /* its send blocks, so only if many have come just before it */
+};
+
 /* What became of a small message. */
 enum mpisecure_sent {
     MPISECURE_NOT_SENT,
@@ -50,12 +57,17 @@ struct mpisecure_status {
     size_t received;
 };
 
+/* When an operation reports its end, and releases its layout. */
+enum mpisecure_when {
+    MPISECURE_AFTER_POLL, /* in one of the program's calls, where it may call the core again */
+    MPISECURE_IN_LINE,    /* the same, but perhaps inside the core, which it must not call */
+    MPISECURE_ANYWHERE,   /* that, or on the progress thread */
+};
+
 /* How every operation reports its end: by one call of `done`, unless that is null. A send's
  * status has only its outcome. */
 struct mpisecure_completion {
     void (*done)(void* context, const struct mpisecure_status* status);
     void* context;
-    /* The progress thread may make that call, and release the layout. Otherwise both wait for the
-     * program's next call. */
-    bool on_any_thread;
+    enum mpisecure_when when;
 };

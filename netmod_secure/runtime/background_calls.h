@@ -13,7 +13,7 @@ struct RunningCall : ListNode {
 
     std::unique_ptr<Collective> collective;
     bool finished = false;
-    std::fenv_t floating_point{}; // the program's, so that a sum has the same bits on any thread
+    femode_t floating_point{}; // the program's, so that a sum has the same bits on any thread
 };
 
 // The non-blocking calls that run none of the program's code.
@@ -22,7 +22,7 @@ class BackgroundCalls {
     // It stays until it has finished, or is unlinked.
     void add(RunningCall& call) {
         if (reduces(call))
-            (void)std::fegetenv(&call.floating_point);
+            (void)fegetmode(&call.floating_point);
         calls_.push_back(call);
     }
     [[nodiscard]] bool empty() const { return calls_.empty(); }
@@ -32,7 +32,7 @@ class BackgroundCalls {
         while (!calls_.empty()) {
             RunningCall& call = calls_.pop_front();
             if (reduces(call))
-                (void)std::fesetenv(&call.floating_point);
+                (void)fesetmode(&call.floating_point);
             if (!call.step())
                 unfinished.push_back(call);
         }

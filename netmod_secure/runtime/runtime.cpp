@@ -43,7 +43,8 @@ Runtime::Runtime(const Settings& settings, const Placement& placement)
       on_one_host_(placement.ranks_on_host == placement.size), cards_(placement),
       transports_(settings, placement),
       engine_(settings, *provider_,
-              identity_.emplace(std::move(credentials_), placement, provider_->cipher(),
+              identity_.emplace(std::move(credentials_), placement,
+                                OwnCipher(provider_->cipher(), settings.cipher_is_auto),
                                 transports_.address()),
               transports_, placement.ranks_on_host, *this) {
     begin_audit(settings, placement, *identity_, transports_.devices());
@@ -214,10 +215,11 @@ void Runtime::connected(ProcessId peer, const std::string& link, Protection prot
         warn_once_in_job(transports_.tcp_fallback_warning(peer));
     if (!settings_.verbose)
         return;
+    const Provider& provider = engine_.provider_for(peer);
     const std::string how =
         protection == Protection::clear
             ? "unsealed"
-            : concat("with ", name_of(provider_->cipher()), " (", library_names(*provider_), ")");
+            : concat("with ", name_of(provider.cipher()), " (", library_names(provider), ")");
     mpisecure_upcall_note(concat("sending to rank ", peer.rank, " ", how, " over ", link).c_str());
 }
 

@@ -27,7 +27,7 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
          const std::string choice =
              value.choice({"chacha20poly1305", "aes256gcm", "aegis256", "aegis128l", "auto"});
          settings.cipher_is_auto = choice == "auto";
-         for (const Cipher cipher : {Cipher::aes256gcm, Cipher::aegis256, Cipher::aegis128l})
+         for (const Cipher cipher : kCiphers)
              if (choice == setting_for(cipher))
                  settings.cipher = cipher;
          if (settings.cipher_is_auto)

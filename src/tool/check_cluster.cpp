@@ -255,9 +255,7 @@ class Inspection {
             }
             speeds.push_back(*speed);
             if (round == 0 && way.starts_with("with "))
-                other.emplace(way, std::ranges::all_of(hosts_, [](const Host& host) {
-                                  return host.info.value("has_aegis", false);
-                              }));
+                other.emplace(way, may_run(Cipher::aegis256));
             if (!other || !other->failure.empty())
                 continue;
             if (const Measurement tried = measure(pair, kCipherSetting, other->value());
@@ -276,11 +274,34 @@ class Inspection {
             check["other_cipher"] = other->advice(speeds);
             findings_.remark(shown(check["other_cipher"]["detail"]));
         }
+        if (other && other->failure.empty() && !std::exchange(has_named_fastest_, true))
+            name_fastest(pair, check);
+    }
+
+    // On one link only, since each cipher takes a job for each round.
+    void name_fastest(const Pair& pair, Json& check) {
+        std::map<Cipher, double> best;
+        for (int round = 0; round < kRounds; ++round)
+            for (const Cipher cipher : kCiphers)
+                if (round == 0 ? may_run(cipher) : best.contains(cipher))
+                    if (const auto speed = measure(pair, kCipherSetting, setting_for(cipher)).speed)
+                        best[cipher] = std::max(best[cipher], speed->gb_per_s);
+        if (best.empty())
+            return;
+        check["fastest_cipher"] = name_fastest_cipher(best, kCipherSetting);
+        findings_.remark(shown(check["fastest_cipher"]["detail"]));
+    }
+
+    [[nodiscard]] bool may_run(Cipher cipher) const {
+        return !is_aegis(cipher) || std::ranges::all_of(hosts_, [](const Host& host) {
+            return host.info.value("has_aegis", false);
+        });
     }
 
     const ClusterOptions& options_;
     Findings& findings_;
     std::vector<Host> hosts_; // that a job started on
+    bool has_named_fastest_ = false;
 };
 
 } // namespace

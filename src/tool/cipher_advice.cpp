@@ -77,4 +77,18 @@ Json compare_ciphers(std::span<const LinkSpeed> own, std::span<const LinkSpeed> 
                                   : "")}};
 }
 
+Json name_fastest_cipher(const std::map<Cipher, double>& bandwidths, std::string_view setting) {
+    const Cipher fastest =
+        std::ranges::max_element(bandwidths, {}, &std::pair<const Cipher, double>::second)->first;
+    Json figures;
+    std::ostringstream detail;
+    detail << std::fixed << std::setprecision(2) << "The fastest cipher here is "
+           << name_of(fastest) << " (" << setting << '=' << setting_for(fastest) << "). GB/s";
+    for (const auto& [cipher, bandwidth] : bandwidths) {
+        detail << (figures.empty() ? ": " : ", ") << name_of(cipher) << ' ' << bandwidth;
+        figures[std::string(name_of(cipher))] = bandwidth;
+    }
+    return {{"cipher", name_of(fastest)}, {"gb_per_s", figures}, {"detail", detail.str()}};
+}
+
 } // namespace mpisecure

@@ -1,8 +1,10 @@
 // A ring in shared memory that many processes write and one reads. It holds cells of any size,
 // each in one piece: one that passes the ring's end runs on into an overhang.
 //
-// A cell begins on a cache line with its stamp, which is its position in the stream plus one.
-// The writer stores the stamp last, with release order, so the reader polls that one word.
+// A cell begins on a cache line, with a word that holds its stamp, its flags and its body's size.
+// The stamp tells its position in the stream. The writer stores that word last, with release order,
+// so the reader polls only that. With AEGIS, a message of 8 bytes just fits in the rest of the
+// line.
 //
 // A reader that goes to sleep sets the tail's lowest bit. The next writer clears it with its claim,
 // and so learns for nothing that it must wake the reader.
@@ -18,12 +20,20 @@ namespace mpisecure {
 struct QueueMemory {
     static constexpr std::size_t kRingSize = 512 * kKiB;
     static constexpr std::size_t kLargestBody = kMaxRecordSize + kCacheLine;
-    // The stamp, and the size of the body.
-    static constexpr std::size_t kCellHeader = 12;
+    static constexpr std::size_t kCellHeader = 8;
+    static constexpr unsigned kSizeBits = 20;
+    static constexpr unsigned kFlagBits = 3;
     static constexpr std::uint64_t kAsleep = 1;
 
     static constexpr std::size_t cell_size(std::size_t body) {
         return (kCellHeader + body + kCacheLine - 1) / kCacheLine * kCacheLine;
+    }
+    // The top bit is set, so that zeros are no stamp.
+    static constexpr std::uint64_t stamp_of(std::uint64_t position) {
+        return (position / kCacheLine) << (kSizeBits + kFlagBits) | std::uint64_t{1} << 63;
+    }
+    static constexpr bool is_stamped(std::uint64_t word, std::uint64_t position) {
+        return (word ^ stamp_of(position)) >> (kSizeBits + kFlagBits) == 0;
     }
     std::uint64_t& word_at(std::uint64_t position) { return ring[position % kRingSize / 8]; }
     Byte* cell_at(std::uint64_t position) { return reinterpret_cast<Byte*>(&word_at(position)); }
@@ -35,6 +45,7 @@ struct QueueMemory {
 };
 
 static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free);
+static_assert(QueueMemory::kLargestBody < 1U << QueueMemory::kSizeBits);
 
 class QueueWriter {
   public:
@@ -61,14 +72,14 @@ class QueueWriter {
     }
 
     // True if the reader has to be woken.
-    bool publish(ConstBytes body) {
+    bool publish(ConstBytes body, std::uint32_t flags = 0) {
         const auto offset =
             static_cast<std::size_t>(body.data() - QueueMemory::kCellHeader - memory_->cell_at(0));
         // An unpublished cell lies less than one lap beyond the head that this writer last saw.
         const std::uint64_t position = head_ + (offset - head_) % QueueMemory::kRingSize;
-        const auto size = static_cast<std::uint32_t>(body.size());
-        std::memcpy(memory_->cell_at(position) + sizeof position, &size, sizeof size);
-        std::atomic_ref(memory_->word_at(position)).store(position + 1, std::memory_order_release);
+        std::atomic_ref(memory_->ring[offset / 8])
+            .store(QueueMemory::stamp_of(position) | flags << QueueMemory::kSizeBits | body.size(),
+                   std::memory_order_release);
         return std::exchange(must_wake_, false);
     }
 
@@ -94,15 +105,22 @@ class QueueReader {
   public:
     explicit QueueReader(QueueMemory& memory) : memory_(&memory) {}
 
-    // The body of the next cell, or nothing. Throws Malformed if its size is impossible.
-    [[nodiscard]] ConstBytes peek() const {
-        if (std::atomic_ref(memory_->word_at(head_)).load(std::memory_order_acquire) != head_ + 1)
+    struct Cell {
+        ConstBytes body;
+        std::uint32_t flags = 0;
+    };
+
+    // The next cell, with no body if there is none. Throws Malformed if its size is impossible.
+    [[nodiscard]] Cell peek() const {
+        const std::uint64_t word =
+            std::atomic_ref(memory_->word_at(head_)).load(std::memory_order_acquire);
+        if (!QueueMemory::is_stamped(word, head_))
             return {};
-        const Byte* cell = memory_->cell_at(head_);
-        std::uint32_t size = 0;
-        std::memcpy(&size, cell + sizeof head_, sizeof size);
+        const std::size_t size = word % (1U << QueueMemory::kSizeBits);
         expect(size != 0 && size <= QueueMemory::kLargestBody, "a cell's size is impossible");
-        return {cell + QueueMemory::kCellHeader, size};
+        return {{memory_->cell_at(head_) + QueueMemory::kCellHeader, size},
+                static_cast<std::uint32_t>(word >> QueueMemory::kSizeBits) %
+                    (1U << QueueMemory::kFlagBits)};
     }
 
     void pop(ConstBytes body) {
@@ -110,7 +128,8 @@ class QueueReader {
         // Any of the cell's lines may begin a cell on the next lap, and must not look stamped.
         while ((head_ += kCacheLine) != end) {
             const std::atomic_ref word(memory_->word_at(head_));
-            if (word.load(std::memory_order_relaxed) == head_ + QueueMemory::kRingSize + 1)
+            if (QueueMemory::is_stamped(word.load(std::memory_order_relaxed),
+                                        head_ + QueueMemory::kRingSize))
                 word.store(0, std::memory_order_relaxed);
         }
         std::atomic_ref(memory_->head).store(head_, std::memory_order_release);

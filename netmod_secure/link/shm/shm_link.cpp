@@ -5,7 +5,7 @@
 namespace mpisecure {
 namespace {
 
-// The default eager limit, so that no small message depends on the pool.
+// So that no small message depends on the pool.
 constexpr std::size_t kLongestInQueue = 16 * kKiB + kRecordOverhead;
 constexpr RecordSizes kSizes = {
     .usual = PoolView::kRecordSlotSize - kKiB, .cost = 4 * kKiB, .burst = 16 * kKiB};
@@ -13,7 +13,6 @@ constexpr RecordSizes kSizes = {
 // Only slot references may use this much of the ring. A slot is reserved only while it is all
 // free, so the reference finds room later unless 2,048 others were reserved meanwhile.
 constexpr std::size_t kKeptForReferences = 128 * kKiB;
-constexpr std::size_t kReferenceBody = cell::kFlagsSize + cell::kReferenceSize;
 
 static_assert(QueueMemory::cell_size(QueueMemory::kLargestBody) + kKeptForReferences <=
               QueueMemory::kRingSize);
@@ -31,15 +30,19 @@ void ShmLink::try_to_open(std::chrono::milliseconds patience) try {
     fail_with(error.what());
 }
 
-Bytes ShmLink::reserve(std::size_t size) {
+[[gnu::flatten]] Bytes ShmLink::reserve(std::size_t size) {
     if (!writer_)
         return {};
     // A record's place in the queue is taken at commit if it is in a slot, and otherwise now.
     // So behind a reserved slot, only another slot keeps the order.
     if (size <= kLongestInQueue && reserved_slots_ == 0) [[likely]]
-        return reserve_in_queue(cell::kFlagsSize, size);
+        return writer_->claim(size, kKeptForReferences);
+    return reserve_large(size);
+}
+
+[[gnu::noinline]] Bytes ShmLink::reserve_large(std::size_t size) {
     if (size <= PoolView::kRecordSlotSize) {
-        if (!writer_->has_room(kReferenceBody, kKeptForReferences))
+        if (!writer_->has_room(cell::kReferenceSize, kKeptForReferences))
             return {};
         if (const auto slot = pool_.take_for_record(receiver_)) {
             ++reserved_slots_;
@@ -49,47 +52,49 @@ Bytes ShmLink::reserve(std::size_t size) {
         if (pool_.records_held_for(receiver_) != 0)
             return {};
     }
-    return reserved_slots_ == 0 ? reserve_in_queue(cell::kFlagsSize, size) : Bytes();
+    return reserved_slots_ == 0 ? writer_->claim(size, kKeptForReferences) : Bytes();
 }
 
 Bytes ShmLink::reserve_with_attachment(std::size_t size) {
-    return !writer_ || reserved_slots_ != 0 ? Bytes() : reserve_in_queue(kReferenceBody, size);
-}
-
-Bytes ShmLink::reserve_in_queue(std::size_t prefix, std::size_t size) {
-    const Bytes body = writer_->claim(prefix + size, kKeptForReferences);
-    return body.empty() ? body : body.subspan(prefix);
+    if (!writer_ || reserved_slots_ != 0)
+        return {};
+    const Bytes body = writer_->claim(cell::kReferenceSize + size, kKeptForReferences);
+    return body.empty() ? body : body.subspan(cell::kReferenceSize);
 }
 
 void ShmLink::commit(SealedRecord record) {
     const SharedBlock* block = record.attachment();
-    publish(record.bytes(), 0, block != nullptr ? block->bytes() : Bytes());
+    block != nullptr ? publish_with_attachment(record.bytes(), block->bytes())
+                     : publish(record.bytes(), 0);
 }
 
 void ShmLink::commit(ClearRecord record) {
-    publish(record.bytes(), cell::kClear, {});
+    publish(record.bytes(), cell::kClear);
 }
 
-void ShmLink::publish(ConstBytes record, std::uint32_t flags, ConstBytes attachment) {
-    if (reserved_slots_ != 0 && pool_.slot_at(record.data())) {
-        --reserved_slots_;
-        Bytes body;
-        while ((body = writer_->claim(kReferenceBody, 0)).empty())
-            std::this_thread::yield();
-        Writer out(body);
-        out.put(flags | cell::kRecordInSlot);
-        write_reference(out, record);
-        return publish_cell(body);
-    }
-    const std::size_t prefix = attachment.empty() ? cell::kFlagsSize : kReferenceBody;
-    const Bytes body(const_cast<Byte*>(record.data()) - prefix, prefix + record.size());
+[[gnu::always_inline]] inline void ShmLink::publish(ConstBytes record, std::uint32_t flags) {
+    reserved_slots_ != 0 ? publish_from_slot(record, flags) : publish_cell(record, flags);
+}
+
+[[gnu::noinline]] void ShmLink::publish_from_slot(ConstBytes record, std::uint32_t flags) {
+    if (!pool_.slot_at(record.data())) // it was reserved before the slots
+        return publish_cell(record, flags);
+    --reserved_slots_;
+    Bytes body;
+    while ((body = writer_->claim(cell::kReferenceSize, 0)).empty())
+        std::this_thread::yield();
     Writer out(body);
-    out.put(attachment.empty() ? flags : flags | cell::kAttachmentInSlot);
-    if (!attachment.empty()) {
-        write_reference(out, attachment);
-        pool_.hold(pool_.slot_at(attachment.data()).value());
-    }
-    publish_cell(body);
+    write_reference(out, record);
+    publish_cell(body, flags | cell::kRecordInSlot);
+}
+
+[[gnu::noinline]] void ShmLink::publish_with_attachment(ConstBytes record, ConstBytes attachment) {
+    const Bytes body(const_cast<Byte*>(record.data()) - cell::kReferenceSize,
+                     cell::kReferenceSize + record.size());
+    Writer out(body);
+    write_reference(out, attachment);
+    pool_.hold(pool_.slot_at(attachment.data()).value());
+    publish_cell(body, cell::kAttachmentInSlot);
 }
 
 void ShmLink::write_reference(Writer& out, ConstBytes in_slot) const {

@@ -8,14 +8,13 @@
 
 namespace mpisecure {
 
-// A cell's body is 4 bytes of these flags, then a slot reference if there is one, and then the
-// record unless that is in the slot.
+// A cell has these flags. Its body is a slot reference if there is one, and then the record unless
+// that is in the slot.
 namespace cell {
 constexpr std::uint32_t kClear = 1;
 constexpr std::uint32_t kRecordInSlot = 2;
 constexpr std::uint32_t kAttachmentInSlot = 4;
 
-constexpr std::size_t kFlagsSize = 4;
 // The sender's segment, the slot 4, and the size 4.
 constexpr std::size_t kReferenceSize = MemoryFileAddress::kSize + 8;
 } // namespace cell
@@ -61,10 +60,12 @@ class ShmLink final : public LocalLink {
     [[nodiscard]] bool closed() const { return closed_; }
 
   private:
-    Bytes reserve_in_queue(std::size_t prefix, std::size_t size);
-    void publish(ConstBytes record, std::uint32_t flags, ConstBytes attachment);
-    void publish_cell(ConstBytes body) {
-        if (writer_->publish(body)) [[unlikely]]
+    Bytes reserve_large(std::size_t size);
+    void publish(ConstBytes record, std::uint32_t flags);
+    void publish_from_slot(ConstBytes record, std::uint32_t flags);
+    void publish_with_attachment(ConstBytes record, ConstBytes attachment);
+    void publish_cell(ConstBytes body, std::uint32_t flags) {
+        if (writer_->publish(body, flags)) [[unlikely]]
             context_.doorbell.ring(peers_bell_);
     }
     void write_reference(Writer& out, ConstBytes in_slot) const;

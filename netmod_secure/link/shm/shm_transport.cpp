@@ -14,6 +14,7 @@ namespace {
 
 // Few enough that a stream from one sender leaves time for sending.
 constexpr int kRecordsPerPoll = 32;
+constexpr std::size_t kMostFetched = 8 * kKiB;
 // Shared memory reports no errors, so neighbours' processes are checked: one at a time, which
 // keeps a poll's cost the same for any number of them.
 constexpr unsigned kPollsPerProcessCheck = 1 << 12;
@@ -108,7 +109,9 @@ class ShmTransport final : public Transport {
     };
 
     Neighbour& neighbour_at(const MemoryFileAddress& segment);
-    bool deliver(ConstBytes body, LinkListener& listener);
+    bool deliver(const QueueReader::Cell& cell, LinkListener& listener);
+    bool deliver_from_slot(IncomingRecord record, std::uint32_t flags, LinkListener& listener);
+    void keep_house(LinkListener& listener);
     bool map_pool(Neighbour& neighbour, std::uint32_t slot);
     void unmap_pool(Neighbour& neighbour);
     void forget(std::uint64_t token);
@@ -174,25 +177,30 @@ void ShmTransport::open_links() {
 bool ShmTransport::poll(LinkListener& listener) {
     int records = 0;
     try {
-        for (ConstBytes body;
-             records < kRecordsPerPoll && !(body = queue_.peek()).empty() && !listener.is_full();
-             ++records) {
-            if (!deliver(body, listener)) [[unlikely]]
+        for (QueueReader::Cell cell; !(cell = queue_.peek()).body.empty();) {
+            if (listener.is_full() || !deliver(cell, listener)) [[unlikely]]
                 break;
-            queue_.pop(body);
+            queue_.pop(cell.body);
+            if (++records == kRecordsPerPoll || listener.has_enough())
+                break;
         }
     } catch (const Malformed& reason) {
         fail("this rank's shared memory has been overwritten: ", reason.what());
     }
-    if (!opening_.empty()) [[unlikely]]
-        open_links();
-    if (++polls_ % kPollsPerProcessCheck == 0) [[unlikely]]
+    if (++polls_ % kPollsPerProcessCheck == 0 || !opening_.empty() || !losses_.empty() ||
+        !context_.closed.empty()) [[unlikely]]
+        keep_house(listener);
+    return records != 0;
+}
+
+[[gnu::noinline]] void ShmTransport::keep_house(LinkListener& listener) {
+    open_links();
+    if (polls_ % kPollsPerProcessCheck == 0)
         check_next_process();
-    if (!losses_.empty()) [[unlikely]]
+    if (!losses_.empty())
         report_losses(listener);
     for (; !context_.closed.empty(); context_.closed.pop_back())
-        [[unlikely]] forget(context_.closed.back());
-    return records != 0;
+        forget(context_.closed.back());
 }
 
 bool ShmTransport::watch(net::PollSet& events) {
@@ -238,19 +246,26 @@ bool ShmTransport::map_pool(Neighbour& neighbour, std::uint32_t slot) try {
 }
 
 // False while the sender has yet to hand over its segment.
-bool ShmTransport::deliver(ConstBytes body, LinkListener& listener) {
-    Reader in(body);
-    const auto flags = in.get<std::uint32_t>();
+[[gnu::always_inline]] inline bool ShmTransport::deliver(const QueueReader::Cell& cell,
+                                                         LinkListener& listener) {
+    // The cipher would ask for the lines only a few at a time.
+    for (std::size_t at = kCacheLine; at < std::min(cell.body.size(), kMostFetched);
+         at += kCacheLine)
+        __builtin_prefetch(&cell.body[at]);
     // Unless we asked for it too, a clear record is taken as sealed, and fails authentication.
-    IncomingRecord record{.bytes = body.subspan(cell::kFlagsSize),
-                          .protection = (flags & cell::kClear) != 0 && own_.unsealed
-                                            ? Protection::clear
-                                            : Protection::sealed};
-    if ((flags & (cell::kRecordInSlot | cell::kAttachmentInSlot)) == 0) [[likely]] {
-        listener.record_arrived(record);
-        return true;
-    }
+    const IncomingRecord record{.bytes = cell.body,
+                                .protection = (cell.flags & cell::kClear) != 0 && own_.unsealed
+                                                  ? Protection::clear
+                                                  : Protection::sealed};
+    if ((cell.flags & (cell::kRecordInSlot | cell::kAttachmentInSlot)) != 0)
+        return deliver_from_slot(record, cell.flags, listener);
+    listener.record_arrived(record);
+    return true;
+}
 
+[[gnu::noinline]] bool ShmTransport::deliver_from_slot(IncomingRecord record, std::uint32_t flags,
+                                                       LinkListener& listener) {
+    Reader in(record.bytes);
     Neighbour& sender = neighbour_at(MemoryFileAddress::read(in));
     const auto slot = in.get<std::uint32_t>();
     const auto size = in.get<std::uint32_t>();
@@ -287,7 +302,7 @@ void ShmTransport::report_losses(LinkListener& listener) {
     Loss& loss = losses_.front();
     const auto found = neighbours_.find(loss.token);
     if (found != neighbours_.end() && queue_.head() < loss.tail) {
-        if (loss.patience.has_run_out() && queue_.peek().empty())
+        if (loss.patience.has_run_out() && queue_.peek().body.empty())
             throw Unreachable(concat("process ", found->second.segment.address().process,
                                      " has ended in the middle of sending to this rank"));
         return;

@@ -8,6 +8,9 @@ namespace mpisecure::tcp {
 namespace {
 
 constexpr int kEventsInOnePoll = 16;
+// As many as a small message's round trip takes. Further ones would only keep the socket's lock
+// from the kernel.
+constexpr int kMostReadsInVain = 12;
 
 } // namespace
 
@@ -26,17 +29,22 @@ bool LinkTable::poll(LinkListener& listener) {
         return flush_all();
     // The link that spoke last usually speaks next, and reading it at once saves a system call.
     // The others still get their turn in every second poll.
-    if (latest_ != nullptr && !std::exchange(skipped_others_, false) &&
-        latest_->handle(EPOLLIN, listener)) {
-        skipped_others_ = true;
-        return true;
+    if (latest_ != nullptr && !std::exchange(skipped_others_, false)) {
+        if (latest_->handle(EPOLLIN, listener)) {
+            reads_in_vain_ = 0;
+            return skipped_others_ = true;
+        }
+        if (++reads_in_vain_ == kMostReadsInVain)
+            latest_ = nullptr;
     }
     std::array<epoll_event, kEventsInOnePoll> events;
     const int count = epoll_wait(context_.epoll.get(), events.data(), kEventsInOnePoll, 0);
     for (const epoll_event& event : std::span(events.data(), events.data() + std::max(count, 0)))
         if (auto* link = static_cast<TcpLink*>(event.data.ptr);
-            link->handle(event.events, listener))
+            link->handle(event.events, listener)) {
             latest_ = link;
+            reads_in_vain_ = 0;
+        }
     return count > 0;
 }
 

@@ -35,6 +35,7 @@ class LinkTable : NonCopyable {
     std::map<ProcessId, TcpLink> links_; // an ended link stays, so that no second one is made
     std::vector<std::pair<TcpLink*, net::LinkFailure>> given_up_;
     TcpLink* latest_ = nullptr;
+    int reads_in_vain_ = 0;
     bool skipped_others_ = false;
 };
 

@@ -13,16 +13,16 @@ class EagerLimits : NonCopyable {
   public:
     // With a fixed limit, it asks at the first need, and for no more later.
     EagerLimits(std::optional<std::size_t> fixed, Upcalls& upcalls, Counters& counters)
-        : fixed_(fixed), small_(std::min(fixed.value_or(kFirstLimit), kMaxEagerSize)),
+        : fixed_(fixed), small_(std::min(fixed.value_or(kLongestUnstreamed), kMaxEagerSize)),
+          ungranted_(std::min(fixed.value_or(kMaxEagerSize), kMaxEagerSize)),
           most_(fixed.value_or(kMaxLongEagerSize)), upcalls_(upcalls), counters_(counters) {}
 
-    // Up to this size, a message needs no grant.
+    // Up to this size, an eager message lies in its frame.
     [[nodiscard]] std::size_t small() const { return small_; }
-    [[nodiscard]] std::size_t small_for(SendMode mode) const {
-        return mode == SendMode::eager && !fixed_ ? kMaxEagerSize : small_;
-    }
+    // Up to this size, a longer one needs only credit.
+    [[nodiscard]] std::size_t ungranted() const { return ungranted_; }
     [[nodiscard]] bool needs_grant(std::size_t size) const {
-        return size > small_ && size <= most_;
+        return size > ungranted_ && size <= most_;
     }
     [[nodiscard]] bool has_grant(const Peer& peer, std::size_t size) const {
         return needs_grant(size) && size <= peer.limit_request.credit_;
@@ -55,7 +55,8 @@ class EagerLimits : NonCopyable {
     frame::Release on_recall(Peer& peer);
 
   private:
-    static constexpr std::size_t kFirstLimit = 16 * kKiB;
+    // Above this, it pays to open one piece while the next is sealed.
+    static constexpr std::size_t kLongestUnstreamed = 16 * kKiB;
     // Far longer than a blocking send takes to get from its start to its wait.
     static constexpr std::chrono::microseconds kAway{100};
 
@@ -63,6 +64,7 @@ class EagerLimits : NonCopyable {
 
     std::optional<std::size_t> fixed_;
     std::size_t small_;
+    std::size_t ungranted_;
     std::size_t most_;
     Upcalls& upcalls_;
     Counters& counters_;

@@ -64,6 +64,7 @@ class ReceiveFlow {
 
     // An eager message's credit is returnable at once, unless it is then held.
     void count_eager(std::size_t message_size) {
+        expect(message_size <= kMaxEagerSize, "an eager message is too long");
         spent_ += credit_cost(message_size);
         expect(spent_ - told_.credit_returned <= kCreditAllowance, "it spent credit that it lacks");
     }

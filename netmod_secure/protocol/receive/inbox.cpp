@@ -2,7 +2,37 @@
 
 namespace mpisecure {
 
-void Inbox::take(const IncomingRecord& incoming) {
+// Most records hold frames from a known rank of our own world, and the program is there for them.
+// Null for any other.
+Peer* Inbox::sender_of_usual(const IncomingRecord& incoming) const {
+    if (caller_ != Caller::program || incoming.bytes.size() < kCompactHeaderSize ||
+        !incoming.attachment.empty() || !parallel_open_.empty())
+        return nullptr;
+    const std::uint32_t header = last_word_of(incoming.bytes);
+    Peer* peer = peers_.find(header & kMaxCompactRank);
+    return peer != nullptr && peer->opener.is_usual(header) &&
+                   (!incoming.sender || *incoming.sender == peer->id)
+               ? peer
+               : nullptr;
+}
+
+// A small message's whole way is inlined here. What it seldom needs is marked noinline.
+[[gnu::flatten]] void Inbox::take(const IncomingRecord& incoming) {
+    Peer* const peer = sender_of_usual(incoming);
+    if (peer == nullptr)
+        return take_any(incoming);
+    ConstBytes frames;
+    try {
+        frames = peer->opener.open_usual(incoming.bytes, incoming.protection, scratch_.get());
+    } catch (const Malformed& reason) {
+        refuse(peer->id, reason.what());
+    }
+    act(*peer,
+        {RecordKind::frames, incoming.protection, incoming.bytes.size(), frames.size(), frames});
+    to_.sender.wake(*peer);
+}
+
+[[gnu::noinline]] void Inbox::take_any(const IncomingRecord& incoming) {
     if (caller_ != Caller::program && (caller_ == Caller::thread_suspended || parks_all_))
         [[unlikely]] {
         parks_all_ = true;
@@ -49,12 +79,11 @@ void Inbox::take(const IncomingRecord& incoming) {
     });
 }
 
-// A small message's whole way is inlined here. What it seldom needs is marked noinline.
-[[gnu::flatten]] Peer* Inbox::admit(const IncomingRecord& incoming) {
+Peer* Inbox::admit(const IncomingRecord& incoming) {
     const Bytes scratch(scratch_.get(), kMaxPlaintextSize);
     Record record;
     try {
-        parse_record(incoming.bytes, record, incoming.protection, incoming.attachment, tag_size_);
+        parse_header(incoming.bytes, record, incoming.protection, incoming.attachment);
         const bool compact = record.header.form == HeaderForm::compact;
         if (compact)
             record.header.sender.world = peers_.own_id().world;
@@ -66,6 +95,7 @@ void Inbox::take(const IncomingRecord& incoming) {
             return nullptr;
         }
         Peer& peer = *sender;
+        split_off_tag(record, peer.opener.provider().tag_size());
         if (must_park(peer)) [[unlikely]] {
             park_frames(peer, {});
             park(incoming);
@@ -86,8 +116,6 @@ void Inbox::take(const IncomingRecord& incoming) {
         }
         act(peer, record,
             peer.opener.open(record, bulk ? Receiver::bulk_destination(peer, scratch) : scratch));
-        if (sealed && !bulk)
-            prefetch_.expect_from(peer, record.ciphertext.size());
         return sender;
     } catch (const Malformed& reason) {
         const bool named =
@@ -116,30 +144,31 @@ void Inbox::take(const IncomingRecord& incoming) {
          reason, ". The network, or something on it, has damaged or forged traffic");
 }
 
-void Inbox::refuse_frames(const Peer& peer, const Malformed& reason) const {
+[[gnu::cold, gnu::noinline]] void Inbox::refuse_frames(const Peer& peer,
+                                                       const Malformed& reason) const {
     fail("an authentic record from ", name_of(peer), " to rank ", rank_,
          " breaks the protocol: ", reason.what());
 }
 
-void Inbox::act(Peer& peer, const Record& record, ConstBytes plaintext) {
+void Inbox::act(Peer& peer, const Opened& record) {
     if (record.protection == Protection::sealed) {
-        counters_.bytes_opened += record.ciphertext.size();
+        counters_.bytes_opened += record.sealed_size;
         ++counters_.records_opened;
     }
-    bool windowed = record.header.kind != RecordKind::frames;
+    bool windowed = record.kind != RecordKind::frames;
     try {
-        if (record.header.kind == RecordKind::forwarding) {
-            to_.receiver.on_forwarding_record(peer, plaintext.size());
+        if (record.kind == RecordKind::forwarding) {
+            to_.receiver.on_forwarding_record(peer, record.plaintext.size());
         } else if (windowed) {
-            to_.receiver.on_bulk(peer, plaintext);
+            to_.receiver.on_bulk(peer, record.plaintext);
         } else {
-            windowed = read_frames(peer, plaintext);
+            windowed = read_frames(peer, record.plaintext);
         }
     } catch (const Malformed& reason) {
         refuse_frames(peer, reason);
     }
     if (windowed) {
-        peer.receive_flow.count_record(record.size());
+        peer.receive_flow.count_record(record.size);
         opened_ += peer.foreign ? 0 : 1;
     }
 }
@@ -154,7 +183,7 @@ bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
         else if (type == frame::Type::active && needs_program(in))
             park_frames(peer, frames.last(1 + in.take(in.remaining()).size()));
         else
-            dispatch(peer, type, in);
+            in = dispatch(peer, type, in);
     }
     return windowed;
 }
@@ -164,7 +193,13 @@ bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
            to_.upcalls.needs_program(frame::read<frame::Active>(active_frame).handler);
 }
 
-[[gnu::noinline]] void Inbox::dispatch(Peer& peer, frame::Type type, Reader& in) {
+// By value, so that the caller's reader can stay in registers.
+[[gnu::noinline]] Reader Inbox::dispatch(Peer& peer, frame::Type type, Reader in) {
+    read_frame(peer, type, in);
+    return in;
+}
+
+void Inbox::read_frame(Peer& peer, frame::Type type, Reader& in) {
     switch (type) {
     case frame::Type::update:
         return peer.send_flow.apply(frame::read<frame::Update>(in));
@@ -172,6 +207,10 @@ bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
         return to_.receiver.on_eager(peer, frame::read<frame::Eager>(in), in);
     case frame::Type::short_eager: // which read_frames() takes
         break;
+    case frame::Type::synchronous:
+        return to_.receiver.on_synchronous(peer, in);
+    case frame::Type::matched:
+        return to_.sender.on_matched(peer, frame::read<frame::Matched>(in));
     case frame::Type::rts:
         return to_.receiver.on_rts(peer, in);
     case frame::Type::cts:

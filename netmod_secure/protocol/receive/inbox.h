@@ -25,17 +25,18 @@ class Inbox : NonCopyable {
         Upcalls& upcalls;
     };
 
-    Inbox(PeerTable& peers, const Owners& owners, ParallelOpen& parallel_open,
-          KeystreamPrefetch& prefetch, Counters& counters, std::uint32_t rank)
-        : peers_(peers), to_(owners), parallel_open_(parallel_open), prefetch_(prefetch),
-          counters_(counters), rank_(rank) {}
+    Inbox(PeerTable& peers, const Owners& owners, ParallelOpen& parallel_open, Counters& counters,
+          std::uint32_t rank)
+        : peers_(peers), to_(owners), parallel_open_(parallel_open), counters_(counters),
+          rank_(rank) {}
 
-    void set_caller(Caller caller) { caller_ = caller; }
+    void set_caller(Caller caller) { to_.receiver.set_caller(caller_ = caller); }
     [[nodiscard]] Caller caller() const { return caller_; }
 
     void take(const IncomingRecord& incoming);
     // Before each poll. True if there were any.
     bool take_parked() { return has_parked_ && caller_ == Caller::program && unpark(); }
+    [[nodiscard]] bool has_parked() const { return has_parked_; }
     [[nodiscard]] bool is_full() const { return parked_records_.bytes() >= kMostParked; }
     // After each poll, and never inside one: meets the senders that are new, and takes their
     // records.
@@ -65,20 +66,34 @@ class Inbox : NonCopyable {
     void park_frames(Peer& peer, ConstBytes frames);
     bool unpark();
     [[noreturn]] void refuse_frames(const Peer& peer, const Malformed& reason) const;
+    [[nodiscard]] Peer* sender_of_usual(const IncomingRecord& incoming) const;
+    void take_any(const IncomingRecord& incoming);
     // Null if the record waits.
     Peer* admit(const IncomingRecord& incoming);
-    void act(Peer& peer, const Record& record, ConstBytes plaintext);
+    // What is to be done for a record that has been opened.
+    struct Opened {
+        RecordKind kind;
+        Protection protection;
+        std::size_t size;
+        std::size_t sealed_size;
+        ConstBytes plaintext;
+    };
+    void act(Peer& peer, const Opened& record);
+    void act(Peer& peer, const Record& record, ConstBytes plaintext) {
+        act(peer, {record.header.kind, record.protection, record.size(), record.ciphertext.size(),
+                   plaintext});
+    }
     // True if any of them needed the window.
     bool read_frames(Peer& peer, ConstBytes frames);
-    void dispatch(Peer& peer, frame::Type type, Reader& in);
+    // Gives the rest.
+    Reader dispatch(Peer& peer, frame::Type type, Reader in);
+    void read_frame(Peer& peer, frame::Type type, Reader& in);
 
     PeerTable& peers_;
     Owners to_;
     ParallelOpen& parallel_open_;
-    KeystreamPrefetch& prefetch_;
     Counters& counters_;
     std::uint32_t rank_;
-    std::size_t tag_size_ = tag_size_of(peers_.cipher());
     Caller caller_ = Caller::program;
     // From ranks whose cards are not yet known. Fetching a card blocks, so they wait until the
     // link's poll has returned. That poll bounds their number.

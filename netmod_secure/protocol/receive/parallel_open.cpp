@@ -4,8 +4,9 @@ namespace mpisecure {
 
 [[gnu::noinline]] bool ParallelOpen::start(Peer& peer, const Record& record, Lender* lender) {
     Bytes room = Receiver::room_in_place(peer);
-    const std::size_t helpers =
-        room.empty() ? 0 : thread_pool_.helpers_for(Receiver::stream_size(peer));
+    const std::size_t helpers = room.empty() ? 0
+                                             : thread_pool_.helpers_for(Receiver::stream_size(peer),
+                                                                        peer.opener.provider());
     if (helpers == 0 || full())
         return false;
     std::size_t records_before = 0;
@@ -40,14 +41,11 @@ namespace mpisecure {
 void ParallelOpen::wait() {
     thread_pool_.wait_for_all();
     bool sound = true;
-    const Peer* previous = nullptr;
     for (OpenTask& task : tasks_) {
         thread_pool_.wait(task);
         sound = sound && task.authentic;
         if (!sound)
             wipe(task.output);
-        if (std::exchange(previous, task.peer) != task.peer)
-            thread_pool_.forget(task.peer->opener.key());
     }
 }
 

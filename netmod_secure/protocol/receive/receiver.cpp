@@ -41,14 +41,17 @@ ReceiveOp* Receiver::take_posted(const Envelope& envelope) {
     return op;
 }
 
-[[gnu::noinline]] ReceiveOp& Receiver::receive(UnexpectedMessage& matched, const Payload& payload,
-                                               Completion completion) {
-    expect(payload.block == nullptr || (matched.rts && matched.size == payload.size),
+[[gnu::noinline, gnu::flatten]] ReceiveOp&
+Receiver::receive(UnexpectedMessage& matched, const Payload& payload, Completion completion) {
+    expect(payload.block == nullptr || (!matched.payload && matched.size == payload.size),
            "it is no forwarded block of that size");
     ReceiveOp& op = create(payload, completion);
     Peer& peer = *matched.peer;
-    if (matched.rts)
+    if (matched.rts && !matched.payload)
         send_cts(op, peer, {matched.envelope, *matched.rts, matched.size});
+    else if (matched.rts)
+        deliver_and_answer(op, peer, {matched.envelope, *matched.rts, 0},
+                           {matched.payload.get(), matched.size});
     else if (matched.filler != nullptr)
         take_over(op, matched);
     else
@@ -61,7 +64,7 @@ ReceiveOp* Receiver::take_posted(const Envelope& envelope) {
 }
 
 // Takes what has come so far, and the rest of the stream.
-void Receiver::take_over(ReceiveOp& op, UnexpectedMessage& message) {
+[[gnu::noinline]] void Receiver::take_over(ReceiveOp& op, UnexpectedMessage& message) {
     op.status.envelope = message.envelope;
     op.status.sent = message.size;
     op.sink.write(upcalls_, {message.payload.get(), message.filler->sink.stored()});
@@ -85,25 +88,60 @@ void Receiver::cancel(ReceiveOp& op) {
     finish(op);
 }
 
+bool Receiver::deliver_if_posted(const Envelope& envelope, ConstBytes payload) {
+    ReceiveOp* op = take_posted(envelope);
+    if (op != nullptr)
+        deliver(*op, envelope, payload);
+    return op != nullptr;
+}
+
+ConstBytes Receiver::take_eager(Peer& peer, std::size_t size, Reader& in) {
+    peer.receive_flow.count_eager(size);
+    return in.take(size);
+}
+
 void Receiver::on_eager(Peer& peer, const frame::Eager& eager, Reader& in) {
-    expect(eager.size <= kMaxEagerSize, "an eager message is too long");
-    const ConstBytes payload = in.take(eager.size);
-    peer.receive_flow.count_eager(payload.size());
-    if (ReceiveOp* op = take_posted(eager.envelope))
-        deliver(*op, eager.envelope, payload);
-    else
+    const ConstBytes payload = take_eager(peer, eager.size, in);
+    if (!deliver_if_posted(eager.envelope, payload))
         unexpected_.keep(peer, eager.envelope, payload);
+}
+
+void Receiver::on_synchronous(Peer& peer, Reader& in) {
+    const auto message = frame::read<frame::Synchronous>(in);
+    const ConstBytes payload = take_eager(peer, message.size, in);
+    if (ReceiveOp* op = take_posted(message.envelope))
+        deliver_and_answer(*op, peer, message, payload);
+    else
+        unexpected_.keep(peer, message, payload);
+}
+
+// The receive ends only once the answer has left, since the program may then stay away.
+[[gnu::noinline]] void Receiver::deliver_and_answer(ReceiveOp& op, Peer& peer,
+                                                    const frame::Synchronous& message,
+                                                    ConstBytes payload) {
+    op.state = ReceiveOp::State::answering;
+    op.receiver = this;
+    op.status.envelope = message.envelope;
+    op.status.sent = payload.size();
+    op.sink.write(upcalls_, payload);
+    auto has_left = [](void* context, const Status* /*status*/) {
+        auto& answered = *static_cast<ReceiveOp*>(context);
+        answered.receiver->finish(answered);
+    };
+    sender_.queue_control(peer, frame::Matched{message.send_id},
+                          {has_left, &op, MPISECURE_ANYWHERE});
 }
 
 void Receiver::on_long_eager(Peer& peer, Reader& in) {
     const auto eager = frame::read<frame::LongEager>(in);
     expect(eager.size != 0 && eager.size <= kMaxLongEagerSize,
            "a long eager message's size is wrong");
-    Grants::spend(peer, eager.size);
+    eager.granted != 0 ? Grants::spend(peer, eager.size)
+                       : peer.receive_flow.count_eager(eager.size);
     ReceiveOp* op = take_posted(eager.envelope);
-    if (op != nullptr) {
+    if (op != nullptr && eager.granted != 0)
         grants_.renew(peer, eager.size);
-    } else {
+    if (op == nullptr) {
         UnexpectedMessage& message = unexpected_.keep(peer, eager);
         op = message.filler = &create(Data{message.payload.get(), eager.size, nullptr}, {});
         op->filling = &message;
@@ -139,7 +177,7 @@ void Receiver::on_rts(Peer& peer, Reader& in) {
         unexpected_.keep(peer, rts);
 }
 
-void Receiver::send_cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts) {
+[[gnu::noinline]] void Receiver::send_cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts) {
     op.state = ReceiveOp::State::cleared;
     op.peer = &peer;
     ++peer.receive.cleared_;
@@ -239,11 +277,11 @@ void Receiver::finish(ReceiveOp& op) {
     else if (op.sink.mismatched())
         op.status.outcome = MPISECURE_MISMATCHED;
 
-    if (!op.active) {
-        finished_.add(op);
-        return;
-    }
-    // At once, because the next active message may depend on this one.
+    // The next active message may depend on this one.
+    const bool in_line = op.active || op.completion.when == MPISECURE_ANYWHERE ||
+                         (op.completion.when == MPISECURE_IN_LINE && caller_ == Caller::program);
+    if (!in_line)
+        return finished_.add(op);
     report(op.completion, op.status);
     dispose(op);
 }

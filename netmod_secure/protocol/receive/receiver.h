@@ -6,13 +6,16 @@
 
 namespace mpisecure {
 
+class Receiver;
+
 struct ReceiveOp : PostedQueue::Entry {
-    enum class State : std::uint8_t { posted, cleared, streaming, finished };
+    enum class State : std::uint8_t { posted, cleared, streaming, answering, finished };
 
     std::uint32_t id = 0;
     State state = State::posted;
     bool active = false;
     const Peer* peer = nullptr;
+    Receiver* receiver = nullptr;         // while its answer has yet to leave
     UnexpectedMessage* filling = nullptr; // if it only stores an unexpected message
     ReceiveOp* interrupted = nullptr;     // the stream that goes on after this one
     Completion completion{};
@@ -33,14 +36,18 @@ class Receiver : NonCopyable {
         : unexpected_(unexpected), sender_(sender), grants_(grants), upcalls_(upcalls),
           waiting_(counters.posted), posted_(matching) {}
 
+    void set_caller(Caller caller) { caller_ = caller; }
+
     ReceiveOp& receive(const MatchKey& pattern, const Data& data, Completion completion);
     ReceiveOp& receive(UnexpectedMessage& matched, const Payload& payload, Completion completion);
     void cancel(ReceiveOp& op);
 
+    bool deliver_if_posted(const Envelope& envelope, ConstBytes payload);
     // Reads the frame's payload.
     void on_eager(Peer& peer, const frame::Eager& eager, Reader& in);
     // Each reads one frame, with its payload.
     void on_long_eager(Peer& peer, Reader& in);
+    void on_synchronous(Peer& peer, Reader& in);
     void on_rts(Peer& peer, Reader& in);
     void on_data(Peer& peer, Reader& in);
     void on_active(Peer& peer, Reader& in);
@@ -70,6 +77,9 @@ class Receiver : NonCopyable {
     void take_over(ReceiveOp& op, UnexpectedMessage& message);
     static void stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining);
     void deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload);
+    static ConstBytes take_eager(Peer& peer, std::size_t size, Reader& in);
+    void deliver_and_answer(ReceiveOp& op, Peer& peer, const frame::Synchronous& message,
+                            ConstBytes payload);
     void send_cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts);
     void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
     void advance_stream(Peer& peer, std::size_t size);
@@ -85,6 +95,7 @@ class Receiver : NonCopyable {
     PostedQueue posted_;
     Finished<ReceiveOp> finished_;
     std::size_t long_ones_ = 0;
+    Caller caller_ = Caller::program;
     // Handlers read their headers as structures.
     alignas(std::max_align_t) std::array<Byte, MPISECURE_MAX_ACTIVE_HEADER> active_header_{};
 };

@@ -8,7 +8,7 @@ namespace mpisecure {
 
 // Puts a message's bytes where they go, in pieces of any size. What does not fit
 // is dropped, and an element that a piece splits is carried over to the next.
-class Sink {
+class Sink { // NOLINT(*-member-init): only what has been carried is read
   public:
     // Once, before anything else.
     void set_destination(const Data& data) { data_ = data; }
@@ -34,7 +34,7 @@ class Sink {
     std::size_t offset_ = 0;
     std::size_t carried_ = 0;
     bool stuck_ = false;
-    std::array<Byte, kMaxElementSize> carry_{};
+    std::array<Byte, kMaxElementSize> carry_;
 };
 
 } // namespace mpisecure

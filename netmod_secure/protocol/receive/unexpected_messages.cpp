@@ -17,45 +17,53 @@ UnexpectedMessage& UnexpectedMessages::add(Peer& peer, const Envelope& envelope,
     return message;
 }
 
-void UnexpectedMessages::keep(Peer& peer, const Envelope& envelope, ConstBytes payload) {
-    UnexpectedMessage& message = add(peer, envelope, payload.size());
-    message.payload = payloads_.copy_of(payload);
-    counters_.unexpected_bytes.raise(payload.size());
-    if (const std::size_t cost = credit_cost(payloads_.capacity_for(payload.size()));
+void UnexpectedMessages::make_room(UnexpectedMessage& message) {
+    message.payload = payloads_.take(message.size);
+    counters_.unexpected_bytes.raise(message.size);
+    if (message.granted)
+        return;
+    if (const std::size_t cost = credit_cost(payloads_.capacity_for(message.size));
         cost <= memory_left_) {
         message.charge = cost;
         memory_left_ -= cost;
     } else {
-        peer.receive_flow.hold_credit(payload.size());
+        message.holds_credit = true;
+        message.peer->receive_flow.hold_credit(message.size);
     }
 }
 
-void UnexpectedMessages::keep(Peer& peer, const frame::Rts& rts) {
-    UnexpectedMessage& message = add(peer, rts.envelope, rts.size);
-    message.rts = rts.send_id;
-    message.may_be_withdrawn = true;
-    if (is_indexed_)
-        index_[{&peer, rts.send_id}] = &message;
+[[gnu::noinline, gnu::flatten]] UnexpectedMessage&
+UnexpectedMessages::keep(Peer& peer, const Envelope& envelope, ConstBytes payload) {
+    UnexpectedMessage& message = add(peer, envelope, payload.size());
+    make_room(message);
+    copy_bytes(payload, message.payload.get());
+    return message;
 }
 
-void UnexpectedMessages::note_match(UnexpectedMessage& message) {
+void UnexpectedMessages::note_rts(UnexpectedMessage& message, std::uint32_t send_id) {
+    message.rts = send_id;
+    message.may_be_withdrawn = true;
+    if (is_indexed_)
+        index_[{message.peer, send_id}] = &message;
+}
+
+[[gnu::noinline]] void UnexpectedMessages::note_match(UnexpectedMessage& message) {
     message.may_be_withdrawn = false;
     index_.erase({message.peer, message.rts.value_or(0)});
 }
 
 UnexpectedMessage& UnexpectedMessages::keep(Peer& peer, const frame::LongEager& eager) {
     UnexpectedMessage& message = add(peer, eager.envelope, eager.size);
-    message.granted = true;
-    message.payload = payloads_.take(eager.size);
-    counters_.unexpected_bytes.raise(eager.size);
+    message.granted = eager.granted != 0;
+    make_room(message);
     return message;
 }
 
 void UnexpectedMessages::discard(UnexpectedMessage& message) {
     counters_.unexpected.lower(1);
-    counters_.unexpected_bytes.lower(message.rts ? 0 : message.size);
+    counters_.unexpected_bytes.lower(message.payload ? message.size : 0);
     memory_left_ += message.charge;
-    if (!message.rts && !message.granted && message.charge == 0)
+    if (message.holds_credit)
         message.peer->receive_flow.release_credit(message.size);
     messages_.release(message);
 }

@@ -11,15 +11,17 @@
 
 namespace mpisecure {
 
-// A message that came before its receive: whole, or as an RTS.
+// A message that came before its receive: its payload, an RTS, or both.
 struct UnexpectedMessage : UnexpectedQueue::Entry, Message {
     std::uint32_t id = 0;
     Peer* peer = nullptr;
     std::optional<std::uint32_t> rts; // the sender's id for it
     bool may_be_withdrawn = false;
     Block payload;
-    std::size_t charge = 0;      // against UNEXPECTED_MEMORY; if none, the sender's credit is held
-    bool granted = false;        // then neither: the sender's grant covers it
+    // What covers the payload: UNEXPECTED_MEMORY, the sender's credit, or the sender's grant.
+    std::size_t charge = 0;
+    bool holds_credit = false;
+    bool granted = false;
     ReceiveOp* filler = nullptr; // while its payload is still coming
 };
 
@@ -32,12 +34,17 @@ class UnexpectedMessages : NonCopyable {
         : memory_left_(memory), most_messages_(most_messages), counters_(counters),
           queue_(matching) {}
 
-    void keep(Peer& peer, const Envelope& envelope, ConstBytes payload);
-    void keep(Peer& peer, const frame::Rts& rts);
+    UnexpectedMessage& keep(Peer& peer, const Envelope& envelope, ConstBytes payload);
+    void keep(Peer& peer, const frame::Synchronous& synchronous, ConstBytes payload) {
+        note_rts(keep(peer, synchronous.envelope, payload), synchronous.send_id);
+    }
+    void keep(Peer& peer, const frame::Rts& rts) {
+        note_rts(add(peer, rts.envelope, rts.size), rts.send_id);
+    }
     // With room for the payload.
     UnexpectedMessage& keep(Peer& peer, const frame::LongEager& eager);
 
-    [[nodiscard]] UnexpectedMessage* find(const MatchKey& pattern) const {
+    UnexpectedMessage* find(const MatchKey& pattern) {
         return static_cast<UnexpectedMessage*>(queue_.find(pattern));
     }
     // Removes the earliest match from the queue. It lasts until discard().
@@ -54,6 +61,8 @@ class UnexpectedMessages : NonCopyable {
 
   private:
     UnexpectedMessage& add(Peer& peer, const Envelope& envelope, std::size_t size);
+    void make_room(UnexpectedMessage& message);
+    void note_rts(UnexpectedMessage& message, std::uint32_t send_id);
     void note_match(UnexpectedMessage& message);
 
     std::size_t memory_left_;

@@ -7,10 +7,11 @@
 namespace mpisecure {
 
 // Gathers the small messages that a program sends to one peer between two rounds of progress, so
-// that they share a record and a system call. The first of them is not gathered.
+// that they share a record and a system call. The first of them is not gathered, and nor are the
+// first few whose sends block.
 //
 // That pays only if the program sends several, and waits soon after. Where it does not, gathering
-// pauses, for twice as many messages each time.
+// pauses, for twice as many messages each time. Blocking sends have a pause of their own.
 class Bursts : NonCopyable {
   public:
     Bursts(RecordBuilder& builder, Outbox& outbox, Upcalls& upcalls)
@@ -19,11 +20,15 @@ class Bursts : NonCopyable {
     ~Bursts();
 
     // Makes room in the peer's burst for a frame of that size. False if it is to go by itself.
-    bool join(Peer& peer, std::size_t size) {
+    bool join(Peer& peer, std::size_t size, Gather gather) {
         OpenRecord& record = peer.send.record_;
-        if (std::exchange(record.last_round_, round_) != round_)
+        if (std::exchange(record.last_round_, round_) != round_) {
+            record.in_round_ = 1;
             return false;
-        if ((!record.is_open() || record.room_for(size) == nullptr) && !begin(peer, size))
+        }
+        if (!record.is_open() && gather == MPISECURE_IN_A_ROW && ++record.in_round_ <= kFirstInARow)
+            return false;
+        if ((!record.is_open() || record.room_for(size) == nullptr) && !begin(peer, size, gather))
             return false;
         ++messages_;
         return true;
@@ -42,7 +47,15 @@ class Bursts : NonCopyable {
     [[nodiscard]] bool empty() const { return open_.empty(); }
 
   private:
-    bool begin(Peer& peer, std::size_t size);
+    static constexpr unsigned kFirstInARow = 3;
+
+    // In messages that would have been gathered.
+    struct Pause {
+        std::size_t length = 0;
+        std::size_t left = 0;
+    };
+
+    bool begin(Peer& peer, std::size_t size, Gather gather);
     bool post(OpenRecord& burst);
     void post_all();
     void judge_round();
@@ -53,14 +66,14 @@ class Bursts : NonCopyable {
     BlockPool memory_{kCacheLine};
     List<OpenRecord> open_;
     std::size_t open_count_ = 0;
-    std::uint64_t round_ = 1;
+    std::uint32_t round_ = 1;
     // Of this round.
     std::size_t messages_ = 0;
+    std::size_t messages_at_post_ = 0; // when no burst was last left open
     std::size_t records_ = 0;
     bool late_ = false;
-    // In messages that would have been gathered.
-    std::size_t pause_ = 0;
-    std::size_t pause_left_ = 0;
+    bool sends_block_ = false;
+    std::array<Pause, 2> pauses_; // by that
 };
 
 } // namespace mpisecure

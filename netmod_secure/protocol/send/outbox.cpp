@@ -50,6 +50,10 @@ Link& Outbox::connect(Peer& peer) {
     peer.link.unsealed_ = link->unsealed();
     if (!peer.foreign)
         peer.sealer.use_compact_headers();
+    peer.link.record_size_ =
+        static_cast<std::uint32_t>(record_size_ != 0 ? record_size_ : link->record_sizes().usual);
+    peer.link.overhead_ =
+        static_cast<std::uint32_t>(peer.sealer.size_of(0, 0, protection_to(peer)));
     if (link != &links_.to_self && !report_link(peer))
         connecting_.push_back(&peer);
     return *link;
@@ -76,8 +80,16 @@ ConstBytes Outbox::cross_job_card() {
     return cross_job_card_;
 }
 
-void Outbox::post(Peer& peer, Bytes room, RecordKind kind, ConstBytes plaintext,
-                  Windowed windowed) {
+void Outbox::post_frames(Peer& peer, Bytes room, const Writer& frames) {
+    if (peer.link.unsealed_ != nullptr || !peer.sealer.has_compact_headers())
+        return post(peer, room, RecordKind::frames, frames.written(), Windowed::yes);
+    count_sealing(peer, frames.size());
+    commit(*peer.link.link_, peer.sealer.seal_frames(frames, room));
+    count_record(peer, room.size(), Windowed::yes);
+}
+
+[[gnu::noinline, gnu::flatten]] void Outbox::post(Peer& peer, Bytes room, RecordKind kind,
+                                                  ConstBytes plaintext, Windowed windowed) {
     const ConstBytes card = card_to_attach(peer);
     if (LocalLink* unsealed = peer.link.unsealed_) {
         unsealed->commit(peer.sealer.leave_clear(kind, card, plaintext, room));
@@ -85,8 +97,6 @@ void Outbox::post(Peer& peer, Bytes room, RecordKind kind, ConstBytes plaintext,
     } else {
         count_sealing(peer, plaintext.size());
         commit(*peer.link.link_, peer.sealer.seal(kind, card, plaintext).write_to(room));
-        if (kind == RecordKind::frames)
-            prefetch_.expect_to(peer, plaintext.size());
     }
     count_record(peer, room.size(), windowed);
 }
@@ -116,7 +126,9 @@ void Outbox::count_record(Peer& peer, std::size_t record_size, Windowed windowed
 std::size_t Outbox::post_stream(Peer& peer, ConstBytes rest, std::size_t stream_size) {
     const std::size_t size = piece_size(peer, stream_size);
     if (protection_to(peer) == Protection::sealed && card_to_attach(peer).empty())
-        if (const std::size_t helpers = thread_pool_.helpers_for(stream_size); helpers != 0) {
+        if (const std::size_t helpers =
+                thread_pool_.helpers_for(stream_size, peer.sealer.provider());
+            helpers != 0) {
             // Small enough that the last few keep every thread busy.
             const std::size_t fine = batch_size_for(helpers) / (4 * (helpers + 1));
             return post_batch(peer, rest, std::min(size, fine), helpers);
@@ -162,8 +174,6 @@ std::size_t Outbox::post_batch(Peer& peer, ConstBytes rest, std::size_t piece_si
         thread_pool_.wait(task);
         commit(link_to(peer), task.sealed.value());
     }
-    if (taken != 0)
-        thread_pool_.forget(peer.sealer.key());
     batch_.clear();
     return taken;
 }

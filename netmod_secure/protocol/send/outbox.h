@@ -1,7 +1,6 @@
 #pragma once
 
 #include "crypto/cipher_thread_pool.h"
-#include "protocol/keystream_prefetch.h"
 #include "protocol/peer_table.h"
 
 namespace mpisecure {
@@ -15,14 +14,14 @@ class Outbox : NonCopyable {
     };
 
     Outbox(Links links, Upcalls& upcalls, Identity& identity, PeerTable& peers,
-           KeystreamPrefetch& prefetch, CipherThreadPool& pool, Counters& counters,
-           std::size_t record_size)
-        : links_(links), upcalls_(upcalls), identity_(identity), peers_(peers), prefetch_(prefetch),
-          thread_pool_(pool), counters_(counters), record_size_(record_size) {}
+           CipherThreadPool& pool, Counters& counters, std::size_t record_size)
+        : links_(links), upcalls_(upcalls), identity_(identity), peers_(peers), thread_pool_(pool),
+          counters_(counters), record_size_(record_size) {}
 
     // How much plaintext the next record should hold.
     std::size_t record_size(Peer& peer) {
-        return record_size_ != 0 ? record_size_ : link_to(peer).record_sizes().usual;
+        link_to(peer);
+        return peer.link.record_size_;
     }
     // The same for a piece of a stream. A short stream is cut finer, so that the
     // receiver opens one piece while the next is sealed.
@@ -40,9 +39,11 @@ class Outbox : NonCopyable {
     // Room for a record with this much plaintext, for the next post(). Empty if the link has none.
     Bytes reserve(Peer& peer, std::size_t plaintext_size) {
         Link& link = link_to(peer);
-        return link.reserve(
-            peer.sealer.size_of(card_to_attach(peer).size(), plaintext_size, protection_to(peer)));
+        return link.reserve(plaintext_size +
+                            (peer.foreign ? overhead_to(peer) : peer.link.overhead_));
     }
+    // The frames may be overwritten.
+    void post_frames(Peer& peer, Bytes room, const Writer& frames);
     void post(Peer& peer, Bytes room, RecordKind kind, ConstBytes plaintext, Windowed windowed);
     // Both steps. False if the link has no room.
     bool try_post(Peer& peer, RecordKind kind, ConstBytes plaintext, Windowed windowed);
@@ -98,6 +99,9 @@ class Outbox : NonCopyable {
         return peer.foreign && peer.opener.next_sequence() == 0 ? cross_job_card() : ConstBytes();
     }
     [[gnu::cold, gnu::noinline]] ConstBytes cross_job_card();
+    [[gnu::noinline]] std::size_t overhead_to(const Peer& peer) {
+        return peer.sealer.size_of(card_to_attach(peer).size(), 0, protection_to(peer));
+    }
     std::size_t post_batch(Peer& peer, ConstBytes rest, std::size_t piece_size,
                            std::size_t helpers);
     void count_sealing(const Peer& peer, std::size_t plaintext_size);
@@ -107,7 +111,6 @@ class Outbox : NonCopyable {
     Upcalls& upcalls_;
     Identity& identity_;
     PeerTable& peers_;
-    KeystreamPrefetch& prefetch_;
     CipherThreadPool& thread_pool_;
     Counters& counters_;
     std::size_t record_size_;

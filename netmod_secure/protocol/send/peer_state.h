@@ -11,6 +11,8 @@ class PeerLink {
     friend class Outbox;
     Link* link_ = nullptr;          // from the first record on
     LocalLink* unsealed_ = nullptr; // the same link, if records go in clear
+    std::uint32_t record_size_ = 0; // how much plaintext a record should hold
+    std::uint32_t overhead_ = 0;    // what a record adds to that, without a card
 };
 
 // The frames that have been written for a peer, and not yet sealed. Only a burst stays open from
@@ -34,7 +36,8 @@ class OpenRecord : public ListNode {
     std::size_t limit_ = 0;
     Block burst_memory_;
     Time burst_began_;
-    std::uint64_t last_round_ = 0; // in which a small message was sent
+    std::uint32_t last_round_ = 0; // in which a small message was sent
+    std::uint32_t in_round_ = 0;   // how many were
 };
 
 // Its node is for the Sender's lists of peers that have work.

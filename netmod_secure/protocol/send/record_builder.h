@@ -37,7 +37,7 @@ class RecordBuilder : NonCopyable {
         Writer& frames = peer.send.record_.frames_;
         if (with_update_)
             frame::write(frames, peer.receive_flow.take_update());
-        outbox_.post(peer, room, RecordKind::frames, frames.written(), Windowed::yes);
+        outbox_.post_frames(peer, room, frames);
         close(peer);
     }
     // Both steps. False if the link has no room.

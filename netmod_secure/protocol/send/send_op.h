@@ -35,6 +35,7 @@ struct SendOp : ListNode {
     State state = State::queued;
     bool cancel_asked = false;
     bool cancelled = false;
+    bool has_left = false;  // with its RTS
     bool stalled = false;   // for credit
     bool overtaken = false; // by a long eager message
     RecordKind record_kind = RecordKind::frames;

@@ -80,6 +80,7 @@ SendOp& Sender::answered(Peer& peer, std::uint32_t id) {
 
 void Sender::on_cts(Peer& peer, const frame::Cts& cts) {
     SendOp& op = answered(peer, cts.send_id);
+    expect(!op.has_left, "its CTS is for a message that it has");
     expect(cts.size <= op.payload.size, "its CTS is for more than the message has");
     expect(op.payload.block == nullptr || cts.size == op.payload.size,
            "its CTS is for part of a forwarded block");
@@ -87,6 +88,12 @@ void Sender::on_cts(Peer& peer, const frame::Cts& cts) {
     op.state = SendOp::State::cleared;
     set_frame(op, frame::Data{cts.receive_id}, {});
     op.is_inline() ? enqueue(peer.send.controls_, op) : enqueue_stream(op);
+}
+
+void Sender::on_matched(Peer& peer, const frame::Matched& matched) {
+    SendOp& op = answered(peer, matched.send_id);
+    expect(op.has_left, "it has matched a message that it lacks");
+    finish(op);
 }
 
 void Sender::on_cancelled(Peer& peer, const frame::Cancelled& cancelled) {
@@ -101,7 +108,7 @@ void Sender::abandon(Peer& peer) {
     while (!side.controls_.empty() && side.controls_.front().kind == SendOp::Kind::control) {
         SendOp& control = side.controls_.front();
         dequeue(control);
-        ops_.release(control);
+        finish(control);
     }
     while (!side.held_.empty() && side.held_.front().kind == SendOp::Kind::record)
         drop_held(side.held_.front());

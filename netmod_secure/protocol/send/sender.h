@@ -6,8 +6,6 @@
 
 namespace mpisecure {
 
-enum class Gather : bool { no, yes };
-
 // Queues what is to go to each peer, and turns it into records as flow control and the link allow.
 // A send is finished once its last record is committed. Only send_small(), end_round(),
 // send_notice() and flush() touch a link, so the rest may be called while a record is being
@@ -29,8 +27,8 @@ class Sender : NonCopyable {
                       Completion completion);
 
     template <class Frame>
-    void queue_control(Peer& peer, const Frame& control) {
-        SendOp& op = create(peer, SendOp::Kind::control, {}, {});
+    void queue_control(Peer& peer, const Frame& control, Completion completion = {}) {
+        SendOp& op = create(peer, SendOp::Kind::control, {}, completion);
         set_frame(op, control, {});
         enqueue(peer.send.controls_, op);
     }
@@ -48,6 +46,7 @@ class Sender : NonCopyable {
     void cancel(SendOp& op);
 
     void on_cts(Peer& peer, const frame::Cts& cts);
+    void on_matched(Peer& peer, const frame::Matched& matched);
     void on_cancelled(Peer& peer, const frame::Cancelled& cancelled);
     // The peer's connection has ended. Fails if a message for it is still queued.
     void abandon(Peer& peer);
@@ -112,9 +111,11 @@ class Sender : NonCopyable {
     bool post_bulk(SendOp& op);
     bool add_control(SendOp& op);
     bool add_message(SendOp& op);
-    bool add_long_eager(SendOp& op);
+    bool add_long_eager(SendOp& op, bool granted);
+    void await_answer(SendOp& op);
     bool add_stream_start(SendOp& op);
     void add_payload(Writer& out, SendOp& op);
+    void write_payload(Writer& out, SendOp& op);
     std::size_t pack(SendOp& op, Bytes room, std::size_t wanted);
 
     Outbox& outbox_;

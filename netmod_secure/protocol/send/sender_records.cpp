@@ -4,14 +4,13 @@
 namespace mpisecure {
 namespace {
 
-// Few enough that a long message leaves time for receiving, and for other peers.
-constexpr int kRecordsPerTurn = 4;
+// Few enough that a long message leaves time for receiving, and for other peers. But a message
+// that needs only credit leaves in one turn, with its frame.
+constexpr int kRecordsPerTurn = 5;
 
 } // namespace
 
-// A small message's whole way is inlined here. What it seldom needs is marked noinline.
-[[gnu::flatten]] Sent Sender::send_small(Peer& peer, const Envelope& envelope, const Data& data,
-                                         Gather gather) {
+Sent Sender::send_small(Peer& peer, const Envelope& envelope, const Data& data, Gather gather) {
     if (peer.send.has_backlog() || data.layout != nullptr || data.size > limits_.small() ||
         !peer.send_flow.has_credit(data.size) ||
         data.size + 2 * frame::kMaxFixedSize > outbox_.record_size(peer))
@@ -19,7 +18,7 @@ constexpr int kRecordsPerTurn = 4;
     const frame::Eager eager{envelope, static_cast<std::uint32_t>(data.size)};
     const std::size_t size = frame::shortest_size_of(eager) + data.size;
     Bytes room; // in the link, if the message goes by itself
-    if (gather == Gather::no || !bursts_.join(peer, size)) {
+    if (gather == MPISECURE_ALONE || !bursts_.join(peer, size, gather)) {
         if (!bursts_.post(peer) || !peer.send_flow.window_open())
             return MPISECURE_NOT_SENT;
         room = builder_.reserve(peer, size);
@@ -44,8 +43,6 @@ Sender::Turn Sender::take_turn(Peer& peer) {
     }
     if (!post_held(peer) || !bursts_.post(peer))
         return Turn::blocked;
-    if (!peer.send.streams_.has_waiting())
-        return post_records(peer);
     // So that a stream's frame leaves together with its first record.
     outbox_.cork(peer, true);
     const Turn turn = post_records(peer);
@@ -148,51 +145,63 @@ bool Sender::add_control(SendOp& op) {
         return false;
     out->put(ConstBytes(op.bytes.get(), op.bytes_size));
     dequeue(op);
-    ops_.release(op);
+    op.completion.done != nullptr ? ending_.push_back(op) : ops_.release(op);
     return true;
 }
 
 bool Sender::add_message(SendOp& op) {
     SendFlow& flow = op.peer->send_flow;
-    const bool standard = op.mode != SendMode::synchronous;
-    if (standard && limits_.has_grant(*op.peer, op.length)) {
+    const bool standard = op.mode == SendMode::standard;
+    const bool small = op.length <= limits_.small() && op.payload.block == nullptr;
+    const bool has_credit = op.length <= limits_.ungranted() && flow.has_credit(op.length);
+    if (standard && !small && (has_credit || limits_.has_grant(*op.peer, op.length))) {
         // Later messages wait behind it, so rather than wait long it sends an RTS.
         const auto admission = op.peer->send.streams_.admit(op.length);
         if (admission != StreamQueue::Admission::late)
-            return admission == StreamQueue::Admission::now && add_long_eager(op);
+            return admission == StreamQueue::Admission::now && add_long_eager(op, !has_credit);
     }
-    const bool small = standard && op.length <= limits_.small_for(op.mode);
-    const bool eager = small && flow.has_credit(op.length);
-    if (small && !eager) {
+    if (standard && small && !has_credit) {
         counters_.credit_stalls += std::exchange(op.stalled, true) ? 0U : 1U;
         if (!flow.receiver_congested())
             return false; // credit is on its way back
     }
-    Writer* out = op.peer->send.record_.room_for(frame::kMaxFixedSize + (eager ? op.length : 0));
+    const bool whole = small && has_credit;
+    Writer* out = op.peer->send.record_.room_for(frame::kMaxFixedSize + (whole ? op.length : 0));
     if (out == nullptr)
         return false;
-    if (eager) {
-        add_payload(
-            builder_.add_eager(*op.peer, {op.envelope, static_cast<std::uint32_t>(op.length)}), op);
+    const auto size = static_cast<std::uint32_t>(op.length);
+    if (whole && standard) {
+        add_payload(builder_.add_eager(*op.peer, {op.envelope, size}), op);
+        return true;
+    }
+    if (whole) {
+        flow.spend_credit(size);
+        frame::write(*out, frame::Synchronous{op.envelope, op.id, size});
+        write_payload(*out, op);
+        op.has_left = true;
     } else {
-        ++counters_.rendezvous_sends;
         frame::write(*out, frame::Rts{op.envelope, op.id, op.length});
-        dequeue(op);
-        op.state = SendOp::State::awaiting_cts;
-        op.peer->send.awaiting_cts_.push_back(op);
         if (standard && limits_.needs_grant(op.length))
             limits_.note_miss(*op.peer, op.length);
     }
+    await_answer(op);
     return true;
 }
 
-bool Sender::add_long_eager(SendOp& op) {
+void Sender::await_answer(SendOp& op) {
+    ++counters_.rendezvous_sends;
+    dequeue(op);
+    op.state = SendOp::State::awaiting_cts;
+    op.peer->send.awaiting_cts_.push_back(op);
+}
+
+bool Sender::add_long_eager(SendOp& op, bool granted) {
     Writer* out = op.peer->send.record_.room_for(frame::kMaxFixedSize);
     if (out == nullptr)
         return false;
     const auto size = static_cast<std::uint32_t>(op.length);
-    frame::write(*out, frame::LongEager{op.envelope, size});
-    EagerLimits::spend(*op.peer, size);
+    frame::write(*out, frame::LongEager{op.envelope, size, granted});
+    granted ? EagerLimits::spend(*op.peer, size) : op.peer->send_flow.spend_credit(size);
     ++counters_.eager_sends;
     op.peer->send.streams_.begin(op);
     return true;
@@ -211,13 +220,17 @@ bool Sender::add_stream_start(SendOp& op) {
 }
 
 void Sender::add_payload(Writer& out, SendOp& op) {
+    write_payload(out, op);
+    dequeue(op);
+    ending_.push_back(op);
+}
+
+void Sender::write_payload(Writer& out, SendOp& op) {
     if (op.payload.layout == nullptr)
         out.put(bytes_at(op.payload.address, op.length));
     else
         while (op.offset < op.length)
             out.reserve(pack(op, out.spare(), op.length - op.offset));
-    dequeue(op);
-    ending_.push_back(op);
 }
 
 // False if the link has no room.

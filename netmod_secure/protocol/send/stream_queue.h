@@ -23,8 +23,6 @@ class StreamQueue {
     // The current stream has sent more. After its last byte, the caller unlinks it.
     void note_record(const SendOp& op);
 
-    [[nodiscard]] bool has_waiting() const { return !cleared_.empty() || !active_.empty(); }
-
   private:
     SendOp* oldest();
     SendOp* find_cleared(std::size_t left_of_current);

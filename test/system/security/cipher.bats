@@ -52,6 +52,7 @@ setup() {
     for when in before after; do
         passes 2 uses_libgcrypt $when
         has "(libgcrypt)"
+        OWN_ALLOCATOR=yes passes 2 uses_libgcrypt $when
     done
 }
 
@@ -81,6 +82,22 @@ setup() {
     succeeded passed "with ChaCha20-Poly1305"
     lacks AES
     lacks AEGIS
+}
+
+@test "jobs that connect take the lesser of their ciphers, if the one with the better has auto" {
+    local lesser
+    build meet
+    export MEETING_PLACE=$PWD/port
+    mpisecure keygen
+    for lesser in AES-256-GCM:PROVIDER=openssl ChaCha20-Poly1305:CIPHER=chacha20poly1305; do
+        rm -f port
+        start mpiexec -n 2 "$programs/meet" server
+        launch env "MPIR_CVAR_CH4_SECURE_${lesser#*:}" mpiexec -n 2 "$programs/meet" client
+        succeeded "with ${lesser%:*}"
+        lacks AEGIS
+        finish
+        succeeded passed "with ${lesser%:*}" "with AEGIS-256"
+    done
 }
 
 @test "a program learns the result" {

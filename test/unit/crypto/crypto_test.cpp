@@ -4,6 +4,7 @@
 #include "crypto/self_test.h"
 #include "support.h"
 
+#include <deque>
 #include <fstream>
 #include <set>
 #include <sodium.h>
@@ -163,12 +164,6 @@ TEST_P(EachOfSeveralProviders, MatchesLibsodiumAtTheRecordLimits) {
                 expect_same_as_libsodium(size, associated);
 }
 
-// From 16 KiB, ipsec-mb is given a text 4 KiB at a time.
-TEST_P(EachOfSeveralProviders, MatchesLibsodiumWhereverALongTextEnds) {
-    for (std::size_t size = 16 * kKiB; size <= 20 * kKiB + 65 && !HasFailure(); ++size)
-        expect_same_as_libsodium(size, kHeaderSize);
-}
-
 TEST_P(EachProvider, RefusesAChangeAnywhereInALongText) {
     const Secret key = secret_of(1);
     const Buffer text = noise(24 * kKiB + 2, 1);
@@ -225,7 +220,6 @@ TEST_P(EachProvider, LeavesNoKeystreamOnTheHeap) {
     std::array<Byte, kAegisTagSize> tag{};
     provider->seal({key.view(), nonce_of(random_number()), {}, zeros}, keystream.data(),
                    Bytes(tag).first(provider->tag_size()));
-    provider->forget(key.view());
     const ConstBytes last_block = ConstBytes(keystream).subspan(64);
     EXPECT_FALSE(is_on_the_heap(last_block));
     const Buffer control = copy_of(last_block);
@@ -267,7 +261,8 @@ TEST_P(EachProvider, GoesNoDeeperIntoTheStackThanIsWiped) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__)
     GTEST_SKIP() << "sanitizers have frames of their own";
 #endif
-    const Secret key = secret_of(1);
+    TrafficKey key(*provider, secret_of(1));
+    KeyState* const state = provider->cipher() != kChaCha ? key.state() : nullptr;
     const Buffer text(kKiB);
     Buffer output(text.size());
     Buffer tag(provider->tag_size());
@@ -278,7 +273,8 @@ TEST_P(EachProvider, GoesNoDeeperIntoTheStackThanIsWiped) {
             const AeadInput input{key.view(),
                                   {},
                                   ConstBytes(text).first(size % 2 == 0 ? 4 : 24),
-                                  ConstBytes(text).first(size)};
+                                  ConstBytes(text).first(size),
+                                  state};
             provider->seal(input, output.data(), tag);
             (void)provider->open(input, tag, output.data());
         }
@@ -326,86 +322,141 @@ TEST(Aegis128l, DependsOnEveryByteOfTheKey) {
     EXPECT_EQ(tags.size(), kKeySize);
 }
 
-struct CountedHalves final : CipherHalves {
-    void poly1305(KeyView key, ConstBytes message, std::span<Byte, kTagSize> tag) override {
-        ++uses;
-        CipherHalves::poly1305(key, message, tag);
+TEST_P(EachProvider, SealsInPlaceAndWithAKeysState) {
+    const auto reference = make_sodium_provider(provider->cipher());
+    TrafficKey sending(*provider, secret_of(1));
+    TrafficKey receiving(*provider, secret_of(1));
+    // Each size comes twice, so keystream is made for it.
+    for (std::size_t sequence = 0; sequence < 3 * (Keystream::kLongestText + 2); ++sequence) {
+        const Buffer text = noise(sequence / 3, sequence);
+        const Buffer associated = noise(sequence * 7 % 34, sequence);
+        const Nonce nonce = nonce_of(sequence);
+        Buffer expected(text.size());
+        Buffer sealed = text;
+        std::array<Buffer, 2> tags = {Buffer(provider->tag_size()), Buffer(provider->tag_size())};
+        reference->seal({sending.view(), nonce, associated, text}, expected.data(), tags[0]);
+        provider->seal({sending.view(), nonce, associated, sealed, sending.state()}, sealed.data(),
+                       tags[1]);
+        ASSERT_TRUE(sealed == expected && tags[0] == tags[1]) << sequence;
+
+        const bool intact = sequence % 5 != 0;
+        tags[0].at(sequence % kTagSize) ^= intact ? 0 : 1;
+        Buffer opened(text.size(), 0xAA);
+        ASSERT_EQ(provider->open({receiving.view(), nonce, associated, sealed, receiving.state()},
+                                 tags[0], opened.data()),
+                  intact);
+        ASSERT_TRUE(opened == (intact ? text : Buffer(text.size()))) << sequence;
+        provider->work_ahead();
+        provider->work_ahead();
     }
-    int uses = 0;
+}
+
+// The kernel marks a mapping that it leaves out of core dumps with "dd".
+bool left_out_of_core_dumps(const void* address) {
+    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
+    std::ifstream mappings("/proc/self/smaps");
+    bool inside = false;
+    for (std::string line; std::getline(mappings, line);) {
+        char* end = nullptr;
+        const std::uintptr_t start = std::strtoul(line.c_str(), &end, 16);
+        if (*end == '-')
+            inside = start <= wanted && wanted < std::strtoul(end + 1, nullptr, 16);
+        else if (inside && line.starts_with("VmFlags:"))
+            return line.find(" dd") != std::string::npos;
+    }
+    return false;
+}
+
+// It counts the records for which no keystream was made ahead.
+class CountingProvider final : public Provider {
+  public:
+    CountingProvider() : Provider(kChaCha) {}
+    [[nodiscard]] std::string_view name() const override { return "counting"; }
+    [[nodiscard]] std::string version() const override { return "1"; }
+
+    // After some idle time.
+    bool is_ahead(TrafficKey& key, std::uint64_t sequence, std::size_t size,
+                  std::size_t associated = 4) {
+        const int before = unprepared_;
+        Buffer text(size);
+        Tag tag{};
+        work_ahead();
+        seal({key.view(), nonce_of(sequence), Buffer(associated), text, key.state()}, text.data(),
+             tag);
+        return unprepared_ == before;
+    }
+
+  private:
+    void encrypt(const AeadInput& /*input*/, Byte* /*output*/, Bytes /*tag*/) override {
+        ++unprepared_;
+    }
+    bool decrypt(const AeadInput& /*input*/, ConstBytes /*tag*/, Byte* /*output*/) override {
+        return false;
+    }
+
+    int unprepared_ = 0;
 };
 
 TEST(KeystreamAhead, ServesOnceAndOnlyWhatItHasRoomFor) {
-    const Secret key = secret_of(1);
-    CountedHalves halves;
-    KeystreamAhead ahead(halves);
-    Buffer output(8 * kKiB);
-    Tag tag{};
-    auto serves = [&](std::size_t expected, std::size_t size, std::size_t associated) {
-        const Buffer text(size);
-        const Buffer extra(associated);
-        const AeadInput input{key.view(), nonce_of(1), extra, text};
-        ahead.prepare(input.key, input.nonce, expected);
-        if (!ahead.serves(input))
-            return false;
-        ahead.seal(input, output.data(), tag);
-        EXPECT_FALSE(ahead.serves(input));
-        return true;
+    CountingProvider provider;
+    auto serves = [&](std::size_t before, std::size_t size, std::size_t associated) {
+        TrafficKey key(provider, secret_of(1));
+        EXPECT_FALSE(provider.is_ahead(key, 0, before));
+        const bool is_ahead = provider.is_ahead(key, 2, size, associated);
+        EXPECT_FALSE(provider.is_ahead(key, 2, size, associated));
+        provider.work_ahead();
+        return is_ahead;
     };
-    constexpr std::size_t kLongest = KeystreamAhead::kLongestText;
-    EXPECT_TRUE(serves(0, 64, 32) && serves(65, 192, 0) && serves(1000, 1024, 0) &&
-                serves(kLongest, kLongest, 24));
-    EXPECT_FALSE(serves(0, 65, 0) || serves(0, 1, 33) || serves(kLongest + 1, kLongest + 1, 0));
-    EXPECT_EQ(halves.uses, 4);
+    constexpr std::size_t kLongest = Keystream::kLongestText;
+    EXPECT_TRUE(serves(1, 64, 32) && serves(33, 192, 0) && serves(990, 1024, 0) &&
+                serves(kLongest - 32, kLongest, 24));
+    EXPECT_FALSE(serves(1, 65, 0) || serves(1, 1, 33) || serves(kLongest + 1, kLongest + 1, 0));
 }
 
-TEST(KeystreamAhead, MatchesLibsodiumAtEveryLengthWithEachProvider) {
-    const auto reference = make_sodium_provider();
-    const Secret key = secret_of(1);
-    for (const auto& provider : usable_providers(kChaCha)) {
-        for (std::size_t size = 0; size <= KeystreamAhead::kLongestText + 1; ++size) {
-            const Buffer text = noise(size, size);
-            const Buffer associated = noise(size * 7 % 34, size);
-            const AeadInput input{key.view(), nonce_of(size), associated, text};
-            std::array<Buffer, 2> sealed = {Buffer(size + 1, 0xAA), Buffer(size + 1, 0xAA)};
-            std::array<Tag, 2> tags{};
-            provider->prepare(input.key, nonce_of(size + 2), size * 3 % 4000); // goes unused
-            provider->prepare(input.key, input.nonce, size + size % 100);
-            provider->seal(input, sealed[0].data(), tags[0]);
-            reference->seal(input, sealed[1].data(), tags[1]);
-            ASSERT_TRUE(sealed[0] == sealed[1] && tags[0] == tags[1]) << provider->name() << size;
-
-            const AeadInput arrived{input.key, input.nonce, associated,
-                                    ConstBytes(sealed[1]).first(size)};
-            for (const bool intact : {false, true}) {
-                Buffer opened(size);
-                tags[0].at(size % kTagSize) ^= 1;
-                provider->prepare(input.key, input.nonce, size);
-                ASSERT_EQ(provider->open(arrived, tags[0], opened.data()), intact);
-                ASSERT_TRUE(opened == (intact ? text : Buffer(size)));
-            }
-        }
-    }
-}
-
-TEST(KeystreamAhead, ServesOnlyItsOwnKeyAndNonceAndGoesWithTheKey) {
-    const auto provider = make_sodium_provider();
-    const Buffer text = noise(8, 1);
-    auto sealed = [&](Provider& with, KeyView key, std::uint64_t sequence) {
-        Buffer output(text.size() + kTagSize);
-        with.seal({key, nonce_of(sequence), {}, text}, output.data(),
-                  Bytes(output).last<kTagSize>());
-        return output;
-    };
+TEST(KeyState, IsWipedWithItsKeyAndLeftOutOfCoreDumps) {
+    CountingProvider provider;
+    const KeyState* state = nullptr;
     const Byte* address = nullptr;
+    auto is_zero = [&] { return copy_of(bytes_at(state, sizeof *state)) == Buffer(sizeof *state); };
     {
-        const TrafficKey old(*provider, secret_of(1));
-        provider->prepare(old.view(), nonce_of(5), 8);
-        EXPECT_EQ(sealed(*provider, old.view(), 6), sealed(*make_sodium_provider(), old.view(), 6));
+        TrafficKey old(provider, secret_of(1));
+        provider.is_ahead(old, 0, 8);
+        provider.is_ahead(old, 1, 8);
+        state = old.state();
         address = old.view().data();
+        EXPECT_FALSE(is_zero());
+        EXPECT_TRUE(left_out_of_core_dumps(state));
     }
-    const Secret later = secret_of(2);
+    provider.work_ahead();
+    EXPECT_TRUE(is_zero());
+    TrafficKey later(provider, secret_of(2));
     ASSERT_EQ(later.view().data(), address);
-    EXPECT_EQ(sealed(*provider, later.view(), 5), sealed(*make_sodium_provider(), later.view(), 5));
+    EXPECT_FALSE(provider.is_ahead(later, 2, 8));
+}
+
+// Gives for how many of the keys the last round's record was prepared.
+std::size_t served_in_rounds(CountingProvider& provider, std::deque<TrafficKey>& keys, int rounds) {
+    std::size_t served = 0;
+    for (int round = 0; round < rounds; ++round) {
+        served = 0;
+        for (TrafficKey& key : keys)
+            served += provider.is_ahead(key, static_cast<std::uint64_t>(round), 8) ? 1U : 0U;
+    }
+    return served;
+}
+
+TEST(KeyState, BelongsToEachBusyKeyAndPassesFromIdleOnesToOthers) {
+    CountingProvider provider;
+    auto make_keys = [&](std::size_t count) {
+        std::deque<TrafficKey> keys;
+        while (keys.size() < count)
+            keys.emplace_back(provider, Secret::random());
+        return keys;
+    };
+    std::deque<TrafficKey> crowd = make_keys(4 * KeyStates::kMost);
+    EXPECT_EQ(served_in_rounds(provider, crowd, 10), KeyStates::kMost);
+    std::deque<TrafficKey> halo = make_keys(std::size_t{2} * 26);
+    EXPECT_EQ(served_in_rounds(provider, halo, 30), halo.size());
 }
 
 enum class Flaw {
@@ -514,22 +565,6 @@ TEST(Secret, IsZeroAndUnusableInAForkedChild) {
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
     EXPECT_EQ(copy_of(secret.view()), Buffer(kKeySize, 7));
-}
-
-// The kernel marks a mapping that it leaves out of core dumps with "dd".
-bool left_out_of_core_dumps(const void* address) {
-    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
-    std::ifstream mappings("/proc/self/smaps");
-    bool inside = false;
-    for (std::string line; std::getline(mappings, line);) {
-        char* end = nullptr;
-        const std::uintptr_t start = std::strtoul(line.c_str(), &end, 16);
-        if (*end == '-')
-            inside = start <= wanted && wanted < std::strtoul(end + 1, nullptr, 16);
-        else if (inside && line.starts_with("VmFlags:"))
-            return line.find(" dd") != std::string::npos;
-    }
-    return false;
 }
 
 TEST(Secret, IsLeftOutOfCoreDumps) {

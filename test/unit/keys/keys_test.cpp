@@ -67,7 +67,7 @@ TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
-              "9e21cb02a16f08876fb1143e9abab84d6e0ed14b150b8a860f766db142d5c313");
+              "e97487736c6ff4c51afc211e7d3615c52861a3d62eb0bc610c7dbd0b1226c91d");
 }
 
 TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
@@ -114,9 +114,9 @@ TEST(KeySchedule, GivesTheDocumentedKeys) {
     const PairKeys keys = a.keys_for(b.card());
     EXPECT_EQ(a.card().id().world, 0x717513babbe08604U);
     EXPECT_EQ(copy_of(keys.sending.view()),
-              from_hex("90624d56017523961f57389f1af1396c563021675c82f0a8fcb62efc372fb5e5"));
+              from_hex("d1f3524c5900513267337b394c343139b7e24fd13a7560a8be30dde19ba3066d"));
     EXPECT_EQ(copy_of(next_key(keys.sending).view()),
-              from_hex("89e46b1fcaf8adc10b500d9c45b1ea37bf2d5b27dfb11a4ad96703bc926e04cd"));
+              from_hex("8a18b3572edf5f40078e4438956226f726b2993c94cd9463c653407dac56dde5"));
 }
 
 class CardStore : public testing::Test {
@@ -207,6 +207,21 @@ TEST_F(JobSecret, HasNoByteThatATerminalActsOn) {
 TEST_F(JobSecret, ReportsAReaderThatHasGone) {
     close(std::exchange(ends[0], -1));
     EXPECT_TRUE(fails_with({"pipe"}, [this] { write_job_secret(ends[1], secret_of(1)); }));
+}
+
+TEST(CipherOfAPair, IsTheLesserOnlyBetweenWorldsAndOnlyIfTheBetterIsAuto) {
+    auto card = [](std::uint64_t world, OwnCipher cipher) {
+        return Card::issue(secret_of(1), {cipher, {world, 0}, 1, {}}, {});
+    };
+    const Card automatic = card(1, {Cipher::aegis256, true});
+    for (const bool is_auto : {false, true}) {
+        const Card lesser = card(2, {Cipher::aes256gcm, is_auto});
+        EXPECT_EQ(automatic.cipher_with(lesser), Cipher::aes256gcm);
+        EXPECT_EQ(lesser.cipher_with(automatic), Cipher::aes256gcm);
+        EXPECT_EQ(lesser.cipher_with(card(1, Cipher::aegis256)), std::nullopt);
+        EXPECT_EQ(automatic.cipher_with(card(1, {Cipher::aes256gcm, is_auto})), std::nullopt);
+    }
+    EXPECT_EQ(automatic.cipher_with(card(2, Cipher::aegis128l)), std::nullopt);
 }
 
 } // namespace

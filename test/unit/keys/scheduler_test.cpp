@@ -112,12 +112,12 @@ TEST_F(Scheduler, GivesEachLaunchOfMpiexecItsOwnSecretInWordsThatSurviveAShell) 
     const std::string announcement = exchange.announce();
     EXPECT_EQ(announcement.find_first_not_of("0123456789abcdefikly-:"), std::string::npos);
     const std::string zeros =
-        concat("5:key-file:", std::string(64, '0'), ":", fingerprint_of(secret_of(9)));
+        concat("6:key-file:", std::string(64, '0'), ":", fingerprint_of(secret_of(9)));
     // As in doc/protocol.md.
     EXPECT_EQ(hex_of(exchange.accept(zeros).view()),
               "ee3ba3dc1358c3d0cd18f3ebc5549e4aa5fa513f13747a72a02b09fe7899cbe7");
     EXPECT_NE(hex_of(exchange.accept(announcement).view()), hex_of(exchange.accept(zeros).view()));
-    EXPECT_TRUE(fails_with({"mpiexec has wire version 1, and this process 5"},
+    EXPECT_TRUE(fails_with({"mpiexec has wire version 1, and this process 6"},
                            [&] { exchange.accept("1:stdin"); }));
     write_key_file(path, secret_of(8), true);
     EXPECT_TRUE(fails_with({"the key files differ", fingerprint_of(secret_of(8))},

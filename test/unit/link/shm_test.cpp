@@ -44,7 +44,7 @@ TEST(ShmQueue, GivesEachWritersCellsWholeAndInOrderOverManyLaps) {
     std::array<std::uint64_t, kWriters> next{};
     for (std::uint64_t cells = 0; cells < kWriters * kCells; ++cells) {
         ConstBytes body;
-        while ((body = queue.peek()).empty())
+        while ((body = queue.peek().body).empty())
             std::this_thread::yield();
         EXPECT_TRUE(copy_of(body) == body_of(body[0], next.at(body[0])++));
         queue.pop(body);
@@ -59,13 +59,13 @@ TEST(ShmQueue, DoesNotTakeOldDataForAStamp) {
     QueueReader reader(*memory);
     const Bytes first = writer.claim(4 * kKiB, 0);
     for (std::uint64_t at = kCacheLine; at < 4 * kKiB; at += kCacheLine)
-        memory->word_at(at) = QueueMemory::kRingSize + at + 1;
+        memory->word_at(at) = QueueMemory::stamp_of(QueueMemory::kRingSize + at) | 1;
     writer.publish(first);
-    reader.pop(reader.peek());
+    reader.pop(reader.peek().body);
     while (reader.head() < 2 * QueueMemory::kRingSize) {
-        ASSERT_TRUE(reader.peek().empty()) << reader.head();
+        ASSERT_TRUE(reader.peek().body.empty()) << reader.head();
         writer.publish(writer.claim(1, 0));
-        reader.pop(reader.peek());
+        reader.pop(reader.peek().body);
     }
 }
 

@@ -35,10 +35,10 @@ TEST(Handshake, GivesTheDocumentedKeys) {
     const PairKeys at_mpiexec = mpiexec.keys();
     for (const Secret* key : {&at_proxy.sending, &at_mpiexec.receiving})
         EXPECT_EQ(hex_of(key->view()),
-                  "4c59c2c2a89654966299007cf176cb681ec39195f82fdcb165b991f081cf3955");
+                  "b719a3611ff3b51cd247ef58d2dd8f3204a2595060015231d37a89a87ce5bdca");
     for (const Secret* key : {&at_proxy.receiving, &at_mpiexec.sending})
         EXPECT_EQ(hex_of(key->view()),
-                  "bb660fa182ce37e228556e7e6328d26cbff767d9ff6b6b07205556c378129b58");
+                  "62ced00703ce032d11cfbd76f3795a27a423cea0a22e78c1121c3aace06e32fc");
 }
 
 TEST(Handshake, RefusesAnyChangedBitAnotherPurposeAndAnAnswerToAnotherHello) {

@@ -94,7 +94,7 @@ TEST_P(Adaptive, RefusalsMakeAsksRare) {
     settings.eager_memory = 0;
     Job job(2, settings);
     for (int round = 0; round < 62; ++round)
-        send_and_leave(job, 1, 20 * kKiB);
+        send_and_leave(job, 1, 80 * kKiB);
     EXPECT_EQ(counters(job, 1).limits_refused, 5U);
 }
 

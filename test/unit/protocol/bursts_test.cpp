@@ -43,14 +43,15 @@ TEST_F(SmallMessages, LeaveAtOnceWhenAloneAndTake39BytesFor8) {
         EXPECT_EQ(send(1), 1U);
         EXPECT_TRUE(all_arrive_in_order());
     }
-    job[0].engine.try_send(job[0].engine.peer(1), {}, job[0].make(Buffer(8)).data(), Gather::yes);
+    job[0].engine.try_send(job[0].engine.peer(1), {}, job[0].make(Buffer(8)).data(),
+                           MPISECURE_UNTIL_WAIT);
     EXPECT_EQ(records.back().size(), 39U);
 }
 
 TEST_F(SmallMessages, KeepEnvelopesAtTheEdgesOfTheShortFrame) {
     for (const Envelope& envelope : std::vector<Envelope>{
              {65535, 65535, INT32_MAX, 0}, {65536, 0, 0, 0}, {0, 65536, 0, 0}, {0, 0, 0, 1}}) {
-        job[0].engine.try_send(job[0].engine.peer(1), envelope, {}, Gather::yes);
+        job[0].engine.try_send(job[0].engine.peer(1), envelope, {}, MPISECURE_UNTIL_WAIT);
         job.settle();
         const Message* message = job[1].engine.probe(key_of(envelope));
         ASSERT_NE(message, nullptr);
@@ -100,7 +101,30 @@ TEST_F(SmallMessages, AreSeldomGatheredForAProgramThatComputesAndAgainOnceItWait
     EXPECT_EQ(send(16), 1U);
 }
 
-TEST_F(SmallMessages, AreSeldomGatheredForBlockingSends) {
+TEST_F(SmallMessages, WhoseSendsBlockShareARecordFromTheFourthInARow) {
+    job[0].gather = MPISECURE_IN_A_ROW;
+    EXPECT_EQ(send(3), 3U);
+    job[0].engine.end_bursts();
+    EXPECT_EQ(send(64), 3U);
+    job[0].engine.end_bursts();
+    EXPECT_EQ(records.size(), 7U);
+    EXPECT_TRUE(all_arrive_in_order());
+}
+
+TEST_F(SmallMessages, WhoseSendsBlockAreSeldomGatheredForAProgramThatComputesAndPauseNoOthers) {
+    job[0].gather = MPISECURE_IN_A_ROW;
+    int gathered = 0;
+    for (int round = 0; round < 100; ++round) {
+        gathered += send(16) != 16 ? 1 : 0;
+        job[0].stay_away();
+        ASSERT_TRUE(all_arrive_in_order());
+    }
+    EXPECT_LT(gathered, 10);
+    job[0].gather = MPISECURE_UNTIL_WAIT;
+    EXPECT_EQ(send(16), 1U);
+}
+
+TEST_F(SmallMessages, AreSeldomGatheredIfEachIsWaitedFor) {
     int gathered = 0;
     for (int message = 0; message < 500; ++message) {
         if (send(1) == 0) {
@@ -132,7 +156,7 @@ TEST(CompactHeaders, LetNoAlteredRepeatedOrMissingRecordTakeEffect) {
         network.drops = [&](const Buffer& /*any*/) { return seen.size() == 3 && attack > kBits; };
         for (std::int32_t tag = 0; tag < 4; ++tag)
             job[0].engine.try_send(job[0].engine.peer(1), {0, 0, tag, 0},
-                                   job[0].make(Buffer(8)).data(), Gather::no);
+                                   job[0].make(Buffer(8)).data(), MPISECURE_ALONE);
         ASSERT_TRUE(fails_with({"authentication"}, [&] { job.settle(); })) << attack;
         ASSERT_EQ(job[1].engine.counters().records_opened, 2U) << attack;
     }

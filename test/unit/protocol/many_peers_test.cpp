@@ -45,7 +45,7 @@ TEST_P(ManyPeers, CostAPointerEachAndUnderAKibibyteOnceContacted) {
     for (std::uint32_t index = 1; index <= kContacted; ++index)
         ASSERT_TRUE(
             process.engine.try_send(process.engine.peer(index * (GetParam() / (kContacted + 1))),
-                                    {}, {}, Gather::yes) == MPISECURE_SENT);
+                                    {}, {}, MPISECURE_UNTIL_WAIT) == MPISECURE_SENT);
     // Keys are not on the heap.
     const std::size_t contacted = (heap_in_use() - started) / kContacted + 2 * sizeof(Secret::Slot);
     std::cout << "bytes for a peer among " << GetParam() << ": " << untouched

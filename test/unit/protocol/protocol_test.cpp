@@ -4,7 +4,7 @@
 namespace mpisecure {
 namespace {
 
-constexpr std::size_t kEager = 16 * kKiB;
+constexpr std::size_t kEager = kMaxEagerSize;
 constexpr std::size_t kRecord = 32 * kKiB;
 
 class Protocol : public testing::TestWithParam<unsigned> {
@@ -18,7 +18,7 @@ class Protocol : public testing::TestWithParam<unsigned> {
 TEST_P(Protocol, DeliversSizesOnBothSidesOfEachThreshold) {
     Job job(2, settings);
     for (const std::size_t edge :
-         {std::size_t{1}, frame::kMaxInlineSize, kEager, kRecord, 2 * kRecord}) {
+         {std::size_t{1}, frame::kMaxInlineSize, 16 * kKiB, kEager, kRecord, 2 * kRecord}) {
         for (const std::size_t size : {edge - 1, edge, edge + 1}) {
             for (unsigned way = 0; way < 8; ++way) {
                 const bool posted = (way & 1) != 0;
@@ -174,13 +174,13 @@ TEST_P(Protocol, CancelsWhatHasNotMatched) {
     job[1].engine.cancel(*receive.receive);
     EXPECT_EQ(receive.status.outcome, MPISECURE_CANCELLED);
 
-    const Transfer& kept = job[0].send(1, 0, noise(kRecord, 1));
-    const Transfer& dropped = job[0].send(1, 0, noise(kRecord, 2));
+    const Transfer& kept = job[0].send(1, 0, noise(2 * kEager, 1));
+    const Transfer& dropped = job[0].send(1, 0, noise(2 * kEager, 2));
     job.settle();
     job[0].engine.cancel(*dropped.send);
     job.settle();
     EXPECT_EQ(dropped.status.outcome, MPISECURE_CANCELLED);
-    const Transfer& first = job[1].receive(0, 0, kRecord);
+    const Transfer& first = job[1].receive(0, 0, 2 * kEager);
     job[0].engine.cancel(*kept.send); // too late: it has matched
     job.settle();
     EXPECT_TRUE(kept.done && kept.status.outcome == MPISECURE_DONE && first.bytes == kept.bytes);
@@ -191,10 +191,46 @@ TEST_P(Protocol, AReceiveOutlastsWhatItsSenderWaitsFor) {
     Job job(2, settings);
     job[0].send(1, 0, {}, 0, true);
     job.settle();
+    network.full_one_in = 1;
     const Transfer& receive = job[1].receive(0, 0, 0);
+    job[1].engine.progress();
     EXPECT_FALSE(receive.done);
+    network.full_one_in = 0;
     job.settle();
     EXPECT_TRUE(receive.done);
+}
+
+TEST_P(Protocol, AShortSynchronousSendTakesOneRecordEachWayAndCanBeCancelled) {
+    Job job(2, settings);
+    const Transfer& kept = job[0].send(1, 0, noise(kKiB, 1), 0, true);
+    job.settle();
+    const Transfer& receive = job[1].receive(0, 0, kKiB);
+    job.settle();
+    EXPECT_TRUE(kept.done && receive.done && receive.bytes == kept.bytes);
+    EXPECT_EQ(job[0].engine.counters().records_sealed + job[1].engine.counters().records_sealed,
+              2U);
+    // More than the credit, which each must give back.
+    for (int round = 0; round < 100; ++round) {
+        const Transfer& dropped = job[0].send(1, 0, noise(16 * kKiB, 2), 0, true);
+        job.settle();
+        ASSERT_EQ(job[1].engine.counters().unexpected_bytes.now, 16 * kKiB);
+        job[0].engine.cancel(*dropped.send);
+        job.settle();
+        ASSERT_EQ(dropped.status.outcome, MPISECURE_CANCELLED);
+    }
+    EXPECT_EQ(job[1].engine.probe({1, kAny, kAny}), nullptr);
+}
+
+TEST_P(Protocol, AMessageToItselfIsCopiedAtOnceToAPostedReceiveButOvertakesNone) {
+    Job job(1, settings);
+    const Transfer& posted = job[0].receive(0, 0, kMiB);
+    const Transfer& direct = job[0].send(0, 0, noise(kMiB, 1));
+    EXPECT_TRUE(direct.done && posted.done && posted.bytes == direct.bytes);
+    const Transfer& first = job[0].send(0, 0, noise(8, 2));
+    const Transfer& receive = job[0].receive(0, 0, 8);
+    job[0].send(0, 0, noise(8, 3));
+    job.settle();
+    EXPECT_EQ(receive.bytes, first.bytes);
 }
 
 TEST_P(Protocol, BuffersUpToItsMemoryThenFallsBackWithoutDeadlock) {

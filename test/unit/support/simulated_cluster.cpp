@@ -15,7 +15,6 @@ namespace mpisecure {
 namespace {
 
 // As in the engine.
-constexpr std::size_t kUsualEagerLimit = 16 * kKiB;
 constexpr std::size_t kUsualRecord = 64 * kKiB;
 constexpr std::size_t kRecordFraming = 100; // with a packet's headers
 constexpr int kRecordsInAPoll = 32;
@@ -162,9 +161,7 @@ void TimedRank::send_to(std::uint32_t rank, const Envelope& envelope, const Payl
     message->forwarded = payload.block != nullptr;
     message->shared =
         message->forwarded && payload.block->is_shared() && cluster_.is_local(view.rank, rank);
-    message->rendezvous =
-        mode == SendMode::synchronous ||
-        payload.size > (mode == SendMode::eager ? kMaxEagerSize : kUsualEagerLimit);
+    message->rendezvous = mode == SendMode::synchronous || payload.size > kMaxEagerSize;
     if (Call::kind_of(envelope) == MessageKind::bundle) {
         const ConstBytes bundle = bytes_at(payload.address, payload.size);
         message->table.assign(bundle.data(), bundle.data() + Bundles::table_size(bundle));

@@ -60,7 +60,7 @@ Completion Transfer::completion() {
                 EXPECT_FALSE(std::exchange(transfer.done, true));
                 transfer.status = *outcome;
             },
-            this, false};
+            this, MPISECURE_AFTER_POLL};
 }
 
 Process::Process(Job& job, const Settings& settings, Credentials credentials,
@@ -143,7 +143,7 @@ Completion Process::active_arrived(std::uint16_t handler, Bytes header, std::siz
                 if (process.on_active)
                     process.on_active(message);
             },
-            this, false};
+            this, MPISECURE_AFTER_POLL};
 }
 
 Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, Byte job_secret,

@@ -75,7 +75,7 @@ class Process final : Upcalls {
     Engine engine;
     SizeCheck size_check{engine.card().id().rank};
     std::size_t helpers_made = 0;
-    Gather gather = Gather::yes;
+    Gather gather = MPISECURE_UNTIL_WAIT;
     bool disconnected = false;              // from every other world
     std::vector<Transfer*> active_messages; // in order of arrival
     std::function<void(Transfer&)> on_active;
