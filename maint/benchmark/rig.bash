@@ -7,7 +7,7 @@ mkdir -p "$work"
 
 declare -A mpiexec=([plaintext]=mpiexec.mpich [naive]=mpiexec.mpich)
 build/install/bin/mpicc -O2 src/tool/measure/*.c -o "$work/chacha20"
-for library in chacha20 aes256gcm auto unsealed; do
+for library in chacha20 auto unsealed; do
     mpiexec[$library]=$PWD/build/install/bin/mpiexec
     [[ $library == chacha20 ]] || cp "$work/chacha20" "$work/$library"
 done
@@ -46,7 +46,7 @@ make_namespaces() {
 # built for each library. Standard error is left in $work/errors.
 measure() {
     local settings=() launch=(--bind-to "${binding-core}" -n "${ranks-2}")
-    [[ ! $2 =~ ^(aes256gcm|auto)$ ]] || settings+=("MPIR_CVAR_CH4_SECURE_CIPHER=$2")
+    [[ $2 != auto ]] || settings+=(MPIR_CVAR_CH4_SECURE_CIPHER=auto)
     [[ $2 != unsealed ]] || settings+=(MPIR_CVAR_CH4_SECURE_SCOPE=network)
     case $1 in
     shm) settings+=("UCX_TLS=sm,self") ;;

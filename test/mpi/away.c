@@ -155,6 +155,23 @@ static void parent_finalizes(void) {
     disconnect("parent-finalizes", true);
 }
 
+/* The last round has no MPI call after it but MPI_Finalize. */
+static void sends_in_a_row(void) {
+    enum { ROUNDS = 200, MESSAGES = 100 };
+    for (int round = ROUNDS; round >= 0; round--) {
+        for (int i = 0, got = 0; i < MESSAGES; i++) {
+            if (rank == 1)
+                MPI_Send(&i, 1, MPI_INT, 0, 0, WORLD);
+            else
+                CHECK(MPI_Recv(&got, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE) == 0 && got == i);
+        }
+        if (round % 50 == 1)
+            rank == 1 ? stay_away_until("received") : make_file("received");
+        else if (round != 0)
+            MPI_Barrier(WORLD);
+    }
+}
+
 static void child_finalizes(void) {
     disconnect("child-finalizes", false);
 }
@@ -162,6 +179,7 @@ static void child_finalizes(void) {
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {{"small-sends", small_sends},
                                              {"bursts", bursts},
+                                             {"sends-in-a-row", sends_in_a_row},
                                              {"large-sends", large_sends},
                                              {"post", post},
                                              {"complete", complete},

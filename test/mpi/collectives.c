@@ -201,6 +201,22 @@ static void same_bits(void) {
     }
 }
 
+/* The maximum of 0 and -0 is whichever comes first. */
+static void same_zero(void) {
+    for (int count = 1; count <= 100000; count *= 10) {
+        const size_t bytes = (size_t)count * sizeof(double);
+        double* own = zeros(2 * bytes);
+        double* most = own + count;
+        for (int i = 0; i < count; i++)
+            own[i] = (rank + i) % 2 == 0 ? 0.0 : -0.0;
+        MPI_Allreduce(own, most, count, MPI_DOUBLE, MPI_MAX, WORLD);
+        memcpy(own, most, bytes);
+        MPI_Bcast(own, count, MPI_DOUBLE, 0, WORLD);
+        CHECK(memcmp((char*)own, (char*)most, bytes) == 0);
+        free(own);
+    }
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
 static void add_every_other(void* in, void* in_out, int* count, MPI_Datatype* type) {
     (void)type;
@@ -352,12 +368,17 @@ static void different_sizes(void) {
 }
 
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {
-        {"forms", forms},           {"threads", threads},
-        {"wrong-size", wrong_size}, {"different-sizes", different_sizes},
-        {"one-bcast", one_bcast},   {"one-allgather", one_allgather},
-        {"repeated", repeated},     {"same-bits", same_bits},
-        {"any-order", any_order},   {"loose-counts", loose_counts},
-        {"packing", packing}};
+    static const struct test_case cases[] = {{"forms", forms},
+                                             {"threads", threads},
+                                             {"wrong-size", wrong_size},
+                                             {"different-sizes", different_sizes},
+                                             {"one-bcast", one_bcast},
+                                             {"one-allgather", one_allgather},
+                                             {"repeated", repeated},
+                                             {"same-bits", same_bits},
+                                             {"same-zero", same_zero},
+                                             {"any-order", any_order},
+                                             {"loose-counts", loose_counts},
+                                             {"packing", packing}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);
 }

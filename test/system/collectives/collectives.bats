@@ -26,6 +26,9 @@ on_two_nodes() {
 }
 
 @test "a sum of floats has the same bits whichever rank is late" { on_two_nodes 5 same-bits; }
+@test "a maximum of zeros has the same sign on every rank" {
+    for ranks in 2 3 4; do passes $ranks collectives same-zero; done
+}
 @test "persistent calls start in any order, and outlive their arguments" { on_two_nodes 5 any-order; }
 @test "a scatterv's receive count may be larger, and a smaller one is an error" { on_two_nodes 5 loose-counts; }
 @test "a derived type is not packed whole" { on_two_nodes 3 packing; }

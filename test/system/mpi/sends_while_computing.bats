@@ -14,6 +14,12 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     (($(grep -oP 'records_sealed=\K\d+' <<<"$output" | sort -n | tail -n 1) < 40000))
 }
 
+@test "and blocking sends in a row, which share records too" {
+    MPIR_CVAR_CH4_SECURE_SUMMARY=yes passes 2 away sends-in-a-row
+    # Of 20,100 messages.
+    (($(grep -oP 'records_sealed=\K\d+' <<<"$output" | sort -n | tail -n 1) < 18000))
+}
+
 @test "MPI_Win_post does not return with its message unsent" { passes 2 away post; }
 @test "nor does MPI_Win_complete" { passes 2 away complete; }
 
