@@ -102,6 +102,10 @@ mpisecure_comm* mpisecure_make_comm(const mpisecure_comm_shape* shape) {
     });
 }
 
+bool mpisecure_is_flat(const mpisecure_comm* comm) {
+    return comm->shape && (comm->shape->nodes == 1 || comm->shape->nodes == comm->shape->ranks);
+}
+
 void mpisecure_free_comm(mpisecure_comm* comm) {
     mpisecure_hold();
     delete comm;

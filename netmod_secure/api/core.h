@@ -158,6 +158,8 @@ struct mpisecure_comm_shape {
     uint32_t size;
 };
 struct mpisecure_comm* mpisecure_make_comm(const struct mpisecure_comm_shape* shape);
+/* Whether its ranks are all of this world, and either on one node or each on its own. */
+bool mpisecure_is_flat(const struct mpisecure_comm* comm);
 void mpisecure_free_comm(struct mpisecure_comm* comm);
 
 enum mpisecure_form { MPISECURE_BLOCKING, MPISECURE_NONBLOCKING, MPISECURE_PERSISTENT };

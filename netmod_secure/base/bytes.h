@@ -31,9 +31,24 @@ inline ConstBytes bytes_at(const void* address, std::size_t size) {
     return {static_cast<const Byte*>(address), size};
 }
 
+// Above this size, glibc copies with `rep movsb`. AMD's CPUs take several times as long for that at
+// some distances between the two addresses, which a frame's header brings about.
+constexpr std::size_t kLongestVectorCopy = 2 * kKiB;
+
+[[gnu::noinline]] inline void copy_long(ConstBytes from, Byte* to) {
+    std::size_t piece = from.size();
+#ifdef __x86_64__
+    piece = __builtin_cpu_is("amd") != 0 ? kLongestVectorCopy : piece;
+#endif
+    for (std::size_t at = 0; at < from.size(); at += piece)
+        std::memmove(to + at, &from[at], std::min(piece, from.size() - at));
+}
+
 // GCC 12 compiles std::ranges::copy of constant bytes to a loop, a byte at a time.
 inline void copy_bytes(ConstBytes from, Byte* to) {
-    if (!from.empty())
+    if (from.size() > kLongestVectorCopy)
+        copy_long(from, to);
+    else if (!from.empty())
         std::memcpy(to, from.data(), from.size());
 }
 

@@ -213,12 +213,9 @@ static void reduce_scatter(call_t* call, const void* from, void* to, const MPI_A
     arguments->block = total / (size_t)comm->local_size;
 }
 
-/* On one node, or with one rank on each, ch4 would only choose its way through empty levels. */
-static bool is_flat(const MPIR_Comm* comm) {
-    return comm->comm_kind == MPIR_COMM_KIND__INTRACOMM &&
-           (comm->node_count == 1 || comm->node_count == comm->local_size) &&
-           MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE[0] == '\0' &&
-           MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE[0] == '\0';
+static bool has_tuning_file(void) {
+    return MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE[0] != '\0' ||
+           MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE[0] != '\0';
 }
 
 static size_t size_of(MPI_Aint count, MPI_Datatype type) {
@@ -269,13 +266,14 @@ static int flat_allreduce(const void* from, void* to, MPI_Aint count, MPI_Dataty
 #define THREE_FORMS(Name, name, NAME, parameters, arguments)                                       \
     WITH_FLAT(MPIR_##Name##_impl, Name, name, NAME, parameters, arguments)
 
+/* On a flat communicator, ch4 would only choose its way through empty levels. */
 #define WITH_FLAT(flat, Name, name, NAME, parameters, arguments)                                   \
     __typeof__(MPID_##Name) MPIDI_SECURE_##Name;                                                   \
     int MPIDI_SECURE_##Name(LIST parameters, MPIR_Errflag_t* errflag) {                            \
         DESCRIBE(name, LIST arguments);                                                            \
         if (MPIDI_SECURE_run_collective(&call, comm, IS_NAMED(NAME), *errflag))                    \
             return call.error;                                                                     \
-        if (is_flat(comm) && !IS_NAMED(NAME))                                                      \
+        if (call.is_flat && !IS_NAMED(NAME) && !has_tuning_file())                                 \
             return flat(LIST arguments, errflag);                                                  \
         return MPID_##Name(LIST arguments, errflag);                                               \
     }                                                                                              \

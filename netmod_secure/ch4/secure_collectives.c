@@ -142,8 +142,10 @@ void MPIDI_SECURE_step_collectives(void) {
 bool MPIDI_SECURE_run_collective(struct MPIDI_SECURE_call* call, MPIR_Comm* comm, bool yields,
                                  MPIR_Errflag_t earlier) {
     call->op = plan(call, comm, MPISECURE_BLOCKING, yields);
-    if (call->op == NULL)
+    if (call->op == NULL) {
+        call->is_flat = !call->not_ours && mpisecure_is_flat(STATE_OF(comm));
         return false;
+    }
     /* MPICH reports such an error in a tag's error bits, which our algorithms do not read. */
     if (earlier != MPIR_ERR_NONE)
         mpisecure_upcall_fail("an earlier step of a collective call failed; most likely the ranks "

@@ -6,6 +6,7 @@
 struct MPIDI_SECURE_call {
     struct mpisecure_arguments arguments;
     bool not_ours;
+    bool is_flat;         /* known once it has been left to MPICH */
     bool has_wrong_sizes; /* to send and to receive */
 
     /* The rest is for secure_collectives.c. */

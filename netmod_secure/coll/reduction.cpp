@@ -180,7 +180,8 @@ class PipelinedReduction final : public Collective {
         const mpisecure_buffer& own = call_.arguments.outgoing;
         owners_ = std::clamp<std::size_t>(size / kSmallestSegment, 1, call_.map.largest_node());
         const std::size_t share = size / owners_;
-        turns_ = std::max(std::clamp<std::size_t>(share / kUsualSegment, 1, kUsualTurns),
+        const std::size_t usual = call_.map.ranks() == 2 ? kSegmentOfAPair : kUsualSegment;
+        turns_ = std::max(std::clamp<std::size_t>(share / usual, 1, kUsualTurns),
                           share / kLargestSegment);
         per_segment_ = (own.count + owners_ * turns_ - 1) / (owners_ * turns_);
         segments_ = (own.count + per_segment_ - 1) / per_segment_;
@@ -188,8 +189,9 @@ class PipelinedReduction final : public Collective {
 
   private:
     static constexpr std::size_t kSmallestSegment = kKiB;
-    static constexpr std::size_t kUsualSegment = 512 * kKiB;
-    static constexpr std::size_t kLargestSegment = kMiB; // enough for helper threads
+    static constexpr std::size_t kUsualSegment = 128 * kKiB;
+    static constexpr std::size_t kSegmentOfAPair = 512 * kKiB; // which has few steps to overlap
+    static constexpr std::size_t kLargestSegment = kMiB;       // enough for helper threads
     static constexpr std::size_t kUsualTurns = 8;
 
     // Every rank begins segments in order, so the oldest can always finish.

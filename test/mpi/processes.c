@@ -93,6 +93,26 @@ static void spawn_and_wait(void) {
     work_with(children, true);
 }
 
+/* The two worlds count the nodes of such a communicator differently. */
+static void sum_with(MPI_Comm other_world, int high) {
+    MPI_Comm merged = MPI_COMM_NULL;
+    double sums[] = {1, 2, 3, 4};
+    int members = 0;
+    MPI_Intercomm_merge(other_world, high, &merged);
+    MPI_Comm_size(merged, &members);
+    MPI_Allreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_DOUBLE, MPI_SUM, merged);
+    CHECK(sums[0] == members && sums[3] == 4 * members);
+    MPI_Comm_free(&merged);
+    MPI_Comm_disconnect(&other_world);
+}
+
+static void spawn_one(void) {
+    MPI_Comm child = MPI_COMM_NULL;
+    MPI_Comm_spawn(program, (char*[]){"only-child", NULL}, 1, MPI_INFO_NULL, 0, WORLD, &child,
+                   MPI_ERRCODES_IGNORE);
+    sum_with(child, 0);
+}
+
 static void universe(void) {
     int* processes = NULL;
     int found = false;
@@ -114,11 +134,16 @@ static void connected_child(void) {
     work_with(parent(), false);
 }
 
+static void only_child(void) {
+    sum_with(parent(), 1);
+}
+
 int main(int argc, char** argv) {
     static const struct test_case cases[] = {
-        {"threads", threads},  {"forks", forks},
-        {"spawn", spawn},      {"spawn-and-wait", spawn_and_wait},
-        {"child", child},      {"connected-child", connected_child},
+        {"threads", threads},     {"forks", forks},
+        {"spawn", spawn},         {"spawn-and-wait", spawn_and_wait},
+        {"child", child},         {"connected-child", connected_child},
+        {"spawn-one", spawn_one}, {"only-child", only_child},
         {"universe", universe}};
     program = argv[0];
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_MULTIPLE);

@@ -304,11 +304,7 @@ static void choose_method(struct transfer* transfer, struct exchange* exchange) 
     }
     if (!transfer->writes)
         end = MPL_MIN(end, file_size);
-    /* A few ranks of one host read each other's data from its cache sooner than they pass it on. */
-    enum { FEW = 4 };
-    const bool share_cache =
-        !transfer->writes && file->comm->node_count == 1 && file->comm->local_size <= FEW;
-    if (apart || start >= end || (choice == CHOICE_AUTOMATIC && (!interleaved || share_cache))) {
+    if (apart || start >= end || (choice == CHOICE_AUTOMATIC && !interleaved)) {
         DROP_MPI_LOCK();
         transfer_alone(transfer);
         TAKE_MPI_LOCK();

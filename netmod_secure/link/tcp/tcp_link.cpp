@@ -12,9 +12,13 @@
 namespace mpisecure::tcp {
 namespace {
 
-// With its overhead, a record of the usual size or a burst fills a block.
-constexpr RecordSizes kRecordSizes{
-    .usual = 256 * kKiB - kRecordOverhead, .cost = 8 * kKiB, .burst = 32 * kKiB - kRecordOverhead};
+// The kernel passes whole segments down its stack, up to 64 KiB of them at once.
+constexpr std::size_t kOneSend = 61 * kKiB;
+// With its overhead, a burst fills a block.
+constexpr RecordSizes kRecordSizes{.usual = 4 * kOneSend,
+                                   .cost = 8 * kKiB,
+                                   .burst = 32 * kKiB - kRecordOverhead,
+                                   .unit = kOneSend};
 
 constexpr std::size_t kLongestCorked = kKiB;
 

@@ -28,9 +28,12 @@ std::size_t Outbox::piece_size(Peer& peer, std::size_t stream_size) {
         return record_size_;
     const RecordSizes& sizes = link_to(peer).record_sizes();
     const auto best = static_cast<std::size_t>(std::sqrt(stream_size / sizes.cost));
+    const std::size_t ideal = stream_size / std::max<std::size_t>(best, 1);
+    const std::size_t most = std::min(sizes.usual, divide_up(ideal, sizes.unit) * sizes.unit);
     // All are alike, since a short last piece would cost as much as any other.
-    const std::size_t pieces = std::max(best, divide_up(stream_size, sizes.usual));
-    return std::min(sizes.usual, divide_up(stream_size, pieces * kCacheLine) * kCacheLine);
+    const std::size_t pieces =
+        ideal < sizes.unit ? std::max<std::size_t>(best, 1) : divide_up(stream_size, most);
+    return std::min(most, divide_up(stream_size, pieces * kCacheLine) * kCacheLine);
 }
 
 Link& Outbox::connect(Peer& peer) {

@@ -14,6 +14,7 @@ source "$BATS_TEST_DIRNAME/../common.bash"
 @test "collectives, RMA and partitioned calls" { passes 5 traffic all; }
 @test "threads" { passes 2 processes threads; }
 @test "spawned worlds" { passes 2 processes spawn; }
+@test "ranks on two nodes reduce with one child" { MPIR_CVAR_NUM_CLIQUES=2 passes 2 processes spawn-one; }
 
 @test "fork and system during a transfer; the child sends nothing" {
     passes 2 processes forks

@@ -17,7 +17,7 @@ check() {
         "AEGIS-256 would give" "The fastest cipher here is" "AEGIS-128L" "is ready"
     MPIR_CVAR_CH4_SECURE_PROVIDER=openssl check --json --hosts "$far_address"
     jq -e '.format == 1 and .passed and (.checks[-1] | .check == "link" and .gb_per_s > 0 and .other_cipher.bandwidth_ratio > 0)' <<<"$output"
-    jq -e '.checks[-1].fastest_cipher | .gb_per_s[.cipher] == (.gb_per_s | max) and (.gb_per_s | length) == 2' <<<"$output"
+    jq -e '.checks[-1].fastest_cipher | .gb_per_s[.cipher] == ([.gb_per_s[]] | max) and (.gb_per_s | length) == 2' <<<"$output"
 }
 
 @test "a host that cannot be reached, or logged in to, is named with the remedy" {
