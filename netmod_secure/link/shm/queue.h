@@ -21,7 +21,6 @@ struct QueueMemory {
     static constexpr std::size_t kRingSize = 512 * kKiB;
     static constexpr std::size_t kLargestBody = kMaxRecordSize + kCacheLine;
     static constexpr std::size_t kCellHeader = 8;
-    static constexpr std::size_t kMostFetched = 8 * kKiB; // of a cell, ahead of its use
     static constexpr unsigned kSizeBits = 20;
     static constexpr unsigned kFlagBits = 3;
     static constexpr std::uint64_t kAsleep = 1;

@@ -14,6 +14,7 @@ namespace {
 
 // Few enough that a stream from one sender leaves time for sending.
 constexpr int kRecordsPerPoll = 32;
+constexpr std::size_t kMostFetched = kKiB; // of a cell. The processor follows a longer one itself.
 // Shared memory reports no errors, so neighbours' processes are checked: one at a time, which
 // keeps a poll's cost the same for any number of them.
 constexpr unsigned kPollsPerProcessCheck = 1 << 12;
@@ -248,7 +249,7 @@ bool ShmTransport::map_pool(Neighbour& neighbour, std::uint32_t slot) try {
 [[gnu::always_inline]] inline bool ShmTransport::deliver(const QueueReader::Cell& cell,
                                                          LinkListener& listener) {
     // The cipher would ask for the lines only a few at a time.
-    for (std::size_t at = kCacheLine; at < std::min(cell.body.size(), QueueMemory::kMostFetched);
+    for (std::size_t at = kCacheLine; at < std::min(cell.body.size(), kMostFetched);
          at += kCacheLine)
         __builtin_prefetch(&cell.body[at]);
     // Unless we asked for it too, a clear record is taken as sealed, and fails authentication.
