@@ -401,7 +401,7 @@ void mpisecure_end_call(void) {
 void mpisecure_leave_mpi(void) {
     // The thread can start on them only once the engine is free.
     if (runtime != nullptr &&
-        with_engine([](Engine& /*engine*/) { return runtime->has_transfers(); }))
+        with_engine([](Engine& /*engine*/) { return runtime->leaves_work(); }))
         runtime->progress_thread().note_return();
     current_call().may_leave_transfers = false;
 }

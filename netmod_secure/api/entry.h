@@ -48,7 +48,7 @@ inline void enter_engine() {
 
 // After whatever may start a transfer, or move one on.
 inline void look_for_transfers() {
-    if (runtime->has_transfers())
+    if (runtime->leaves_work())
         current_call().may_leave_transfers = true;
 }
 

@@ -23,6 +23,7 @@ class Exchange final : public Collective {
     static constexpr std::size_t kMostChunksAhead = 64;
     // A receive is posted only for a block that has been announced, so this limit cannot deadlock.
     static constexpr Pending kMostReceives = 8;
+    static constexpr std::size_t kLargeNode = 16; // ranks
     static constexpr std::size_t kOwnPiece = 128 * kKiB;
 
     struct Destination {
@@ -141,13 +142,15 @@ void Exchange::start_node(Node node) {
     // A scatter's root has all the work to itself, and only gains by sharing it.
     const bool generous =
         arrivals_.expects_skew() || call_.arguments.collective == MPISECURE_SCATTER;
-    const std::size_t most =
-        generous ? call_.thresholds.most_bundled_apart : call_.thresholds.most_bundled_together;
+    const auto members = call_.map.members(node);
+    // The fewer ranks a node has, the fewer messages a gateway saves.
+    const std::size_t most = generous ? call_.thresholds.most_bundled_apart
+                                      : call_.thresholds.most_bundled_together *
+                                            std::min(members.size(), kLargeNode) / kLargeNode;
     auto is_small = [&](Rank to) {
         const std::size_t size = call_.block_for(to).size;
         return to != call_.rank && size != 0 && size <= most;
     };
-    const auto members = call_.map.members(node);
     // Blocks for ranks on this node wait only if they can join blocks from other nodes.
     const bool bundles =
         node == call_.node

@@ -144,7 +144,15 @@ SendOp* Engine::queue_send(Peer& to, const Envelope& envelope, const Payload& pa
             send_while_link_takes(*op);
     });
     limits_.note_leaving();
-    report_finished();
+    return op;
+}
+
+SendOp* Engine::start_send(Peer& to, const Envelope& envelope, const Payload& payload,
+                           bool synchronous, Completion completion) {
+    SendOp* op = queue_send(to, envelope, payload,
+                            synchronous ? SendMode::synchronous : SendMode::standard, completion);
+    if (payload.size <= limits_.small() || payload.size > limits_.ungranted())
+        report_finished();
     return op;
 }
 
@@ -180,6 +188,7 @@ void Engine::send_to(std::uint32_t rank, const Envelope& envelope, const Payload
         report(completion, {});
     else
         queue_send(to, envelope, payload, mode, completion);
+    report_finished();
 }
 
 // ch4 goes on using its request after this call, so the completion waits for the next progress.

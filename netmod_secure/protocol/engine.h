@@ -49,11 +49,8 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
 
     // Both results are for cancel(), and last until the completion, which may come first.
     SendOp* start_send(Peer& to, const Envelope& envelope, const Payload& payload, bool synchronous,
-                       Completion completion) {
-        return queue_send(to, envelope, payload,
-                          synchronous ? SendMode::synchronous : SendMode::standard, completion);
-    }
-    // The same, but it only queues a message that needs a rendezvous, for the next progress.
+                       Completion completion);
+    // The same, but it only queues a message that is not small, for the next progress.
     SendOp* start_send_later(Peer& to, const Envelope& envelope, const Payload& payload,
                              bool synchronous, Completion completion);
     ReceiveOp* start_receive(const MatchKey& pattern, const Data& data, Completion completion);
@@ -120,6 +117,10 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     [[nodiscard]] bool has_transfers() const {
         return sender_.has_unfinished() || receiver_.has_long_ones();
     }
+
+    // A send that is streamed on credit is reported no sooner than the next progress. So the
+    // program's absence until then shows whether the progress thread could have done the work.
+    [[nodiscard]] bool has_unreported_sends() const { return sender_.has_finished(); }
 
     // Now and then, for the peers that have only sent to us. See PeerTable::card_of.
     void drop_cards();

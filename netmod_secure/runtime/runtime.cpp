@@ -231,11 +231,28 @@ bool Runtime::is_connected_to(Peer& peer) {
     return mpisecure_upcall_is_connected_to(reinterpret_cast<mpisecure_peer*>(&peer));
 }
 
+// A payload that follows its frame is seldom aligned, and MPICH then calls memcpy for each element
+// of a vector. A copy of the whole costs far less.
+std::optional<Bytes> Runtime::stage_for(ConstBytes packed) {
+    if (reinterpret_cast<std::uintptr_t>(packed.data()) % sizeof(std::uint64_t) == 0 ||
+        packed.size() > stage_.size())
+        return std::nullopt;
+    return Bytes(stage_).first(packed.size());
+}
+
 std::size_t Runtime::pack(void* layout, std::size_t offset, Bytes output) {
-    return mpisecure_upcall_pack(layout, offset, output.data(), output.size());
+    const Bytes room = stage_for(output).value_or(output);
+    const std::size_t size = mpisecure_upcall_pack(layout, offset, room.data(), room.size());
+    if (room.data() != output.data())
+        copy_bytes(room.first(size), output.data());
+    return size;
 }
 
 std::size_t Runtime::unpack(void* layout, std::size_t offset, ConstBytes input) {
+    if (const auto stage = stage_for(input)) {
+        copy_bytes(input, stage->data());
+        input = *stage;
+    }
     return mpisecure_upcall_unpack(layout, offset, input.data(), input.size());
 }
 

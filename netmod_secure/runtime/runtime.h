@@ -50,6 +50,9 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     [[nodiscard]] bool has_transfers() const override {
         return engine_.has_transfers() || !background_calls_.empty();
     }
+    [[nodiscard]] bool leaves_work() const {
+        return has_transfers() || engine_.has_unreported_sends();
+    }
     // Once another process may send to this one, and PMI is free.
     void start_progress_thread();
     // `thread` is any address that is its own.
@@ -78,6 +81,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     void listen_if_needed();
     void drop_cards_if_due();
     void report() const;
+    std::optional<Bytes> stage_for(ConstBytes packed);
     // Since the last such question. A collective's own work shows in no poll.
     bool has_worked() {
         const std::uint64_t work = engine_.records_handled() + work_on_data_;
@@ -135,6 +139,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     SizeCheck size_check_{engine_.card().id().rank};
     WaitPolicy wait_policy_{*this, static_cast<int>(ranks_per_core_)};
     std::optional<ProfileFile> profile_;
+    alignas(kCacheLine) std::array<Byte, 16 * kKiB> stage_{};
     net::PollSet sleep_events_;
     BackgroundCalls background_calls_;
     EngineLock lock_;
