@@ -9,8 +9,8 @@ enum { LEAST_BATCHES = 5, MOST_STEPS = 1 << 16 };
 static const double batch_seconds = 300e-6;
 
 static const struct test* find_test(const char* name) {
-    const struct test* const tables[] = {message_tests, collective_tests, object_tests};
-    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++)
+    const struct test* const tables[] = {message_tests, collective_tests, object_tests, NULL};
+    for (size_t table = 0; tables[table] != NULL; table++)
         for (const struct test* test = tables[table]; test->name != NULL; test++)
             if (strcmp(test->name, name) == 0)
                 return test;

@@ -1,7 +1,8 @@
 # For maint/bench --wide: every family of calls, at sizes drawn from $seed.
+# shellcheck disable=SC2154 # maint/bench and rig.bash set what is not set here
 
 # Each group is one run of one program. A test with a range of sizes gets one from each band.
-declare -A tests=(
+declare -A groups=(
     [c]='send ssend bsend rsend any-source sends-in-a-row:131072 isend-burst:131072 to-self exchange
         exchange-by-tests sendrecv sendrecv-replace probe mprobe empty-iprobe:8 persistent partitioned
         vector indexed struct subarray barrier:8 bcast gather gatherv scatter scatterv allgather allgatherv
@@ -17,7 +18,7 @@ bands=(8 512 32768 2097152)
 # draw GROUP: {TEST SIZE}..., with sizes that are even in their logarithm. TEST:BYTES has none above that.
 draw() {
     local test band most
-    for test in ${tests[$1]}; do
+    for test in ${groups[$1]}; do
         RANDOM=$((seed + $(cksum <<<"$test" | cut -d ' ' -f 1)))
         most=${bands[-1]}
         [[ $test != *:* ]] || most=${test#*:}
@@ -40,10 +41,10 @@ build_programs() {
 
 build_wide() {
     local library open_mpi=$PWD/build/peers/openmpi-5 python=$PWD/build/peers/conda/bin/python
-    [[ -x $python ]] || unset 'tests[python]'
+    [[ -x $python ]] || unset 'groups[python]'
     build_programs chacha20 build/install/bin/mpi{cc,fort} "$python" "$PWD/build/install/lib/libmpi.so.12"
     for library in auto unsealed; do
-        for group in "${!tests[@]}"; do ln -sf "$group.chacha20" "$work/$group.$library"; done
+        for group in "${!groups[@]}"; do ln -sf "$group.chacha20" "$work/$group.$library"; done
     done
     build_programs plaintext mpi{cc,fort}.mpich "$python" libmpich.so.12
     [[ -d $open_mpi ]] || return 0
@@ -56,7 +57,7 @@ build_wide() {
 measure_wide() {
     local group library drawn libraries=(chacha20 plaintext auto)
     [[ $1 != shm || -z ${mpiexec[openmpi]-} ]] || libraries+=(unsealed openmpi)
-    for group in "${!tests[@]}"; do
+    for group in "${!groups[@]}"; do
         read -ra drawn <<<"$(draw "$group")"
         ((${#drawn[@]} > 0)) || continue
         for library in "${libraries[@]}"; do

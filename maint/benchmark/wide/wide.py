@@ -25,8 +25,12 @@ def step_of(test: str, size: int) -> Step:
     incoming = array("d", outgoing)
     pickled = bytes(outgoing)
     steps: dict[str, Step] = {
-        "py-Send": round_trip(partial(WORLD.Send, outgoing, OTHER), partial(WORLD.Recv, incoming, OTHER)),
-        "py-send": round_trip(partial(WORLD.send, pickled, OTHER), partial(WORLD.recv, None, OTHER)),
+        "py-Send": round_trip(
+            partial(WORLD.Send, outgoing, OTHER), partial(WORLD.Recv, incoming, OTHER)
+        ),
+        "py-send": round_trip(
+            partial(WORLD.send, pickled, OTHER), partial(WORLD.recv, None, OTHER)
+        ),
         "py-Allreduce": partial(WORLD.Allreduce, outgoing, incoming),
         "py-allgather": partial(WORLD.allgather, pickled),
     }
@@ -46,7 +50,8 @@ def time_test(step: Step, seconds: float) -> float:
     steps = 1
     while (took := WORLD.bcast(time_batch(step, steps))) <= 300e-6:
         steps *= 2
-    return statistics.median(time_batch(step, steps) for _ in range(max(5, int(seconds / took)))) / steps
+    batches = max(5, int(seconds / took))
+    return statistics.median(time_batch(step, steps) for _ in range(batches)) / steps
 
 
 def main() -> None:
