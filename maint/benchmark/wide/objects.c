@@ -54,12 +54,8 @@ static void open_file(struct state* s) {
 }
 
 const struct test object_tests[] = {
-    {"comm-dup", duplicate, NULL},
-    {"comm-split", split, NULL},
-    {"comm-create", create, NULL},
-    {"win-create", create_window, NULL},
-    {"win-allocate", allocate_window, NULL},
-    {"file-write-all", write_all, open_file},
-    {"file-read-all", read_all, open_file},
-    {NULL, NULL, NULL},
+    {"comm-dup", duplicate, NULL},           {"comm-split", split, NULL},
+    {"comm-create", create, NULL},           {"win-create", create_window, NULL},
+    {"win-allocate", allocate_window, NULL}, {"file-write-all", write_all, open_file},
+    {"file-read-all", read_all, open_file},  {NULL, NULL, NULL},
 };
