@@ -60,6 +60,8 @@ static void nodes(void) {
     MPI_Bcast(&first, 1, MPI_INT, 0, node);
     int* firsts = zeros((size_t)size * sizeof *firsts);
     MPI_Gather(&first, 1, MPI_INT, firsts, 1, MPI_INT, 0, WORLD);
+    static char line[BUFSIZ]; /* other jobs may print at the same time */
+    (void)setvbuf(stdout, line, _IOLBF, sizeof line);
     for (int other = 0; rank == 0 && other < size; other++)
         printf("%d%c", firsts[other], other == size - 1 ? '\n' : ' ');
     free(firsts);
