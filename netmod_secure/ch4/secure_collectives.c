@@ -68,7 +68,7 @@ static bool step(struct MPIDI_SECURE_call* call) {
     call->stepping = false;
     if (stepped == MPISECURE_FINISHED_TRUNCATED)
         call->error = MPIDI_SECURE_error(
-            MPI_ERR_TRUNCATE, "a block of a collective call is longer than its receive count");
+            MPI_ERR_TRUNCATE, "a block of a collective call does not fit its receive count");
     return stepped != MPISECURE_RUNNING;
 }
 

@@ -9,6 +9,7 @@ using Begin = std::unique_ptr<Collective>(const CallContext& context);
 
 // In broadcast.cpp.
 Begin begin_small_broadcast;
+Begin begin_lenient_broadcast; // the same, in place of MPICH's, which survives a wrong size
 Begin begin_relayed_broadcast;
 
 // In allgather.cpp and doubling.cpp.

@@ -6,12 +6,13 @@
 namespace mpisecure {
 namespace {
 
+template <auto kReceive>
 void plan_small_broadcast(Call& call, Schedule& schedule) {
     const Rank root = call.arguments.root;
     const TreeLinks tree(call.map, call.rank,
                          {root, call.map.place_of(root), kSmallFanOutAcross, kSmallFanOutWithin});
     if (tree.parent)
-        schedule.receive(*tree.parent, call.block_from(root));
+        (schedule.*kReceive)(*tree.parent, call.block_from(root));
     for (const Rank child : tree.children)
         schedule.send(child, call.block_from(root));
 }
@@ -70,7 +71,12 @@ class RelayedBroadcast final : public Collective {
 } // namespace
 
 std::unique_ptr<Collective> begin_small_broadcast(const CallContext& context) {
-    return std::make_unique<ScheduledCollective>(context, plan_small_broadcast);
+    return std::make_unique<ScheduledCollective>(context, plan_small_broadcast<&Schedule::receive>);
+}
+
+std::unique_ptr<Collective> begin_lenient_broadcast(const CallContext& context) {
+    return std::make_unique<ScheduledCollective>(context,
+                                                 plan_small_broadcast<&Schedule::receive_any_size>);
 }
 
 std::unique_ptr<Collective> begin_relayed_broadcast(const CallContext& context) {

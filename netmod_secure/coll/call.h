@@ -30,10 +30,11 @@ enum class MessageKind : std::uint8_t {
 
 // Bits that go with a message, or with a block in a bundle.
 using Marks = std::uint8_t;
-constexpr Marks kNotifiedMark = 1; // its origin sent notices: see Arrivals
-constexpr Marks kPassOnMark = 2;   // it has come from another node, to its gateway
-constexpr Marks kLastMark = 4;     // a block's last chunk
-constexpr Marks kApartMark = 8;    // on a notice: its sender had to wait in the call before
+constexpr Marks kNotifiedMark = 1;  // its origin sent notices: see Arrivals
+constexpr Marks kPassOnMark = 2;    // it has come from another node, to its gateway
+constexpr Marks kLastMark = 4;      // a block's last chunk
+constexpr Marks kApartMark = 8;     // on a notice: its sender had to wait in the call before
+constexpr Marks kMismatchMark = 16; // its sender has had a block of another size than its place
 
 // The number of transfers that have yet to finish.
 using Pending = unsigned;
@@ -76,7 +77,7 @@ class Call : public CallContext, NonCopyable {
     const RankMap& map;
     const Rank rank;
     const Node node;
-    bool truncated = false;     // a block was longer than its place
+    bool truncated = false;     // a block did not fit its place
     Time wake_at = Time::max(); // when a step has work even if no message comes
 
   private:

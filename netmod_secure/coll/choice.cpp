@@ -89,7 +89,7 @@ class Chooser {
     [[nodiscard]] Begin* for_background() const {
         switch (call_.collective) {
         case MPISECURE_BCAST:
-            return begin_small_broadcast;
+            return begin_lenient_broadcast;
         case MPISECURE_ALLGATHER:
             return call_.block < thresholds_.least_sealed_once &&
                            call_.block <= kMostDoubled / comm_.ranks

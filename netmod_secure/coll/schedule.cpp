@@ -45,7 +45,10 @@ bool Schedule::advance() {
 bool Schedule::run(const Step& step) {
     switch (step.action) {
     case Action::send:
-        call_.send(step.other, {MessageKind::step, first_key_ + call_.rank}, step.from, sending_);
+        call_.send(step.other,
+                   {MessageKind::step, first_key_ + call_.rank,
+                    call_.truncated ? kMismatchMark : Marks{0}},
+                   step.from, sending_);
         break;
     case Action::await_sends:
         return sending_ == 0;
@@ -54,8 +57,11 @@ bool Schedule::run(const Step& step) {
             Message* message = call_.take(MessageKind::step, first_key_ + step.other);
             if (message == nullptr)
                 return false;
-            if (message->size != step.to.size)
-                call_.disagree(step.other);
+            if (message->size != step.to.size || (message->envelope.marks & kMismatchMark) != 0) {
+                if (!takes_any_size_)
+                    call_.disagree(step.other);
+                call_.truncated = true;
+            }
             call_.receive(*message, step.to, receiving_);
         }
         matched_ = receiving_ != 0;

@@ -16,6 +16,12 @@ class Schedule : NonCopyable {
     void await_sends() { add(Action::await_sends, 0, {}, {}); }
     // The message must be of that size.
     void receive(Rank from, const Region& region) { add(Action::receive, from, {}, region); }
+    // The same, but another size only makes the call return an error, here and on all ranks that
+    // this one then sends to.
+    void receive_any_size(Rank from, const Region& region) {
+        add(Action::receive, from, {}, region);
+        takes_any_size_ = true;
+    }
     // One of the two is contiguous.
     void copy(const Region& from, const Region& to);
     void combine(const Region& in, const Region& in_out) { add(Action::combine, 0, in, in_out); }
@@ -47,6 +53,7 @@ class Schedule : NonCopyable {
     std::vector<Block> memory_;
     std::size_t next_ = 0;
     bool matched_ = false; // the next step's message
+    bool takes_any_size_ = false;
     Pending sending_ = 0;
     Pending receiving_ = 0;
 };
