@@ -8,6 +8,9 @@ namespace {
 // Both ranks are away at once, since they share the simulated network.
 class Away : public testing::Test, ProgressThread::Work {
   protected:
+    // The thread calls this object, so it must end before any destructor begins.
+    void TearDown() override { thread.stop(); }
+
     template <class Call>
     auto in_mpi(Call call) {
         if (!lock.try_enter())
