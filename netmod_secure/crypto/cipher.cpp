@@ -28,7 +28,9 @@ bool has_aegis() {
 }
 
 Cipher best_cipher() {
-    return kAutomaticCiphers.at(has_aegis() ? 2 : has_aes_instructions() ? 1 : 0);
+    if (has_aegis())
+        return Cipher::aegis256;
+    return has_aes_instructions() ? Cipher::aes256gcm : Cipher::chacha20poly1305;
 }
 
 } // namespace mpisecure

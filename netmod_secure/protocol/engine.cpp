@@ -7,6 +7,7 @@ namespace {
 
 // Time for a receiver that is polling to open a few records.
 constexpr std::chrono::microseconds kWaitForRoom(500);
+// While messages to this process keep coming, one poll in so many looks at the links.
 constexpr unsigned kLoopsPerPoll = 8;
 
 MatchOptions matching(const Settings& settings, SearchLog& log) {
@@ -124,10 +125,10 @@ const Card& Engine::card_of(Peer& peer) {
 }
 
 void Engine::end_bursts() {
-    if (has_gathered() && !busy_)
-        guarded([&] { sender_.end_round(); });
-    else if (!has_gathered())
+    if (!has_gathered())
         sender_.end_round();
+    else if (!busy_)
+        guarded([&] { sender_.end_round(); });
 }
 
 SendOp* Engine::queue_send(Peer& to, const Envelope& envelope, const Payload& payload,

@@ -30,6 +30,16 @@ class SmallMessages : public testing::Test {
                                   });
     }
 
+    void expect_few_bursts_while_computing() {
+        int gathered = 0;
+        for (int round = 0; round < 100; ++round) {
+            gathered += send(16) != 16 ? 1 : 0;
+            job[0].stay_away();
+            ASSERT_TRUE(all_arrive_in_order());
+        }
+        EXPECT_LT(gathered, 10);
+    }
+
     // The simulated clock goes on by 10 microseconds at each look, so only stay_away() makes a
     // burst late.
     Network network{1};
@@ -87,13 +97,7 @@ TEST_F(SmallMessages, KeepTheirOrderAmongOthersOnALinkThatIsOftenFull) {
 }
 
 TEST_F(SmallMessages, AreSeldomGatheredForAProgramThatComputesAndAgainOnceItWaits) {
-    int gathered = 0;
-    for (int round = 0; round < 100; ++round) {
-        gathered += send(16) != 16 ? 1 : 0;
-        job[0].stay_away();
-        ASSERT_TRUE(all_arrive_in_order());
-    }
-    EXPECT_LT(gathered, 10);
+    ASSERT_NO_FATAL_FAILURE(expect_few_bursts_while_computing());
     for (int round = 0; round < 300; ++round) {
         send(16);
         ASSERT_TRUE(all_arrive_in_order());
@@ -113,13 +117,7 @@ TEST_F(SmallMessages, WhoseSendsBlockShareARecordFromTheFourthInARow) {
 
 TEST_F(SmallMessages, WhoseSendsBlockAreSeldomGatheredForAProgramThatComputesAndPauseNoOthers) {
     job[0].gather = MPISECURE_IN_A_ROW;
-    int gathered = 0;
-    for (int round = 0; round < 100; ++round) {
-        gathered += send(16) != 16 ? 1 : 0;
-        job[0].stay_away();
-        ASSERT_TRUE(all_arrive_in_order());
-    }
-    EXPECT_LT(gathered, 10);
+    ASSERT_NO_FATAL_FAILURE(expect_few_bursts_while_computing());
     job[0].gather = MPISECURE_UNTIL_WAIT;
     EXPECT_EQ(send(16), 1U);
 }
