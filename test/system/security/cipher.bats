@@ -87,10 +87,10 @@ setup() {
 @test "jobs that connect take the lesser of their ciphers, if the one with the better has auto" {
     local lesser
     build meet
-    export MEETING_PLACE=$PWD/port
+    export MEETING_PLACE=$BATS_TEST_TMPDIR/port
     mpisecure keygen
     for lesser in AES-256-GCM:PROVIDER=openssl ChaCha20-Poly1305:CIPHER=chacha20poly1305; do
-        rm -f port
+        rm -f "$MEETING_PLACE"
         start mpiexec -n 2 "$programs/meet" server
         launch env "MPIR_CVAR_CH4_SECURE_${lesser#*:}" mpiexec -n 2 "$programs/meet" client
         succeeded "with ${lesser%:*}"
