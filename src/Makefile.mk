@@ -44,7 +44,8 @@ pkglibexec_PROGRAMS += mpisecure-measure
 measure_sources = \
 	%D%/tool/measure/collectives.c %D%/tool/measure/interference.c \
 	%D%/tool/measure/main.c %D%/tool/measure/matching.c %D%/tool/measure/measure.h \
-	%D%/tool/measure/overlap.c %D%/tool/measure/pairs.c %D%/tool/measure/results.c
+	%D%/tool/measure/one_sided.c %D%/tool/measure/overlap.c %D%/tool/measure/pairs.c \
+	%D%/tool/measure/results.c
 mpisecure_measure_SOURCES = $(measure_sources)
 mpisecure_measure_CPPFLAGS = $(mpi_cppflags)
 mpisecure_measure_LDFLAGS = $(mpi_ldflags) -pthread

@@ -26,6 +26,21 @@ void add_matching_tests(std::vector<std::string>& command, const std::vector<int
                 command.insert(command.end(), {concat(queue, order), concat(depth)});
 }
 
+// Each at sizes of its own. maint/bench has the same list.
+void add_one_sided_tests(std::vector<std::string>& command) {
+    auto add = [&](std::initializer_list<const char*> names, std::initializer_list<int> sizes) {
+        for (const char* name : names)
+            for (const int bytes : sizes)
+                command.insert(command.end(), {name, concat(bytes)});
+    };
+    add({"put", "get", "accumulate"}, {8, 65536, 1048576});
+    add({"fetch-and-op", "compare-and-swap", "burst-put", "burst-get", "burst-accumulate"}, {8});
+    add({"strided-put", "strided-get"}, {65536});
+    add({"lock-get", "busy-get"}, {4096});
+    add({"fence"}, {0});
+    add({"fence-put", "pscw-put"}, {8});
+}
+
 std::string size_of(const Json& result) {
     return result.contains("depth") ? result["depth"].dump()
                                     : format_size(result["bytes"].get<std::size_t>());
@@ -55,6 +70,10 @@ std::vector<std::string> command_for(const BenchOptions& options) {
     for (const std::string& test : options.tests) {
         if (test == "matching") {
             add_matching_tests(command, options.depths);
+            continue;
+        }
+        if (test == "one-sided") {
+            add_one_sided_tests(command);
             continue;
         }
         const bool skewed = options.skew != "none" && (test.starts_with("all") || test == "bcast");

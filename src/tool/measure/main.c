@@ -40,7 +40,8 @@ int main(int argc, char** argv) {
             stop("a size must be from 0 to 1 GiB");
         const struct request request = {argv[i], rank, (int)amount, strtod(argv[1], NULL)};
         if (!measure_pairs(&request) && !measure_overlap(&request) && !measure_matching(&request) &&
-            !measure_interference(&request) && !measure_collectives(&request))
+            !measure_interference(&request) && !measure_collectives(&request) &&
+            !measure_one_sided(&request))
             stop("there is no such test");
     }
     MPI_Finalize();

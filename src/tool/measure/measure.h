@@ -25,6 +25,7 @@ bool measure_overlap(const struct request* request);
 bool measure_interference(const struct request* request);
 bool measure_matching(const struct request* request);
 bool measure_collectives(const struct request* request);
+bool measure_one_sided(const struct request* request);
 
 _Noreturn void stop(const char* reason);
 /* The memory is zeroed. */
