@@ -19,6 +19,20 @@ if [[ -d build/peers/conda ]]; then
     mpiexec[mpich5]=$PWD/build/peers/conda/bin/mpiexec
 fi
 
+# Fails if conda-forge's Open MPI has not been fetched.
+open_mpi=$PWD/build/peers/openmpi-5
+add_open_mpi() {
+    [[ -d $open_mpi ]] || return
+    mpiexec[openmpi]=$open_mpi/bin/mpiexec
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_CC=cc
+}
+
+# rivals_on LINK: the libraries that summarise_rivals compares.
+rivals_on() {
+    echo chacha20 plaintext auto
+    [[ $1 != shm || -z ${mpiexec[openmpi]-} ]] || echo unsealed openmpi
+}
+
 namespace=secure-bench-$$-
 remove_namespaces() {
     for rank in 0 1; do ip netns delete "$namespace$rank" 2>/dev/null || true; done
@@ -91,4 +105,10 @@ summarise() {
         echo "p99 us"
         jq --slurp --raw-output --from-file maint/benchmark/summary.jq "$work/$1.jsonl"
     } | tee "$work/$1.tsv" | expand --tabs 7,28,37,49,61,69,77,86
+}
+
+# summarise_rivals NAME: likewise, with ratios to plaintext MPICH and to Open MPI, and their geometric means.
+summarise_rivals() {
+    jq --slurp --raw-output --from-file maint/benchmark/wide/summary.jq "$work/$1.jsonl" |
+        tee "$work/$1.tsv" | expand --tabs 7,30,39,52,62,70,83
 }

@@ -40,33 +40,25 @@ build_programs() {
 }
 
 build_wide() {
-    local library open_mpi=$PWD/build/peers/openmpi-5 python=$PWD/build/peers/conda/bin/python
+    local library python=$PWD/build/peers/conda/bin/python
     [[ -x $python ]] || unset 'groups[python]'
     build_programs chacha20 build/install/bin/mpi{cc,fort} "$python" "$PWD/build/install/lib/libmpi.so.12"
     for library in auto unsealed; do
         for group in "${!groups[@]}"; do ln -sf "$group.chacha20" "$work/$group.$library"; done
     done
     build_programs plaintext mpi{cc,fort}.mpich "$python" libmpich.so.12
-    [[ -d $open_mpi ]] || return 0
-    OMPI_CC=cc OMPI_FC=$(echo "$open_mpi"/bin/*-gfortran) build_programs openmpi "$open_mpi"/bin/{mpicc,mpifort,python}
-    mpiexec[openmpi]=$open_mpi/bin/mpiexec
-    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    add_open_mpi || return 0
+    OMPI_FC=$(echo "$open_mpi"/bin/*-gfortran) build_programs openmpi "$open_mpi"/bin/{mpicc,mpifort,python}
 }
 
 # measure_wide LINK ROUND
 measure_wide() {
-    local group library drawn libraries=(chacha20 plaintext auto)
-    [[ $1 != shm || -z ${mpiexec[openmpi]-} ]] || libraries+=(unsealed openmpi)
+    local group library drawn
     for group in "${!groups[@]}"; do
         read -ra drawn <<<"$(draw "$group")"
         ((${#drawn[@]} > 0)) || continue
-        for library in "${libraries[@]}"; do
+        for library in $(rivals_on "$1"); do
             (cd "$work" && seconds=0.01 group=$group measure "$1" "$library" "${drawn[@]}") | labelled "${1##*/}" "$library" "$2"
         done
     done
-}
-
-summarise_wide() {
-    jq --slurp --raw-output --from-file maint/benchmark/wide/summary.jq "$work/wide.jsonl" |
-        tee "$work/wide.tsv" | expand --tabs 7,30,39,52,62,70,83
 }

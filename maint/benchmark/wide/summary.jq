@@ -1,7 +1,7 @@
 # A row for each link, test and size, from the worst, with the medians of the rounds' own ratios.
 # Then each link's geometric means.
 def median: sort | .[length / 2 | floor];
-def short: if . == null then "" else . * 100 | round / 100 end;
+def short: if . == null then "" else . * 1000 | round / 1000 end;
 def time($library): map(select(.library == $library).p50_us) | median;
 def ratio($library; $peer):
     group_by(.round) | map(INDEX(.library) | select(.[$library] and .[$peer]) | .[$library].p50_us / .[$peer].p50_us) | median;
