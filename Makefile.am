@@ -17,7 +17,7 @@ CLEANFILES =
 EXTRA_DIST = autogen.sh .clang-format .clang-tidy $(addprefix maint/,bench bench-means debian-mirrors demo \
 	fetch-source fetch-peers in-debian-13 layers.awk lint make-deb make-rpm set-up test unpack-mpich \
 	benchmark/instructions.c benchmark/naive.c benchmark/plot benchmark/rig.bash benchmark/summary.jq \
-	benchmark/wide)
+	benchmark/nwchem benchmark/wide)
 
 include netmod_secure/Makefile.mk
 include src/libsodium/Makefile.mk

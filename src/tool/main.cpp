@@ -21,10 +21,29 @@ void describe_bench(CLI::App& command, BenchOptions& options) {
     command.add_option("--tests", options.tests, "What to measure")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->check(CLI::IsMember({"latency", "bandwidth", "two-way", "rate", "burst-rate", "delivery",
-                               "burst-delivery", "busy-latency", "behind-send", "behind-ssend",
-                               "behind-put", "send-overlap", "receive-overlap", "halo", "matching",
-                               "alltoall", "allgather", "bcast", "allreduce"}))
+        ->check(CLI::IsMember({"latency",
+                               "bandwidth",
+                               "two-way",
+                               "rate",
+                               "burst-rate",
+                               "delivery",
+                               "burst-delivery",
+                               "busy-latency",
+                               "behind-send",
+                               "behind-ssend",
+                               "behind-put",
+                               "send-overlap",
+                               "receive-overlap",
+                               "halo",
+                               "matching",
+                               "alltoall",
+                               "allgather",
+                               "bcast",
+                               "allreduce",
+                               "one-sided",
+                               "put",
+                               "get",
+                               "accumulate"}))
         ->capture_default_str();
     command.add_option("--sizes", options.sizes, "Message sizes, with K, M or G, up to 1G")
         ->delimiter(',')
@@ -159,8 +178,8 @@ int run(int argc, char** argv) {
     describe_check(*check, check_options);
 
     BenchOptions bench_options;
-    auto* bench =
-        app.add_subcommand("bench", "Measure messages, overlap, matching and collectives");
+    auto* bench = app.add_subcommand(
+        "bench", "Measure messages, overlap, matching, collectives and one-sided calls");
     describe_bench(*bench, bench_options);
 
     MatchingOptions matching_options;

@@ -95,6 +95,16 @@ source "$BATS_TEST_DIRNAME/../common.bash"
     [[ $output =~ 64M\ +0\.0*[1-9] ]]
 }
 
+@test "bench measures one-sided calls, as a set or at the sizes given" {
+    launch mpisecure bench --seconds 0.001 --tests one-sided --json
+    succeeded '"format": 1' burst-accumulate compare-and-swap strided-get busy-get pscw-put
+    jq -e '.results | length == 21 and all(.p50_us > 0)' <<<"$output"
+    launch mpisecure bench --seconds 0.001 --tests put,get,accumulate --sizes 24,100K --pairs 2 --csv -- -bind-to none
+    succeeded 1,put,24, 1,get,102400, 1,accumulate,102400,
+    launch mpisecure bench --tests accumulate --sizes 4
+    failed "a multiple of 8 for an accumulate"
+}
+
 @test "bench names a bad size, or a launcher that failed" {
     run -1 mpisecure bench --sizes 4Q
     has '"4Q"' "0 to 1G"
