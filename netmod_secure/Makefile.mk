@@ -44,6 +44,13 @@ libcore_a_SOURCES = \
 	%D%/protocol/receive/receiver.cpp \
 	%D%/protocol/receive/sink.cpp \
 	%D%/protocol/receive/unexpected_messages.cpp \
+	%D%/protocol/rma/origin.cpp \
+	%D%/protocol/rma/runs.cpp \
+	%D%/protocol/rma/server.cpp \
+	%D%/protocol/rma/window.cpp \
+	%D%/protocol/rma/window_access.cpp \
+	%D%/protocol/rma/window_epochs.cpp \
+	%D%/protocol/rma/window_memory.cpp \
 	%D%/protocol/send/bursts.cpp \
 	%D%/protocol/send/outbox.cpp \
 	%D%/protocol/send/sender.cpp \
@@ -69,6 +76,7 @@ endif
 libapi_a_SOURCES = \
 	%D%/api/collectives.cpp \
 	%D%/api/entry.cpp \
+	%D%/api/windows.cpp \
 	%D%/bootstrap/card_exchange.cpp \
 	%D%/bootstrap/card_server.cpp \
 	%D%/bootstrap/cipher_choice.cpp \
@@ -104,20 +112,24 @@ libglue_a_SOURCES = \
 	%D%/ch4/file/two_phase.c \
 	%D%/ch4/file/type_in_file.c \
 	%D%/ch4/file/view.c \
-	%D%/ch4/secure_active.c \
+	%D%/ch4/rma/access.c \
+	%D%/ch4/rma/elements.c \
+	%D%/ch4/rma/epochs.c \
+	%D%/ch4/rma/hints.c \
+	%D%/ch4/rma/memory.c \
+	%D%/ch4/rma/windows.c \
 	%D%/ch4/secure_attributes.c \
 	%D%/ch4/secure_collective_calls.c \
 	%D%/ch4/secure_collectives.c \
 	%D%/ch4/secure_datatype.c %D%/ch4/secure_datatype.h \
-	%D%/ch4/secure_epochs.c \
 	%D%/ch4/secure_errhandler.c \
 	%D%/ch4/secure_error.c \
 	%D%/ch4/secure_external32.c \
-	%D%/ch4/secure_generic.c \
 	%D%/ch4/secure_hooks.c \
 	%D%/ch4/secure_init.c \
 	%D%/ch4/secure_names.c \
 	%D%/ch4/secure_nesting.c \
+	%D%/ch4/secure_partitioned.c \
 	%D%/ch4/secure_pmi.c \
 	%D%/ch4/secure_ports.c \
 	%D%/ch4/secure_pt2pt.c \

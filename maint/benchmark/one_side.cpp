@@ -45,10 +45,10 @@ class Side final : Upcalls {
         return 0;
     }
     void release(void* /*layout*/) override {}
-    Completion active_arrived(std::uint16_t /*handler*/, Bytes /*header*/, std::size_t /*size*/,
-                              Data& /*destination*/) override {
-        return {};
-    }
+    std::span<const mpisecure_run> next_runs(void* /*layout*/) override { return {}; }
+    std::size_t element_size(const mpisecure_effect& /*effect*/) override { return 0; }
+    void combine(const mpisecure_effect& /*effect*/, const Byte* /*in*/, Bytes /*to*/) override {}
+    void size_claim_arrived(const frame::SizeClaim& /*claim*/) override {}
 
     std::unique_ptr<Provider> provider_;
     std::unique_ptr<Transport> transport_ = make_shm_transport(false);

@@ -128,12 +128,6 @@ struct mpisecure_send_op* mpisecure_send(struct mpisecure_peer* to,
                                          struct mpisecure_completion completion);
 void mpisecure_cancel_send(struct mpisecure_send_op* send);
 
-void mpisecure_send_active(struct mpisecure_peer* to, uint16_t handler,
-                           struct mpisecure_bytes header, const struct mpisecure_data* data,
-                           struct mpisecure_completion completion);
-/* Inside an active message's handler, progress does nothing. */
-bool mpisecure_in_handler(void);
-
 struct mpisecure_receive_op* mpisecure_receive(const struct mpisecure_envelope* pattern,
                                                const struct mpisecure_data* data,
                                                struct mpisecure_completion completion);
@@ -178,6 +172,8 @@ enum mpisecure_stepped mpisecure_step_collective(struct mpisecure_collective_op*
 void mpisecure_free_collective(struct mpisecure_collective_op* op);
 
 void mpisecure_progress(void);
+/* Whether the caller has been called from within the core, and so must not call it. */
+bool mpisecure_is_busy(void);
 
 /* A patch declares these four for MPICH too. */
 /* NOLINTBEGIN(readability-redundant-declaration) */

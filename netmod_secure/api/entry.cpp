@@ -316,19 +316,6 @@ void mpisecure_cancel_send(mpisecure_send_op* send) {
     with_engine([=](Engine& engine) { engine.cancel(*reinterpret_cast<SendOp*>(send)); });
 }
 
-void mpisecure_send_active(mpisecure_peer* to, uint16_t handler, mpisecure_bytes header,
-                           const Data* data, Completion completion) {
-    with_engine([=](Engine& engine) {
-        engine.send_active(peer_of(to), handler, bytes_at(header.address, header.size), *data,
-                           completion);
-        look_for_transfers();
-    });
-}
-
-bool mpisecure_in_handler(void) {
-    return runtime->lock().is_held_by_program() && runtime->engine().in_handler();
-}
-
 [[gnu::flatten]] mpisecure_receive_op* mpisecure_receive(const Envelope* pattern, const Data* data,
                                                          Completion completion) {
     return with_engine([=](Engine& engine) {
@@ -385,6 +372,10 @@ void mpisecure_receive_matched(mpisecure_message* message, const Data* data,
         if (is_first)
             look_for_transfers();
     });
+}
+
+bool mpisecure_is_busy(void) {
+    return runtime->lock().is_held_by_program() && runtime->engine().is_busy();
 }
 
 void mpisecure_begin_call(const char* name) {

@@ -29,6 +29,8 @@ class BlockPool : NonCopyable {
         return std::bit_ceil(std::max(size, smallest_));
     }
 
+    static std::size_t capacity_of(const Block& block) { return block.get_deleter().capacity; }
+
     // Whether take() would give a block like this one.
     [[nodiscard]] bool suits(const Block& block, std::size_t size) const {
         const std::size_t capacity = block.get_deleter().capacity;

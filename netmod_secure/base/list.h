@@ -12,6 +12,7 @@ class ListNode {
 
     [[nodiscard]] bool linked() const { return next_ != this; }
     [[nodiscard]] ListNode* next() const { return next_; }
+    [[nodiscard]] ListNode* previous() const { return previous_; }
 
     void unlink() {
         previous_->next_ = next_;
@@ -37,6 +38,8 @@ class List {
   public:
     [[nodiscard]] bool empty() const { return !head_.linked(); }
     [[nodiscard]] T& front() const { return static_cast<T&>(*head_.next()); }
+
+    [[nodiscard]] T& back() const { return static_cast<T&>(*head_.previous()); }
 
     // Takes the item out of any list that it was in.
     void push_back(T& item) { item.move_before(head_); }

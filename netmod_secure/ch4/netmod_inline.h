@@ -3,11 +3,9 @@
 
 #include "secure_impl.h"
 
-/* Most collectives, RMA and partitioned calls are ch4's own, over our sends and active messages. */
+/* Most collectives are ch4's own, over our sends. Its one-sided calls only fill their places in the
+ * table, since rma/bindings.h goes round them. */
 #include <netmod_am_fallback_coll.h>
-#include <netmod_am_fallback_part.h>
-#define MPIDIG_mpi_win_post MPIDI_SECURE_win_post
-#define MPIDIG_mpi_win_complete MPIDI_SECURE_win_complete
 #include <netmod_am_fallback_rma.h>
 #include <secure_noinline.h>
 
@@ -70,41 +68,45 @@ static inline int MPIDI_NM_mpi_improbe(int source, int tag, MPIR_Comm* comm, int
     return MPIDI_SECURE_probe(source, tag, comm, context_offset, flag, message_p, status);
 }
 
-static inline int MPIDI_NM_am_send_hdr(int rank, MPIR_Comm* comm, int handler_id,
-                                       const void* am_hdr, MPI_Aint am_hdr_sz, int src_vci,
-                                       int dst_vci) {
-    return MPIDI_SECURE_send_active(comm, rank, handler_id, am_hdr, am_hdr_sz, NULL, 0, MPI_BYTE,
-                                    NULL, false);
+static inline int MPIDI_NM_part_start(MPIR_Request* request) {
+    return MPIDI_SECURE_start_partitioned(request);
 }
 
-static inline int MPIDI_NM_am_send_hdr_reply(MPIR_Comm* comm, int src_rank, int handler_id,
-                                             const void* am_hdr, MPI_Aint am_hdr_sz, int src_vci,
-                                             int dst_vci) {
-    return MPIDI_SECURE_send_active(comm, src_rank, handler_id, am_hdr, am_hdr_sz, NULL, 0,
-                                    MPI_BYTE, NULL, true);
+static inline int MPIDI_NM_mpi_pready_range(int partition_low, int partition_high,
+                                            MPIR_Request* request) {
+    return MPIDI_SECURE_ready_partitions(partition_high - partition_low + 1, request);
 }
 
-static inline int MPIDI_NM_am_isend(int rank, MPIR_Comm* comm, int handler_id, const void* am_hdr,
-                                    MPI_Aint am_hdr_sz, const void* data, MPI_Aint count,
-                                    MPI_Datatype datatype, int src_vci, int dst_vci,
-                                    MPIR_Request* sreq) {
-    return MPIDI_SECURE_send_active(comm, rank, handler_id, am_hdr, am_hdr_sz, data, count,
-                                    datatype, sreq, false);
+static inline int MPIDI_NM_mpi_pready_list(int length, int array_of_partitions[],
+                                           MPIR_Request* request) {
+    return MPIDI_SECURE_ready_partitions(length, request);
 }
 
-static inline int MPIDI_NM_am_isend_reply(MPIR_Comm* comm, int src_rank, int handler_id,
-                                          const void* am_hdr, MPI_Aint am_hdr_sz, const void* data,
-                                          MPI_Aint count, MPI_Datatype datatype, int src_vci,
-                                          int dst_vci, MPIR_Request* sreq) {
-    return MPIDI_SECURE_send_active(comm, src_rank, handler_id, am_hdr, am_hdr_sz, data, count,
-                                    datatype, sreq, true);
+static inline int MPIDI_NM_mpi_parrived(MPIR_Request* request, int partition, int* flag) {
+    const int error = MPIR_Request_is_complete(request) ? MPI_SUCCESS : MPID_Progress_test(NULL);
+    *flag = MPIR_Request_is_complete(request);
+    return error;
 }
+
+/* Nothing sends ch4's active messages. */
+#define NO_ACTIVE_MESSAGES(name, ...)                                                              \
+    static inline int MPIDI_NM_##name(__VA_ARGS__, int src_vci, int dst_vci LAST_PARAMETER) {      \
+        return MPIDI_SECURE_error(MPI_ERR_INTERN, "an active message was sent");                   \
+    }
+#define HEADER int handler_id, const void *am_hdr, MPI_Aint am_hdr_sz
+#define PAYLOAD const void *data, MPI_Aint count, MPI_Datatype datatype
+#define LAST_PARAMETER
+NO_ACTIVE_MESSAGES(am_send_hdr, int rank, MPIR_Comm* comm, HEADER)
+NO_ACTIVE_MESSAGES(am_send_hdr_reply, MPIR_Comm* comm, int src_rank, HEADER)
+#undef LAST_PARAMETER
+#define LAST_PARAMETER , MPIR_Request* sreq
+NO_ACTIVE_MESSAGES(am_isend, int rank, MPIR_Comm* comm, HEADER, PAYLOAD)
+NO_ACTIVE_MESSAGES(am_isend_reply, MPIR_Comm* comm, int src_rank, HEADER, PAYLOAD)
 
 static inline MPI_Aint MPIDI_NM_am_hdr_max_sz(void) {
-    return MPISECURE_MAX_ACTIVE_HEADER;
+    return 0;
 }
 
-/* An active message of any size goes without a handshake, and uses none of ch4's buffers. */
 static inline bool MPIDI_NM_am_check_eager(MPI_Aint am_hdr_sz, MPI_Aint data_sz, const void* data,
                                            MPI_Aint count, MPI_Datatype datatype,
                                            MPIR_Request* sreq) {

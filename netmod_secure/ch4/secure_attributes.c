@@ -92,7 +92,7 @@ struct MPIDI_SECURE_unused_type {
 struct MPIDI_SECURE_unused_type* MPIDI_SECURE_unused_types;
 
 void MPIDI_SECURE_free_unused_types(void) {
-    while (MPIDI_SECURE_unused_types != NULL && !mpisecure_in_handler()) {
+    while (MPIDI_SECURE_unused_types != NULL && !mpisecure_is_busy()) {
         struct MPIDI_SECURE_unused_type* unused = MPIDI_SECURE_unused_types;
         MPIDI_SECURE_unused_types = unused->next;
         MPIR_Datatype_ptr_release(unused->type);
@@ -104,7 +104,7 @@ void MPIDI_SECURE_free_unused_types(void) {
  * datatype now. */
 static int delete_from_unused_type(MPIR_Datatype* type) {
     MPIR_Object_set_ref(type, 1);
-    if (mpisecure_in_handler()) {
+    if (mpisecure_is_busy()) {
         struct MPIDI_SECURE_unused_type* unused = MPIDI_SECURE_allocate(sizeof *unused);
         *unused = (struct MPIDI_SECURE_unused_type){type, MPIDI_SECURE_unused_types};
         MPIDI_SECURE_unused_types = unused;

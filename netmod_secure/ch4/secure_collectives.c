@@ -119,8 +119,6 @@ static void start(struct MPIDI_SECURE_call* call) {
 
 /* Finishing may run the program's callbacks, which may call MPI, so it comes last. */
 void MPIDI_SECURE_step_collectives(void) {
-    if (mpisecure_in_handler())
-        return;
     struct MPIDI_SECURE_call* ended = NULL;
     for (struct MPIDI_SECURE_call* next = MPIDI_SECURE_running_collectives; next != NULL;) {
         struct MPIDI_SECURE_call* call = next;

@@ -8,8 +8,10 @@
 #define MPIDI_SECURE_OPERATION(request) ((request)->dev.ch4.netmod.secure.operation)
 #define MPIDI_SECURE_MAX_REQUESTS (REQUEST_NUM_BLOCKS * REQUEST_NUM_INDICES)
 
-/* A context that no communicator has. */
+/* Contexts that no communicator or collective call has. The last is added to a communicator's. */
 #define MPIDI_SECURE_ROLL_CALL_CONTEXT (UINT32_MAX - 1)
+#define MPIDI_SECURE_PARTITIONS_CONTEXT (UINT32_MAX - 2)
+#define MPIDI_SECURE_CHANNELS_CONTEXT (1U << 31)
 
 /* Called from MPIR_T_env_init. */
 void MPIDI_SECURE_register_variables(void);
@@ -133,12 +135,5 @@ int MPIDI_SECURE_cancel_receive(MPIR_Request* request);
 int MPIDI_SECURE_probe(int rank, int tag, MPIR_Comm* comm, int context_offset, int* found,
                        MPIR_Request** message, MPI_Status* status);
 
-int MPIDI_SECURE_win_post(MPIR_Group* group, int assertions, MPIR_Win* win);
-int MPIDI_SECURE_win_complete(MPIR_Win* win);
-/* For an active message with no request: makes those two wait for it, if it is theirs. */
-struct mpisecure_completion MPIDI_SECURE_count_epoch_message(int handler);
-
-/* `request` is null for a header alone. A reply never waits. */
-int MPIDI_SECURE_send_active(MPIR_Comm* comm, int rank, int handler, const void* header,
-                             MPI_Aint header_size, const void* buffer, MPI_Aint count,
-                             MPI_Datatype type, MPIR_Request* request, bool reply);
+int MPIDI_SECURE_start_partitioned(MPIR_Request* request);
+int MPIDI_SECURE_ready_partitions(int count, MPIR_Request* request);

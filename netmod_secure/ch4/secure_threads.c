@@ -9,6 +9,10 @@ void MPIDI_SECURE_wait_a_round(void) {
     MPID_THREAD_CS_YIELD(GLOBAL, GLOBAL_LOCK);
 }
 
+void mpisecure_upcall_wait_a_round(void) {
+    MPIDI_SECURE_wait_a_round();
+}
+
 static bool holds_lock(void) {
     return MPIR_ThreadInfo.isThreaded && pthread_equal(GLOBAL_LOCK.owner, pthread_self());
 }

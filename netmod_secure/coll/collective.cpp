@@ -36,8 +36,7 @@ void Collective::claim_size(const SizeClaim& claim) {
         if (suspect == call_.rank || std::ranges::count(claimed_to_, suspect) != 0)
             continue;
         claimed_to_.push_back(suspect);
-        call_.messaging.send_header(call_.map.world_ranks()[suspect], SizeClaim::kHandler,
-                                    claim.encode());
+        call_.messaging.send_claim(call_.map.world_ranks()[suspect], claim);
     }
 }
 

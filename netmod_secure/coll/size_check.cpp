@@ -11,22 +11,6 @@ constexpr std::size_t kMostHistories = 16384;
 
 } // namespace
 
-SizeClaim SizeClaim::parse(ConstBytes header) {
-    Reader in(header);
-    return {in.get<std::uint64_t>(), in.get<std::uint64_t>(), in.get<std::uint64_t>(),
-            in.get<std::uint32_t>()};
-}
-
-SizeClaim::Encoded SizeClaim::encode() const {
-    Encoded header{};
-    Writer out(header);
-    out.put(communicator);
-    out.put(number);
-    out.put(block);
-    out.put(rank);
-    return header;
-}
-
 void refuse_sizes(std::uint32_t rank, std::uint64_t block, std::uint32_t other_rank) {
     fail("ranks ", rank, " and ", other_rank, " gave a collective call different sizes",
          block != 0 ? concat("; rank ", rank, "'s blocks have ", block, " bytes") : "");
@@ -72,8 +56,7 @@ CallHistory* SizeCheck::history_of(std::uint64_t communicator) {
     return &histories_.try_emplace(communicator, communicator, rank_).first->second;
 }
 
-void SizeCheck::on_claim(ConstBytes header) {
-    const SizeClaim claim = SizeClaim::parse(header);
+void SizeCheck::on_claim(const SizeClaim& claim) {
     if (CallHistory* history = history_of(claim.communicator))
         history->check(claim);
 }

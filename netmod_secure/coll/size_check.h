@@ -3,31 +3,16 @@
 // partners what size it gave, and each compares that with its own call of the same number.
 #pragma once
 
-#include "base/bytes.h"
 #include "base/non_copyable.h"
+#include "protocol/frames.h"
 
-#include <array>
 #include <map>
 #include <span>
 #include <vector>
 
 namespace mpisecure {
 
-// "In call `number` on this communicator, world rank `rank` runs one of our algorithms on blocks
-// of this size." It is the header of an active message.
-struct SizeClaim {
-    static constexpr std::uint16_t kHandler = UINT16_MAX;
-    using Encoded = std::array<Byte, 28>;
-
-    // Throws Malformed.
-    static SizeClaim parse(ConstBytes header);
-    [[nodiscard]] Encoded encode() const;
-
-    std::uint64_t communicator = 0;
-    std::uint64_t number = 0;
-    std::uint64_t block = 0;
-    std::uint32_t rank = 0;
-};
+using frame::SizeClaim;
 
 [[noreturn]] void refuse_sizes(std::uint32_t rank, std::uint64_t block, std::uint32_t other_rank);
 
@@ -60,7 +45,7 @@ class SizeCheck : NonCopyable {
 
     // Null once it holds too many, and then that communicator is not checked.
     CallHistory* history_of(std::uint16_t context, std::span<const std::uint32_t> world_ranks);
-    void on_claim(ConstBytes header);
+    void on_claim(const SizeClaim& claim);
 
   private:
     CallHistory* history_of(std::uint64_t communicator);

@@ -10,7 +10,7 @@
 
 namespace mpisecure {
 
-constexpr std::uint16_t kWireVersion = 6;
+constexpr std::uint16_t kWireVersion = 7;
 
 // A cross-job card is a card and its cross-job MAC, for another world.
 constexpr std::size_t kMaxCrossJobCardSize = 16 * kKiB;

@@ -31,7 +31,7 @@ constexpr auto kCounters = std::to_array({
     total<&Counters::eager_sends>("secure_eager_sends", "Messages sent without a handshake."),
     total<&Counters::rendezvous_sends>("secure_rendezvous_sends",
                                        "Messages sent after an RTS and a CTS."),
-    total<&Counters::active_sends>("secure_active_sends", "RMA and other active messages sent."),
+    total<&Counters::active_sends>("secure_active_sends", "One-sided operations and results sent."),
     total<&Counters::credit_stalls>("secure_credit_stalls", "Small messages that lacked credit."),
     total<&Counters::limits_raised>("secure_limits_raised",
                                     "Requests for a higher eager limit, granted."),

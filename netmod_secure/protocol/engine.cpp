@@ -34,30 +34,11 @@ Engine::Engine(const Settings& settings, Provider& provider, Identity& identity,
                 counters_),
       termination_(sender_, peers_, card().id().rank, card().world_size()),
       disconnects_(sender_, outbox_, upcalls), parallel_open_(thread_pool_),
-      inbox_(peers_, {sender_, receiver_, limits_, grants_, termination_, disconnects_, upcalls},
+      inbox_(peers_,
+             {sender_, receiver_, limits_, grants_, termination_, disconnects_, origin_, server_,
+              upcalls},
              parallel_open_, counters_, card().id().rank) {
     transport.start(identity);
-}
-
-// Does the work, then sends what it queued. Inside a handler, the sending is left
-// to the outer call, so that nothing recurses and no link is re-entered.
-template <class Work>
-void Engine::guarded(Work work) {
-    if (failure_) [[unlikely]]
-        std::rethrow_exception(failure_);
-    if (in_forked_child()) [[unlikely]]
-        fail("a forked child called MPI; it has no keys, and has sent nothing");
-    try {
-        const bool nested = std::exchange(busy_, true);
-        work();
-        if (!nested && sender_.has_ready_peer())
-            sender_.flush();
-        busy_ = nested;
-    } catch (...) {
-        failure_ = std::current_exception();
-        thread_pool_.wait_for_all();
-        throw;
-    }
 }
 
 Counters Engine::counters() const {
@@ -192,10 +173,9 @@ void Engine::send_to(std::uint32_t rank, const Envelope& envelope, const Payload
     report_finished();
 }
 
-// ch4 goes on using its request after this call, so the completion waits for the next progress.
-void Engine::send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
-                         Completion completion) {
-    guarded([&] { sender_.queue_active(to, handler, header, data, completion); });
+void Engine::send_claim(std::uint32_t rank, const frame::SizeClaim& claim) {
+    Peer& to = peer(rank);
+    guarded([&] { sender_.queue_control(to, claim); });
 }
 
 void Engine::send_port_frame(Peer& to, const frame::MpiPort& frame) {
@@ -306,6 +286,11 @@ bool Engine::advance() {
     guarded([&] {
         sender_.end_round();
         arrived = poll();
+        if (server_.has_waiters()) [[unlikely]]
+            arrived |= server_.admit_waiters();
+        if (origin_.has_unsent()) [[unlikely]]
+            arrived |= origin_.send_unsent();
+        sender_.wake_gathering();
         if (!arrived && !sender_.has_ready_peer())
             provider_.work_ahead();
         sender_.retry_blocked();
@@ -318,7 +303,8 @@ bool Engine::advance() {
 
 bool Engine::watch(net::PollSet& events) {
     return !inbox_.is_full() && transport_.watch(events) && !sender_.waits_for_room() &&
-           !sender_.has_ready_peer() && disconnects_.done() && loopback_.drain();
+           !sender_.has_ready_peer() && disconnects_.done() && loopback_.drain() &&
+           !server_.has_waiters();
 }
 
 void Engine::drop_cards() {

@@ -6,6 +6,7 @@
 #include "settings/settings.h"
 
 #include <exception>
+#include <utility>
 
 namespace mpisecure {
 
@@ -60,9 +61,19 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     void cancel(SendOp& op);
     void cancel(ReceiveOp& op);
 
-    // Active messages to one peer arrive in order.
-    void send_active(Peer& to, std::uint16_t handler, ConstBytes header, const Data& data,
-                     Completion completion);
+    rma::WindowTable& windows() { return windows_; }
+    void remove_window(const rma::WindowState& window) {
+        server_.forget(window);
+        windows_.remove(window);
+    }
+    template <class Work>
+    void as_origin(Work work) {
+        guarded([&] { work(origin_); });
+        report_finished();
+    }
+    // For an access to another rank's mapped memory.
+    void count_unsealed(std::size_t bytes) { counters_.bytes_unsealed += bytes; }
+
     // It is dropped if the connection to that peer ends first.
     void send_port_frame(Peer& to, const frame::MpiPort& frame);
     const Message* probe(const MatchKey& pattern);
@@ -71,9 +82,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
 
     void send_to(std::uint32_t rank, const Envelope& envelope, const Payload& payload,
                  SendMode mode, Completion completion) override;
-    void send_header(std::uint32_t rank, std::uint16_t handler, ConstBytes header) override {
-        send_active(peer(rank), handler, header, {}, {});
-    }
+    void send_claim(std::uint32_t rank, const frame::SizeClaim& claim) override;
     [[gnu::noinline]] void catch_up() override { advance(); }
     // Looking first keeps the searches that find nothing out of the matching profile.
     Message* take(const MatchKey& pattern) override {
@@ -90,9 +99,9 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     void open(std::span<const BlockToOpen> batch) override;
     Time now() override { return upcalls_.now(); }
 
-    // True if anything happened. Does nothing inside an active message's handler.
+    // True if anything happened.
     bool progress();
-    [[nodiscard]] bool in_handler() const { return busy_; }
+    [[nodiscard]] bool is_busy() const { return busy_; }
     // Rises whenever a link has had news.
     [[nodiscard]] std::uint64_t link_events() const { return link_events_; }
     // As Transport's.
@@ -101,10 +110,14 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     // For the progress thread, which makes its calls between two of these.
     void set_caller(Caller caller) { inbox_.set_caller(caller); }
     bool progress_while_away() { return advance(); }
-    void note_progress_thread() {
+    void note_progress_thread(bool may_find_core = true) {
+        has_progress_thread_ = true;
+        if (!may_find_core)
+            return;
         limits_.stop_adapting();
         collectives_gather_ = MPISECURE_IN_A_ROW;
     }
+    [[nodiscard]] bool has_progress_thread() const { return has_progress_thread_; }
     // The program's next call fails with it.
     void keep_failure(std::exception_ptr failure) {
         failure_ = failure_ ? failure_ : std::move(failure);
@@ -115,7 +128,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     [[nodiscard]] bool has_gathered() const { return sender_.has_gathered(); }
     // Whether an operation is under way that takes more than one small record.
     [[nodiscard]] bool has_transfers() const {
-        return sender_.has_unfinished() || receiver_.has_long_ones();
+        return sender_.has_unfinished() || receiver_.has_long_ones() || origin_.has_transfers();
     }
 
     // A send that is streamed on credit is reported no sooner than the next progress. So the
@@ -141,13 +154,15 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     template <class Work>
     void guarded(Work work);
     [[nodiscard]] bool has_finished() const {
-        return sender_.has_finished() || receiver_.has_finished();
+        return sender_.has_finished() || receiver_.has_finished() || origin_.has_finished();
     }
     bool report_finished() {
         if (busy_)
             return false;
         const bool any_send = sender_.has_finished() && sender_.report_finished(inbox_.caller());
-        return (receiver_.has_finished() && receiver_.report_finished(inbox_.caller())) || any_send;
+        const bool any_access = origin_.has_finished() && origin_.report_finished(inbox_.caller());
+        return (receiver_.has_finished() && receiver_.report_finished(inbox_.caller())) ||
+               any_send || any_access;
     }
     Peer& contact(std::uint32_t rank);
     SendOp* queue_send(Peer& to, const Envelope& envelope, const Payload& payload, SendMode mode,
@@ -193,6 +208,9 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     Grants grants_;
     UnexpectedMessages unexpected_;
     Receiver receiver_;
+    rma::WindowTable windows_;
+    rma::Origin origin_{windows_, sender_, receiver_, upcalls_, counters_};
+    rma::Server server_{windows_, sender_, receiver_, upcalls_, counters_};
     TerminationDetector termination_;
     Disconnects disconnects_;
     ParallelOpen parallel_open_;
@@ -203,8 +221,30 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     Gather collectives_gather_ = MPISECURE_ALONE;
     unsigned loops_ = 0;
     std::exception_ptr failure_;
+    bool has_progress_thread_ = false;
     bool busy_ = false;
     bool had_receives_ = false; // when the poll began
 };
+
+// Does the work, then sends what it queued. Inside a handler, the sending is left
+// to the outer call, so that nothing recurses and no link is re-entered.
+template <class Work>
+void Engine::guarded(Work work) {
+    if (failure_) [[unlikely]]
+        std::rethrow_exception(failure_);
+    if (in_forked_child()) [[unlikely]]
+        fail("a forked child called MPI; it has no keys, and has sent nothing");
+    try {
+        const bool nested = std::exchange(busy_, true);
+        work();
+        if (!nested && sender_.has_ready_peer())
+            sender_.flush();
+        busy_ = nested;
+    } catch (...) {
+        failure_ = std::current_exception();
+        thread_pool_.wait_for_all();
+        throw;
+    }
+}
 
 } // namespace mpisecure

@@ -14,7 +14,7 @@ enum class Type : std::uint8_t {
     rts,
     cts,
     data,
-    active,
+    size_claim,
     cancel,
     cancelled,
     record_counts,
@@ -30,9 +30,14 @@ enum class Type : std::uint8_t {
     suspend,
     synchronous,
     matched,
+    // In rma/frames.h.
+    piece,
+    reply,
+    refusal,
+    sync,
 };
 
-// The payload of a data or active frame follows in the same record up to this
+// The payload of a data frame follows in the same record up to this
 // size, and in bulk records above it.
 constexpr std::size_t kMaxInlineSize = 8 * kKiB;
 
@@ -41,7 +46,7 @@ constexpr bool may_interrupt(std::size_t length, std::size_t left_of_other) {
     return length <= left_of_other / 4;
 }
 
-// No frame is longer, without its payload and an active message's header.
+// No frame is longer, without what follows it.
 constexpr std::size_t kMaxFixedSize = 32;
 constexpr std::size_t kEnvelopeSize = 13;
 
@@ -117,12 +122,15 @@ struct Data {
     auto fields() { return std::tie(receive_id); }
 };
 
-struct Active {
-    static constexpr Type kType = Type::active;
-    std::uint16_t handler;
-    std::uint16_t header_size;
-    std::uint64_t size;
-    auto fields() { return std::tie(handler, header_size, size); }
+// "In collective call `number` on this communicator, world rank `rank` runs one of our algorithms
+// on blocks of this size."
+struct SizeClaim {
+    static constexpr Type kType = Type::size_claim;
+    std::uint64_t communicator = 0;
+    std::uint64_t number = 0;
+    std::uint64_t block = 0;
+    std::uint32_t rank = 0;
+    auto fields() { return std::tie(communicator, number, block, rank); }
 };
 
 struct Cancel {

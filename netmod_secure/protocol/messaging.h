@@ -3,6 +3,7 @@
 
 #include "channel/forwarded_block.h"
 #include "match/keyed_queues.h"
+#include "protocol/frames.h"
 #include "protocol/payload.h"
 
 #include <chrono>
@@ -36,8 +37,7 @@ class Messaging {
     // A forwarded block is received straight into its place, so its mode must be synchronous.
     virtual void send_to(std::uint32_t rank, const Envelope& envelope, const Payload& payload,
                          SendMode mode, Completion completion) = 0;
-    // An active message with no payload.
-    virtual void send_header(std::uint32_t rank, std::uint16_t handler, ConstBytes header) = 0;
+    virtual void send_claim(std::uint32_t rank, const frame::SizeClaim& claim) = 0;
 
     // Takes in what has arrived.
     virtual void catch_up() = 0;

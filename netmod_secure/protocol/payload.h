@@ -36,7 +36,7 @@ inline void report(const Completion& completion, const Status& status) {
 // Who has called the engine.
 enum class Caller : std::uint8_t {
     program,
-    thread,           // the progress thread, which runs none of MPICH's handlers or completions
+    thread,           // the progress thread, which runs none of MPICH's completions
     thread_suspended, // the same between two sessions, when no record may take effect
 };
 

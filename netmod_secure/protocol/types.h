@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MPISECURE_ANY = -1, MPISECURE_MAX_ACTIVE_HEADER = 4096 };
+enum { MPISECURE_ANY = -1 };
 
 struct mpisecure_envelope {
     uint32_t context;
@@ -48,6 +48,7 @@ enum mpisecure_outcome {
     MPISECURE_CANCELLED,
     MPISECURE_TRUNCATED,
     MPISECURE_MISMATCHED, /* the message ended inside an element of the layout */
+    MPISECURE_REFUSED,    /* a one-sided operation has left its target's window */
 };
 
 struct mpisecure_status {

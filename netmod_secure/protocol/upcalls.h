@@ -2,8 +2,8 @@
 
 #include "crypto/provider.h"
 #include "keys/card.h"
-#include "protocol/frames.h"
 #include "protocol/messaging.h"
+#include "protocol/rma/types.h"
 
 namespace mpisecure {
 
@@ -34,13 +34,16 @@ class Upcalls {
     virtual std::size_t pack(void* layout, std::size_t offset, Bytes output) = 0;
     virtual std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) = 0;
     virtual void release(void* layout) = 0;
+    // In place of those two: a layout's next few runs, from its address. They last until the next
+    // call, and there are none at its end.
+    virtual std::span<const mpisecure_run> next_runs(void* layout) = 0;
 
-    // Whether messages for that handler must wait until the program is back in MPI.
-    virtual bool needs_program(std::uint16_t /*handler*/) { return true; }
-    // Says where an active message's payload goes. This call and its completion run in order of
-    // arrival, and may only call send_active. Every other completion may call the engine freely.
-    virtual Completion active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                                      Data& destination) = 0;
+    // Zero unless an accumulate's operation and type exist, and go together.
+    virtual std::size_t element_size(const mpisecure_effect& effect) = 0;
+    // Both hold packed elements, and are aligned for them.
+    virtual void combine(const mpisecure_effect& effect, const Byte* operand, Bytes elements) = 0;
+
+    virtual void size_claim_arrived(const frame::SizeClaim& claim) = 0;
     // It may only call send_port_frame. Throws Malformed if the frame breaks the protocol.
     virtual void port_frame_arrived(Peer& /*from*/, const frame::MpiPort& /*frame*/) {}
 

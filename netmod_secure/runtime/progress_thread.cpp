@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 
 namespace mpisecure {
 namespace {
@@ -14,6 +15,9 @@ constexpr auto kDoze = 8ms;
 // Setting a timer for each burst would cost more than the burst saves, so the thread ticks.
 constexpr auto kBriskDoze = 800us;
 constexpr auto kStaysBrisk = 4 * kBriskDoze;
+// An origin may be waiting by the time that the thread finds the program gone.
+constexpr auto kDozeWithWindows = 250us;
+constexpr auto kShortSlice = 100us;
 // A program that polls less often than this counts as away.
 constexpr auto kBetweenPolls = 125us;
 // An absence that is shorter does not pay for waking the thread.
@@ -72,12 +76,33 @@ void ProgressThread::note_return() {
     take_over_.store(false, std::memory_order_relaxed);
 }
 
+// As a batch thread it takes an idle core at once, but does not push the program off a busy one.
+// For a window it must. Since Linux 6.12, a thread that asks for a short time slice may.
+void ProgressThread::choose_scheduling() {
+    // As sched_setattr(2) has it. The C library may not.
+    struct {
+        std::uint32_t size, policy;
+        std::uint64_t flags;
+        std::int32_t nice;
+        std::uint32_t priority;
+        std::uint64_t runtime, deadline, period;
+    } attributes{};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        (attributes.policy != SCHED_OTHER && attributes.policy != SCHED_BATCH))
+        return;
+    attributes.policy = serves_windows_ ? SCHED_OTHER : SCHED_BATCH;
+    attributes.runtime = serves_windows_ ? std::chrono::nanoseconds(kShortSlice).count() : 0;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void ProgressThread::run() {
-    // So that it takes an idle core at once, but does not push the program off a busy one.
-    if (const sched_param none{}; sched_getscheduler(0) == SCHED_OTHER)
-        sched_setscheduler(0, SCHED_BATCH, &none);
+    choose_scheduling();
     net::PollSet events;
     for (bool may_serve = false; !stopping_;) {
+        if (serves_windows_ != (windows_.load(std::memory_order_relaxed) != 0)) {
+            serves_windows_ = !serves_windows_;
+            choose_scheduling();
+        }
         if (!may_serve || !serve(events))
             doze(events);
         events.add(wakeup_, POLLIN);
@@ -124,6 +149,8 @@ void ProgressThread::doze(net::PollSet& events) {
         brisk_until_ = now + kStaysBrisk;
     const bool brisk = now < brisk_until_;
     state_.store(brisk ? State::brisk : State::dozing, std::memory_order_relaxed);
+    if (serves_windows_ && may_find_core_)
+        events.wake_by(now + kDozeWithWindows);
     events.wake_by(brisk ? now + kBriskDoze : now + kDoze);
     pause_ = {};
 }

@@ -55,6 +55,11 @@ class ProgressThread : NonCopyable {
         if (state_.load(std::memory_order_relaxed) != State::brisk) [[unlikely]]
             wake(State::brisk);
     }
+    // Other ranks may wait for this one at any moment while it has windows that they do not map.
+    void count_windows(int change) {
+        windows_.fetch_add(change, std::memory_order_relaxed);
+        wake(State::dozing);
+    }
     // An MPI call returns, and leaves transfers under way.
     void note_return();
     // Whether it would take over at the next such return, and last time had a core to finish on.
@@ -69,6 +74,7 @@ class ProgressThread : NonCopyable {
     void wake(State state);
     void judge_absence();
     void run();
+    void choose_scheduling();
     bool program_is_away(Clock::time_point now);
     bool serve(net::PollSet& events);
     void doze(net::PollSet& events);
@@ -79,6 +85,7 @@ class ProgressThread : NonCopyable {
     Descriptor wakeup_;
     std::atomic<State> state_ = State::dozing;
     std::atomic<std::uint64_t> polls_ = 0;
+    std::atomic<int> windows_ = 0;
     std::atomic<bool> has_unsent_ = false;
     std::atomic<bool> take_over_ = false;
     std::atomic<bool> stopping_ = false;
@@ -95,6 +102,7 @@ class ProgressThread : NonCopyable {
     Clock::time_point looked_at_;
     Clock::time_point brisk_until_;
     Clock::duration pause_{};
+    bool serves_windows_ = false;
 
     std::thread thread_;
 };

@@ -260,12 +260,10 @@ void Runtime::release(void* layout) {
     mpisecure_upcall_release(layout);
 }
 
-Completion Runtime::active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                                   Data& destination) {
-    if (handler != SizeClaim::kHandler)
-        return mpisecure_upcall_active_arrived(handler, header.data(), size, &destination);
-    size_check_.on_claim(header);
-    return {};
+std::span<const mpisecure_run> Runtime::next_runs(void* layout) {
+    const mpisecure_run* first = nullptr;
+    const std::size_t count = mpisecure_upcall_next_runs(layout, &first);
+    return {first, count};
 }
 
 } // namespace mpisecure

@@ -18,6 +18,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
   public:
     Runtime(const Settings& settings, const Placement& placement);
 
+    Upcalls& upcalls() { return *this; }
     Engine& engine() { return engine_; }
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] const Provider& provider() const { return *provider_; }
@@ -106,9 +107,14 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
-    bool needs_program(std::uint16_t handler) override { return handler != SizeClaim::kHandler; }
-    Completion active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                              Data& destination) override;
+    std::span<const mpisecure_run> next_runs(void* layout) override;
+    std::size_t element_size(const mpisecure_effect& effect) override {
+        return mpisecure_upcall_element_size(&effect);
+    }
+    void combine(const mpisecure_effect& effect, const Byte* operand, Bytes elements) override {
+        mpisecure_upcall_accumulate(&effect, operand, elements.data(), elements.size());
+    }
+    void size_claim_arrived(const SizeClaim& claim) override { size_check_.on_claim(claim); }
     void port_frame_arrived(Peer& from, const frame::MpiPort& frame) override {
         port_handshakes_.on_frame(from, frame);
     }

@@ -27,8 +27,8 @@ void Runtime::start_progress_thread() {
     if (!thread_.start()) {
         if (settings_.verbose)
             mpisecure_upcall_note("cannot start the progress thread, so nothing overlaps");
-    } else if (!is_crowded()) {
-        engine_.note_progress_thread();
+    } else {
+        engine_.note_progress_thread(!is_crowded());
     }
 }
 

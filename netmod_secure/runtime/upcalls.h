@@ -3,7 +3,7 @@
 
 #include "bootstrap/upcalls.h"
 #include "coll/arguments.h"
-#include "protocol/types.h"
+#include "protocol/rma/types.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -24,6 +24,7 @@ bool mpisecure_upcall_is_connected_to(struct mpisecure_peer* peer);
 
 size_t mpisecure_upcall_pack(void* layout, size_t offset, void* output, size_t size);
 size_t mpisecure_upcall_unpack(void* layout, size_t offset, const void* input, size_t size);
+size_t mpisecure_upcall_next_runs(void* layout, const struct mpisecure_run** first);
 void mpisecure_upcall_release(void* layout);
 /* For a type that is not contiguous, and that the caller keeps alive. */
 void* mpisecure_upcall_make_layout(void* address, size_t count, int type);
@@ -34,9 +35,13 @@ void mpisecure_upcall_combine(int operation, const struct mpisecure_type* type, 
 /* Gives each rank's place in our world, and its node. False if some are of other worlds. */
 bool mpisecure_upcall_members(void* comm, uint32_t* world_ranks, uint32_t* nodes);
 
-struct mpisecure_completion mpisecure_upcall_active_arrived(uint16_t handler, void* header,
-                                                            size_t size,
-                                                            struct mpisecure_data* destination);
+size_t mpisecure_upcall_element_size(const struct mpisecure_effect* effect);
+void mpisecure_upcall_accumulate(const struct mpisecure_effect* effect, const void* operand,
+                                 void* elements, size_t size);
+/* For a window's communicator. */
+struct mpisecure_peer* mpisecure_upcall_peer(void* comm, uint32_t rank);
+void mpisecure_upcall_window_barrier(void* comm);
+void mpisecure_upcall_wait_a_round(void);
 
 #ifdef __cplusplus
 }

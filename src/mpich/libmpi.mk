@@ -9,6 +9,11 @@ lib/libmpi.la: $(secure_builddir)/mpich/libmpi.flags \
 # It calls our PMIx client.
 %mpir_pmi.lo: AM_CPPFLAGS += -I$(secure_srcdir)/netmod_secure
 
+# The one-sided calls skip ch4, which would cut their counts to an int.
+rma_bindings = $(secure_srcdir)/netmod_secure/ch4/rma/bindings.h
+src/binding/c/rma/%.lo: AM_CPPFLAGS += -include $(rma_bindings)
+$(wildcard src/binding/c/rma/*.lo): $(rma_bindings)
+
 # At -O2, GCC leaves the loops of MPI_SUM and the other operations scalar. Each element stands
 # alone, so vectors give the same bits.
 src/mpi/coll/op/%.lo: AM_CFLAGS += -ftree-vectorize

@@ -33,11 +33,9 @@ Peer* Inbox::sender_of_usual(const IncomingRecord& incoming) const {
 }
 
 [[gnu::noinline]] void Inbox::take_any(const IncomingRecord& incoming) {
-    if (caller_ != Caller::program && (caller_ == Caller::thread_suspended || parks_all_))
-        [[unlikely]] {
-        parks_all_ = true;
+    if (caller_ != Caller::program && (caller_ == Caller::thread_suspended || has_parked_))
+        [[unlikely]]
         return park(incoming);
-    }
     if (Peer* peer = admit(incoming)) [[likely]]
         to_.sender.wake(*peer);
 }
@@ -47,25 +45,8 @@ Peer* Inbox::sender_of_usual(const IncomingRecord& incoming) const {
     has_parked_ = true;
 }
 
-// Also with no frames, so that the peer gets its turn when the program is back.
-[[gnu::cold, gnu::noinline]] void Inbox::park_frames(Peer& peer, ConstBytes frames) {
-    if (!std::exchange(peer.receive.parked_, true))
-        parked_frames_.emplace_back(&peer, std::vector(frames.begin(), frames.end()));
-    has_parked_ = true;
-}
-
 [[gnu::noinline]] bool Inbox::unpark() {
-    has_parked_ = parks_all_ = false;
-    for (const auto& [peer, frames] : std::exchange(parked_frames_, {})) {
-        peer->receive.parked_ = false;
-        try {
-            if (!frames.empty())
-                read_frames(*peer, frames);
-        } catch (const Malformed& reason) {
-            refuse_frames(*peer, reason);
-        }
-        to_.sender.wake(*peer);
-    }
+    has_parked_ = false;
     parked_records_.hand_over(
         [this](std::uint32_t /*rank*/, const IncomingRecord& record) { take(record); });
     take_first_records();
@@ -96,11 +77,6 @@ Peer* Inbox::admit(const IncomingRecord& incoming) {
         }
         Peer& peer = *sender;
         split_off_tag(record, peer.opener.provider().tag_size());
-        if (must_park(peer)) [[unlikely]] {
-            park_frames(peer, {});
-            park(incoming);
-            return nullptr;
-        }
         if (compact)
             peer.opener.number(record.header, parallel_open_.records_from(peer));
         const bool bulk = record.header.kind == RecordKind::bulk;
@@ -180,17 +156,10 @@ bool Inbox::read_frames(Peer& peer, ConstBytes frames) {
         windowed = windowed || frame::needs_window(type);
         if (type == frame::Type::short_eager) [[likely]]
             to_.receiver.on_eager(peer, frame::read<frame::ShortEager>(in).widened(), in);
-        else if (type == frame::Type::active && needs_program(in))
-            park_frames(peer, frames.last(1 + in.take(in.remaining()).size()));
         else
             in = dispatch(peer, type, in);
     }
     return windowed;
-}
-
-[[gnu::noinline]] bool Inbox::needs_program(Reader active_frame) const {
-    return caller_ != Caller::program &&
-           to_.upcalls.needs_program(frame::read<frame::Active>(active_frame).handler);
 }
 
 // By value, so that the caller's reader can stay in registers.
@@ -217,8 +186,19 @@ void Inbox::read_frame(Peer& peer, frame::Type type, Reader& in) {
         return to_.sender.on_cts(peer, frame::read<frame::Cts>(in));
     case frame::Type::data:
         return to_.receiver.on_data(peer, in);
-    case frame::Type::active:
-        return to_.receiver.on_active(peer, in);
+    case frame::Type::size_claim:
+        return to_.upcalls.size_claim_arrived(frame::read<frame::SizeClaim>(in));
+    case frame::Type::piece:
+        return to_.server.on_piece(peer, in);
+    case frame::Type::reply:
+        return to_.origin.on_reply(peer, in);
+    case frame::Type::refusal:
+        return to_.origin.on_refusal(peer, frame::read<rma::Refusal>(in));
+    case frame::Type::sync: {
+        const auto sync = frame::read<rma::Sync>(in);
+        return sync.step < rma::Sync::post ? to_.server.on_sync(peer, sync)
+                                           : to_.origin.on_sync(peer, sync);
+    }
     case frame::Type::cancel:
         return to_.receiver.on_cancel(peer, in);
     case frame::Type::cancelled:

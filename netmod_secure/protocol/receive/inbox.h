@@ -4,14 +4,16 @@
 #include "protocol/ending/termination_detector.h"
 #include "protocol/receive/parallel_open.h"
 #include "protocol/receive/waiting_records.h"
+#include "protocol/rma/origin.h"
+#include "protocol/rma/server.h"
 
 namespace mpisecure {
 
 // Takes records from the links. Nothing in them has any effect until their record
 // has been authenticated, in its turn; then each frame goes to its owner.
 //
-// The progress thread may not run an active message's handler. It parks that message, and all that
-// follows from the same peer, until the program is back.
+// Between two sessions nothing may take effect, so the progress thread parks the records that come
+// then, until the program is back.
 class Inbox : NonCopyable {
   public:
     // Whom the frames are for.
@@ -22,6 +24,8 @@ class Inbox : NonCopyable {
         Grants& grants;
         TerminationDetector& termination;
         Disconnects& disconnects;
+        rma::Origin& origin;
+        rma::Server& server;
         Upcalls& upcalls;
     };
 
@@ -57,13 +61,7 @@ class Inbox : NonCopyable {
     static constexpr std::size_t kMostParked = 16 * kMiB;
 
     void meet_senders();
-    [[nodiscard]] bool must_park(const Peer& peer) const {
-        return caller_ != Caller::program &&
-               (peer.receive.parked_ || peer.receive.in_active_message_);
-    }
-    [[nodiscard]] bool needs_program(Reader active_frame) const;
     void park(const IncomingRecord& record);
-    void park_frames(Peer& peer, ConstBytes frames);
     bool unpark();
     [[noreturn]] void refuse_frames(const Peer& peer, const Malformed& reason) const;
     [[nodiscard]] Peer* sender_of_usual(const IncomingRecord& incoming) const;
@@ -98,10 +96,8 @@ class Inbox : NonCopyable {
     // From ranks whose cards are not yet known. Fetching a card blocks, so they wait until the
     // link's poll has returned. That poll bounds their number.
     WaitingRecords first_records_;
-    std::vector<std::pair<Peer*, std::vector<Byte>>> parked_frames_; // the rest of one record each
     WaitingRecords parked_records_;
     bool has_parked_ = false;
-    bool parks_all_ = false; // so that none overtakes what came between two sessions
     BlockPool pool_{64};
     Block scratch_ = pool_.take(kMaxPlaintextSize);
     std::uint64_t opened_ = 0;

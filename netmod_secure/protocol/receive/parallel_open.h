@@ -5,8 +5,8 @@
 
 namespace mpisecure {
 
-// Bulk records that helper threads are opening, each into its place in a receive buffer.
-// None has any effect until it is settled, in order of arrival.
+// Bulk records that helper threads are opening, each into its place in a receive buffer, or
+// for a window into scratch space. None has any effect until it is settled, in order of arrival.
 class ParallelOpen : NonCopyable {
   public:
     explicit ParallelOpen(CipherThreadPool& pool) : thread_pool_(pool) {}
@@ -43,6 +43,7 @@ class ParallelOpen : NonCopyable {
         Peer* peer = nullptr;
         Record record;
         Bytes output;
+        Block scratch;
         std::unique_ptr<Loan> loan;
         Block copy; // if the link would not lend its memory
         bool authentic = false;

@@ -14,11 +14,8 @@ class ReceiveSide {
 
   private:
     friend class Receiver;
-    friend class Inbox;
     ReceiveOp* stream_ = nullptr; // where bulk records go
     std::uint32_t cleared_ = 0;   // sends that have our CTS, and have not begun
-    bool in_active_message_ = false;
-    bool parked_ = false; // see Inbox
 };
 
 } // namespace mpisecure

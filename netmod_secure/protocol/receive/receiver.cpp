@@ -7,7 +7,7 @@ namespace {
 
 // Only a long eager message can be longer than its buffer.
 bool opens_in_place(const ReceiveOp& op) {
-    return !op.active && op.block == nullptr && op.sink.data().layout == nullptr &&
+    return op.consumer == nullptr && op.block == nullptr && op.sink.data().layout == nullptr &&
            op.remaining <= op.sink.unfilled().size();
 }
 
@@ -159,7 +159,6 @@ void Receiver::stream_into(ReceiveOp& op, Peer& peer, std::size_t remaining) {
     op.state = ReceiveOp::State::streaming;
     op.remaining = remaining;
     op.interrupted = std::exchange(side.stream_, &op);
-    side.in_active_message_ = side.in_active_message_ || op.active;
 }
 
 void Receiver::deliver(ReceiveOp& op, const Envelope& envelope, ConstBytes payload) {
@@ -199,30 +198,18 @@ void Receiver::on_data(Peer& peer, Reader& in) {
     expect(op != nullptr && op->peer == &peer && op->state == ReceiveOp::State::cleared,
            "it sends data without a CTS");
     --peer.receive.cleared_;
-    begin_stream(*op, peer, in);
+    if (op->block != nullptr || op->remaining > frame::kMaxInlineSize)
+        return stream_into(*op, peer, op->remaining);
+    op->sink.write(upcalls_, in.take(op->remaining));
+    finish(*op);
 }
 
-void Receiver::on_active(Peer& peer, Reader& in) {
-    expect(!peer.receive.in_active_message_, "an active message begins inside another");
-    const auto active = frame::read<frame::Active>(in);
-    expect(active.header_size <= active_header_.size(), "an active message's header is too long");
-    copy_bytes(in.take(active.header_size), active_header_.data());
-    Data destination{};
-    const Completion completion = upcalls_.active_arrived(
-        active.handler, Bytes(active_header_).first(active.header_size), active.size, destination);
-    ReceiveOp& op = create(destination, completion);
-    op.active = true;
-    op.remaining = op.status.sent = active.size;
-    begin_stream(op, peer, in);
-}
-
-void Receiver::begin_stream(ReceiveOp& op, Peer& peer, Reader& in) {
-    if (op.block == nullptr && op.remaining <= frame::kMaxInlineSize) {
-        op.sink.write(upcalls_, in.take(op.remaining));
-        finish(op);
-    } else {
-        stream_into(op, peer, op.remaining);
-    }
+[[gnu::noinline]] void Receiver::receive_stream(Peer& peer, const Data& place,
+                                                StreamConsumer* consumer, Completion completion) {
+    ReceiveOp& op = create(place, completion);
+    op.consumer = consumer;
+    op.status.sent = place.size;
+    stream_into(op, peer, place.size);
 }
 
 Bytes Receiver::bulk_destination(const Peer& peer, Bytes scratch) {
@@ -241,7 +228,9 @@ Bytes Receiver::room_in_place(const Peer& peer) {
 
 void Receiver::on_bulk(Peer& peer, ConstBytes plaintext) {
     ReceiveOp& op = *peer.receive.stream_;
-    if (plaintext.data() == room_in_place(peer).data())
+    if (op.consumer != nullptr)
+        op.consumer->take(plaintext);
+    else if (plaintext.data() == room_in_place(peer).data())
         op.sink.mark_filled(plaintext.size());
     else
         op.sink.write(upcalls_, plaintext);
@@ -259,7 +248,6 @@ void Receiver::advance_stream(Peer& peer, std::size_t size) {
     op.remaining -= size;
     if (op.remaining == 0) {
         peer.receive.stream_ = op.interrupted;
-        peer.receive.in_active_message_ = peer.receive.in_active_message_ && !op.active;
         finish(op);
     }
 }
@@ -277,8 +265,7 @@ void Receiver::finish(ReceiveOp& op) {
     else if (op.sink.mismatched())
         op.status.outcome = MPISECURE_MISMATCHED;
 
-    // The next active message may depend on this one.
-    const bool in_line = op.active || op.completion.when == MPISECURE_ANYWHERE ||
+    const bool in_line = op.completion.when == MPISECURE_ANYWHERE ||
                          (op.completion.when == MPISECURE_IN_LINE && caller_ == Caller::program);
     if (!in_line)
         return finished_.add(op);

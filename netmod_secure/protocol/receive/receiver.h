@@ -8,18 +8,28 @@ namespace mpisecure {
 
 class Receiver;
 
+// Takes a stream's bytes once they are authentic, in pieces of any size.
+class StreamConsumer {
+  public:
+    virtual void take(ConstBytes bytes) = 0;
+
+  protected:
+    ~StreamConsumer() = default;
+};
+
 struct ReceiveOp : PostedQueue::Entry {
     enum class State : std::uint8_t { posted, cleared, streaming, answering, finished };
 
     std::uint32_t id = 0;
     State state = State::posted;
-    bool active = false;
     const Peer* peer = nullptr;
     Receiver* receiver = nullptr;         // while its answer has yet to leave
     UnexpectedMessage* filling = nullptr; // if it only stores an unexpected message
     ReceiveOp* interrupted = nullptr;     // the stream that goes on after this one
     Completion completion{};
-    ForwardedBlock* block = nullptr; // in place of the sink
+    // Either may take the place of the sink.
+    ForwardedBlock* block = nullptr;
+    StreamConsumer* consumer = nullptr;
     Sink sink;
     Status status{};
     std::size_t remaining = 0;
@@ -50,14 +60,21 @@ class Receiver : NonCopyable {
     void on_synchronous(Peer& peer, Reader& in);
     void on_rts(Peer& peer, Reader& in);
     void on_data(Peer& peer, Reader& in);
-    void on_active(Peer& peer, Reader& in);
     void on_cancel(Peer& peer, Reader& in);
+    // For the stream that a one-sided frame begins. With a consumer, `place` gives only its size.
+    void receive_stream(Peer& peer, const Data& place, StreamConsumer* consumer,
+                        Completion completion);
 
     // Where to open the peer's next bulk record: in the posted buffer itself if that is
     // contiguous, otherwise in `scratch`. A window's memory is never opened into.
     static Bytes bulk_destination(const Peer& peer, Bytes scratch);
     // The rest of that posted buffer, or nothing.
     static Bytes room_in_place(const Peer& peer);
+    // How much has yet to come, if the stream has a consumer.
+    static std::size_t left_to_consume(const Peer& peer) {
+        const ReceiveOp* op = peer.receive.stream_;
+        return op != nullptr && op->consumer != nullptr ? op->remaining : 0;
+    }
     // The size of the message that they belong to.
     static std::size_t stream_size(const Peer& peer) { return peer.receive.stream_->status.sent; }
     void on_bulk(Peer& peer, ConstBytes plaintext);
@@ -81,7 +98,6 @@ class Receiver : NonCopyable {
     void deliver_and_answer(ReceiveOp& op, Peer& peer, const frame::Synchronous& message,
                             ConstBytes payload);
     void send_cts(ReceiveOp& op, Peer& peer, const frame::Rts& rts);
-    void begin_stream(ReceiveOp& op, Peer& peer, Reader& in);
     void advance_stream(Peer& peer, std::size_t size);
     void finish(ReceiveOp& op);
     void dispose(ReceiveOp& op);
@@ -96,8 +112,6 @@ class Receiver : NonCopyable {
     Finished<ReceiveOp> finished_;
     std::size_t long_ones_ = 0;
     Caller caller_ = Caller::program;
-    // Handlers read their headers as structures.
-    alignas(std::max_align_t) std::array<Byte, MPISECURE_MAX_ACTIVE_HEADER> active_header_{};
 };
 
 } // namespace mpisecure

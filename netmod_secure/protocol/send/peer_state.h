@@ -51,8 +51,14 @@ class SendSide : public ListNode {
     [[nodiscard]] bool has_backlog() const { return queued_ != 0 || !held_.empty(); }
     [[nodiscard]] bool has_queued_control() const { return !controls_.empty() || !held_.empty(); }
     [[nodiscard]] bool awaits_cts() const { return !awaiting_cts_.empty(); }
+    // Whether one-sided frames may have yet to reach the link.
+    [[nodiscard]] bool has_one_sided() const { return streams_.has_one_sided() || !held_.empty(); }
+    // No more one-sided operations should be added for now.
+    [[nodiscard]] bool is_far_behind() const { return queued_ >= kFarBehind; }
 
   private:
+    static constexpr std::size_t kFarBehind = 16;
+
     friend class Sender;
     friend class RecordBuilder;
     friend class Bursts;

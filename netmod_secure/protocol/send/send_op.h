@@ -16,9 +16,9 @@ enum class Windowed : bool { no, yes };
 struct SendOp : ListNode {
     enum class Kind : std::uint8_t {
         message,
-        active,
-        control, // a frame of the protocol's own
-        record,  // a whole record, held until its link has room
+        one_sided, // its frames, and perhaps the stream of the last
+        control,   // a frame of the protocol's own
+        record,    // a whole record, held until its link has room
     };
     enum class State : std::uint8_t {
         queued,
@@ -52,7 +52,7 @@ struct SendOp : ListNode {
     std::size_t length = 0; // less than the payload's size if the receiver has less room
     std::size_t offset = 0;
 
-    // Whether its bytes follow its data or active frame in the same record.
+    // Whether its bytes follow its frames in the same record.
     [[nodiscard]] bool is_inline() const {
         return payload.block == nullptr && length <= frame::kMaxInlineSize;
     }

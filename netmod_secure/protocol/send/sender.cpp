@@ -2,6 +2,15 @@
 #include "protocol/send/sender.h"
 
 namespace mpisecure {
+namespace {
+
+// One-sided frames lie in blocks that grow, so that a few frames for each of many peers take
+// little.
+constexpr std::size_t kLeastOneSidedRoom = kKiB;
+constexpr std::size_t kMostOneSidedRoom = 32 * kKiB;
+constexpr std::size_t kMostGathering = 64;
+
+} // namespace
 
 SendOp& Sender::create(Peer& peer, SendOp::Kind kind, const Payload& payload,
                        Completion completion) {
@@ -45,16 +54,40 @@ SendOp& Sender::queue_message(Peer& peer, const Envelope& envelope, const Payloa
     return op;
 }
 
-void Sender::queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
-                          Completion completion) {
-    if (header.size() > MPISECURE_MAX_ACTIVE_HEADER)
-        fail("internal error: an active message's header has ", header.size(), " bytes");
-    SendOp& op = create(peer, SendOp::Kind::active, data, completion);
-    ++counters_.active_sends;
+[[gnu::noinline]] SendOp& Sender::make_one_sided_room(Peer& peer, SendOp* last, std::size_t size) {
+    const bool is_open = last != nullptr && last->length == 0;
+    if (is_open && last->bytes_size + size <= kMostOneSidedRoom) {
+        Block larger = frames_.take(std::min(4 * (last->bytes_size + size), kMostOneSidedRoom));
+        copy_bytes({last->bytes.get(), last->bytes_size}, larger.get());
+        last->bytes = std::move(larger);
+        return *last;
+    }
+    SendOp& op = create(peer, SendOp::Kind::one_sided, {}, {nullptr, nullptr, MPISECURE_ANYWHERE});
     op.state = SendOp::State::cleared;
-    set_frame(op, frame::Active{handler, static_cast<std::uint16_t>(header.size()), data.size},
-              header);
-    enqueue_stream(op);
+    op.bytes = frames_.take(std::max(size, is_open ? kMostOneSidedRoom : kLeastOneSidedRoom));
+    peer.send.streams_.add(op);
+    ++peer.send.queued_;
+    ++queued_;
+    if (gathering_.size() == kMostGathering)
+        wake_gathering();
+    if (gathering_.empty() || gathering_.back() != &peer)
+        gathering_.push_back(&peer);
+    return op;
+}
+
+void Sender::stream_one_sided(Peer& peer, Bytes stream, decltype(Completion::done) done,
+                              void* context) {
+    SendOp& op = peer.send.streams_.one_sided().back();
+    op.payload = Data{stream.data(), stream.size(), nullptr};
+    op.length = stream.size();
+    op.completion = {done, context, MPISECURE_ANYWHERE};
+}
+
+bool Sender::has_gathered_enough(Peer& peer) {
+    const List<SendOp>& queue = peer.send.streams_.one_sided();
+    return !queue.empty() &&
+           (&queue.front() != &queue.back() ||
+            queue.back().bytes_size + kLeastOneSidedRoom > outbox_.burst_size(peer));
 }
 
 void Sender::cancel(SendOp& op) {
@@ -86,7 +119,7 @@ void Sender::on_cts(Peer& peer, const frame::Cts& cts) {
            "its CTS is for part of a forwarded block");
     op.length = cts.size;
     op.state = SendOp::State::cleared;
-    set_frame(op, frame::Data{cts.receive_id}, {});
+    set_frame(op, frame::Data{cts.receive_id});
     op.is_inline() ? enqueue(peer.send.controls_, op) : enqueue_stream(op);
 }
 

@@ -19,17 +19,34 @@ class Sender : NonCopyable {
     Sent send_small(Peer& peer, const Envelope& envelope, const Data& data, Gather gather);
     // At each round of progress. Sends what has been gathered.
     void end_round() { bursts_.end_round(); }
-    [[nodiscard]] bool has_gathered() const { return !bursts_.empty(); }
+    [[nodiscard]] bool has_gathered() const { return !bursts_.empty() || !gathering_.empty(); }
 
     SendOp& queue_message(Peer& peer, const Envelope& envelope, const Payload& payload,
                           SendMode mode, Completion completion);
-    void queue_active(Peer& peer, std::uint16_t handler, ConstBytes header, const Data& data,
-                      Completion completion);
+
+    // Gathers a one-sided frame, until the peer is woken. Gives the `rest` bytes that follow it.
+    template <class Frame>
+    Writer add_one_sided(Peer& peer, const Frame& head, std::size_t rest = 0) {
+        Writer out(one_sided_room(peer, frame::size_of<Frame>() + rest));
+        frame::write(out, head);
+        return out;
+    }
+    // The stream of the frame that was added last. Any thread may report its end.
+    void stream_one_sided(Peer& peer, Bytes stream, decltype(Completion::done) done = nullptr,
+                          void* context = nullptr);
+    // Whether its one-sided frames fill a record.
+    bool has_gathered_enough(Peer& peer);
+    // Wakes every peer for which one-sided frames have been gathered.
+    void wake_gathering() {
+        for (Peer* peer : gathering_)
+            wake(*peer);
+        gathering_.clear();
+    }
 
     template <class Frame>
     void queue_control(Peer& peer, const Frame& control, Completion completion = {}) {
         SendOp& op = create(peer, SendOp::Kind::control, {}, completion);
-        set_frame(op, control, {});
+        set_frame(op, control);
         enqueue(peer.send.controls_, op);
     }
 
@@ -82,14 +99,23 @@ class Sender : NonCopyable {
     enum class Turn : std::uint8_t { done, unfinished, blocked };
 
     template <class Frame>
-    void set_frame(SendOp& op, const Frame& head, ConstBytes tail) {
-        const std::size_t room = frame::kMaxFixedSize + tail.size();
-        op.bytes = frames_.take(room);
-        Writer out({op.bytes.get(), room});
+    void set_frame(SendOp& op, const Frame& head) {
+        op.bytes = frames_.take(frame::kMaxFixedSize);
+        Writer out({op.bytes.get(), frame::kMaxFixedSize});
         frame::write(out, head);
-        out.put(tail);
         op.bytes_size = out.size();
     }
+
+    Bytes one_sided_room(Peer& peer, std::size_t size) {
+        const List<SendOp>& queue = peer.send.streams_.one_sided();
+        SendOp* last = queue.empty() ? nullptr : &queue.back();
+        if (last == nullptr || last->length != 0 ||
+            last->bytes_size + size > BlockPool::capacity_of(last->bytes)) [[unlikely]]
+            last = &make_one_sided_room(peer, last, size);
+        last->bytes_size += size;
+        return {last->bytes.get() + last->bytes_size - size, size};
+    }
+    SendOp& make_one_sided_room(Peer& peer, SendOp* last, std::size_t size);
 
     SendOp& create(Peer& peer, SendOp::Kind kind, const Payload& payload, Completion completion);
     void enqueue(List<SendOp>& queue, SendOp& op);
@@ -129,7 +155,8 @@ class Sender : NonCopyable {
     Slab<SendOp> ops_;
     List<SendSide> ready_;
     List<SendSide> blocked_;
-    List<SendOp> ending_; // their last bytes are in the open record
+    std::vector<Peer*> gathering_; // one-sided frames; some may have been woken since
+    List<SendOp> ending_;          // their last bytes are in the open record
     Finished<SendOp> finished_;
     std::size_t queued_ = 0;
     std::size_t held_records_ = 0;

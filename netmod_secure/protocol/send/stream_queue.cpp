@@ -12,30 +12,30 @@ std::size_t left_of(const SendOp& op) {
 } // namespace
 
 void StreamQueue::add(SendOp& op) {
-    if (op.kind == SendOp::Kind::active)
-        return active_.push_back(op);
+    if (op.kind == SendOp::Kind::one_sided)
+        return one_sided_.push_back(op);
     shortest_ = cleared_.empty() ? op.length : std::min(shortest_, op.length);
     cleared_.push_back(op);
 }
 
 SendOp* StreamQueue::next_to_begin() {
-    SendOp* active = in_active_message_ || active_.empty() ? nullptr : &active_.front();
-    if (active != nullptr && active->is_inline())
-        return active;
+    SendOp* one_sided = in_one_sided_ || one_sided_.empty() ? nullptr : &one_sided_.front();
+    if (one_sided != nullptr && one_sided->is_inline())
+        return one_sided;
     if (begun_.empty())
         return oldest();
     if (!current_has_sent_)
         return nullptr;
     const std::size_t left = left_of(begun_.front());
-    if (active != nullptr && frame::may_interrupt(active->length, left))
-        return active;
+    if (one_sided != nullptr && frame::may_interrupt(one_sided->length, left))
+        return one_sided;
     return find_cleared(left);
 }
 
 // The two kinds take turns.
 SendOp* StreamQueue::oldest() {
-    if (!active_.empty() && (cleared_.empty() || !active_began_last_))
-        return &active_.front();
+    if (!one_sided_.empty() && (cleared_.empty() || !one_sided_began_last_))
+        return &one_sided_.front();
     return cleared_.empty() ? nullptr : &cleared_.front();
 }
 
@@ -67,10 +67,10 @@ StreamQueue::Admission StreamQueue::admit(std::size_t length) {
 }
 
 void StreamQueue::begin(SendOp& op) {
-    const bool active = op.kind == SendOp::Kind::active;
+    const bool one_sided = op.kind == SendOp::Kind::one_sided;
     if (begun_.empty() && op.state == SendOp::State::cleared)
-        active_began_last_ = active;
-    in_active_message_ = in_active_message_ || active;
+        one_sided_began_last_ = one_sided;
+    in_one_sided_ = in_one_sided_ || one_sided;
     current_has_sent_ = false;
     op.state = SendOp::State::streaming;
     begun_.push_front(op);
@@ -78,8 +78,8 @@ void StreamQueue::begin(SendOp& op) {
 
 void StreamQueue::note_record(const SendOp& op) {
     current_has_sent_ = left_of(op) != 0;
-    if (left_of(op) == 0 && op.kind == SendOp::Kind::active)
-        in_active_message_ = false;
+    if (left_of(op) == 0 && op.kind == SendOp::Kind::one_sided)
+        in_one_sided_ = false;
 }
 
 } // namespace mpisecure

@@ -6,12 +6,16 @@ namespace mpisecure {
 
 // One peer's streams: the payloads that go in bulk records. Those belong to the stream that began
 // last, so a short stream can interrupt a long one. Matching has already put messages in MPI's
-// order. Active messages have no matching, so they never pass each other.
+// order. One-sided frames have no matching, so they never pass each other or their streams.
 class StreamQueue {
   public:
     void add(SendOp& op);
     // Which stream's frame may go in the next record, if any.
     SendOp* next_to_begin();
+
+    // The one-sided frames that have yet to go into a record.
+    [[nodiscard]] const List<SendOp>& one_sided() const { return one_sided_; }
+    [[nodiscard]] bool has_one_sided() const { return !one_sided_.empty() || in_one_sided_; }
 
     enum class Admission : std::uint8_t { now, soon, late };
     // When a long eager message could begin, which is not in this queue.
@@ -28,13 +32,13 @@ class StreamQueue {
     SendOp* find_cleared(std::size_t left_of_current);
 
     List<SendOp> cleared_;
-    List<SendOp> active_;
+    List<SendOp> one_sided_;
     List<SendOp> begun_;       // the latest first
     std::size_t shortest_ = 0; // none in cleared_ is shorter
     // A stream sends a record between two interruptions, so that it cannot starve.
     bool current_has_sent_ = false;
-    bool in_active_message_ = false;
-    bool active_began_last_ = false;
+    bool in_one_sided_ = false;
+    bool one_sided_began_last_ = false;
 };
 
 } // namespace mpisecure

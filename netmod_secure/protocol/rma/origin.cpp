@@ -1,0 +1,274 @@
+#include "protocol/rma/origin.h"
+
+namespace mpisecure::rma {
+namespace {
+
+// A target holds the results that it has yet to send. This bounds them, and their number.
+constexpr std::size_t kMostFetched = 512 * kKiB;
+constexpr std::size_t kCostOfAFetch = 64;
+// For shorter runs of a scattered operation, a copy costs less than records of their own.
+constexpr std::size_t kLeastStreamedRun = 64 * kKiB;
+constexpr std::size_t kLongestStream = kGiB;
+// With its runs and its operand.
+constexpr std::size_t kLongestPieceFrame = 30 * kKiB;
+static_assert(kLongestPieceFrame < kMostBehindLock);
+
+std::size_t cost_of_fetch(std::size_t size) {
+    return kCostOfAFetch + (size <= kLongestInline ? size : 0);
+}
+
+} // namespace
+
+bool Origin::may_send(const Target& target, std::size_t frame_size) {
+    return !target.peer->send.is_far_behind() && target.fetch_cost < kMostFetched &&
+           (!target.awaits_lock || target.behind_lock + frame_size <= kMostBehindLock);
+}
+
+// Gives the room for its operand.
+Writer Origin::add_piece(Target& target, const Effect& effect, const Run& run,
+                         const RunList* scattered, Operation* operation, Byte* result) {
+    const auto size = static_cast<std::uint32_t>(run.length);
+    const bool is_long = size > kLongestInline;
+    const std::size_t rest = (is_atomic(effect.action) ? kReductionSize : 0) +
+                             (has_result(effect.action) ? sizeof(Fetch::id) : 0) +
+                             (scattered != nullptr ? scattered->encoded_size() : 0) +
+                             (is_long ? 0 : operand_size(effect.action, size));
+    const auto action = static_cast<std::uint8_t>(static_cast<unsigned>(effect.action) |
+                                                  (scattered != nullptr ? Piece::kScattered : 0U));
+    Writer out = sender_.add_one_sided(*target.peer,
+                                       Piece{action, target.window.id, run.offset, size}, rest);
+    if (is_atomic(effect.action)) {
+        out.put(effect.operation);
+        out.put(effect.type);
+    }
+    if (has_result(effect.action)) {
+        Fetch& fetch = fetches_.acquire();
+        fetch = {fetch.id, size, &target, operation, result};
+        out.put(fetch.id);
+        target.fetch_cost += cost_of_fetch(size);
+        target.streamed_gets += is_long ? 1 : 0;
+    } else {
+        target.has_unconfirmed_writes = true;
+    }
+    if (scattered != nullptr)
+        scattered->write(out);
+    target.behind_lock += frame::size_of<Piece>() + rest;
+    return out;
+}
+
+// A lone fetch needs no flush, so there is nothing to gather it with. Sent at once, it also
+// overlaps with whatever the program does until it waits.
+void Origin::send_if_due(Target& target, bool is_awaited) {
+    if ((is_awaited && !target.awaits_lock) || sender_.has_gathered_enough(*target.peer)) {
+        sender_.wake(*target.peer);
+        sender_.flush();
+    }
+}
+
+void Origin::start(Target& target, const Access& access, std::uint64_t offset,
+                   Completion completion) {
+    ++counters_.active_sends;
+    const std::size_t size = size_of(access);
+    if (size > kLongestInline || !is_plain(access) || completion.done != nullptr ||
+        !target.unsent.empty() || !may_send(target, frame::kMaxFixedSize + 2 * size))
+        return queue(target, access, offset, completion);
+    const bool is_first_fetch = target.fetch_cost == 0 && has_result(access.effect.action);
+    Writer operand =
+        add_piece(target, access.effect, run_of(offset + number_of(access.target.address), size),
+                  nullptr, nullptr, static_cast<Byte*>(access.result.address));
+    operand.put(bytes_at(access.operand.address, access.operand.size));
+    if (access.expected != nullptr)
+        operand.put(bytes_at(access.expected, size));
+    send_if_due(target, is_first_fetch);
+}
+
+[[gnu::noinline]] void Origin::queue(Target& target, const Access& access, std::uint64_t offset,
+                                     Completion completion) {
+    Operation& operation = operations_.acquire();
+    operation.origin = this;
+    operation.target = &target;
+    operation.pieces.emplace(access, offset, upcalls_);
+    operation.completion = completion;
+    // Only the program may release a layout.
+    if (completion.done == nullptr && is_plain(access))
+        operation.completion.when = MPISECURE_ANYWHERE;
+    ++target.operations;
+    target.unsent.push_back(operation);
+    behind_.push_back(target);
+    send_pieces(target);
+}
+
+bool Origin::send_pieces(Target& target) {
+    const bool was_fetching = target.fetch_cost != 0;
+    bool any = false;
+    for (; !target.unsent.empty(); any = true) {
+        Operation& operation = target.unsent.front();
+        const std::size_t streamed = stream_size(operation);
+        const bool writes = !has_result(operation.pieces->effect().action);
+        if (!may_send(target,
+                      streamed != 0 && !writes ? frame::kMaxFixedSize : kLongestPieceFrame) ||
+            (streamed != 0 && (writes ? target.awaits_lock : operation.inline_fetches != 0)))
+            break;
+        streamed != 0 ? add_stream(operation, streamed) : add_next_piece(operation);
+        if (operation.pieces->left() == 0) {
+            operation.unlink();
+            finish_if_done(operation);
+        }
+        send_if_due(target, streamed != 0);
+    }
+    if (target.unsent.empty())
+        target.unlink();
+    else if (target.awaits_lock && target.flushes == target.flushes_answered)
+        send_sync(target, Sync::flush); // whose answer shows that the lock is ours
+    else if (!any)
+        return false;
+    if (!target.unsent.empty())
+        send_gathered(target);
+    send_if_due(target, !was_fetching && target.fetch_cost != 0);
+    return true;
+}
+
+[[gnu::noinline]] bool Origin::send_unsent() {
+    bool any = false;
+    for (Target* next = &behind_.front(); next != nullptr;)
+        any = send_pieces(*std::exchange(next, behind_.after(*next))) || any;
+    return any;
+}
+
+// Zero unless the next piece is a long one.
+std::size_t Origin::stream_size(Operation& operation) {
+    Pieces& pieces = operation.pieces.value();
+    const Effect effect = pieces.effect();
+    if (!may_stream(effect.action) || pieces.left() <= kLongestInline)
+        return 0;
+    RunCursor& local = has_result(effect.action) ? pieces.result : pieces.operand;
+    std::size_t size = std::min(
+        {pieces.left(), pieces.target.block().length, local.block().length, kLongestStream});
+    size -= size % effect.element;
+    return size >= std::min(pieces.left(), kLeastStreamedRun) ? size : 0;
+}
+
+void Origin::add_stream(Operation& operation, std::size_t size) {
+    Pieces& pieces = operation.pieces.value();
+    const Effect effect = pieces.effect();
+    const bool gets = has_result(effect.action);
+    const Bytes local = (gets ? pieces.result : pieces.operand).take_bytes(size);
+    add_piece(*operation.target, effect, pieces.cut_long(size), nullptr, &operation, local.data());
+    ++operation.streams;
+    auto has_left = [](void* context, const Status* /*status*/) {
+        Operation& sent = *static_cast<Operation*>(context);
+        --sent.streams;
+        sent.origin->finish_if_done(sent);
+    };
+    if (!gets)
+        sender_.stream_one_sided(*operation.target->peer, local, has_left, &operation);
+}
+
+void Origin::add_next_piece(Operation& operation) {
+    Pieces& pieces = operation.pieces.value();
+    const Effect effect = pieces.effect();
+    const std::size_t size = pieces.cut(runs_);
+    const Writer operand =
+        add_piece(*operation.target, effect, run_of(runs_.runs()[0].offset, size),
+                  runs_.is_scattered() ? &runs_ : nullptr, &operation, nullptr);
+    pieces.gather_operand(operand.spare());
+    operation.inline_fetches += has_result(effect.action) ? 1U : 0U;
+}
+
+void Origin::send_sync(Target& target, Sync::Step step) {
+    sender_.add_one_sided(*target.peer, Sync{step, target.window.id, target.window.rank});
+    target.has_unconfirmed_frames = step != Sync::flush;
+    if (step == Sync::flush) {
+        ++target.flushes;
+        target.has_unconfirmed_writes = false;
+    } else if (step < Sync::unlock) {
+        target.awaits_lock = true;
+        target.behind_lock = 0;
+    }
+}
+
+Origin::Fetch& Origin::answered(const Peer& from, std::uint32_t id) {
+    Fetch* fetch = fetches_.find(id);
+    expect(fetch != nullptr && fetch->target->peer == &from && !fetch->is_arriving,
+           "it answers a one-sided operation that was not sent");
+    fetch->target->awaits_lock = false;
+    return *fetch;
+}
+
+[[gnu::flatten]] void Origin::on_reply(Peer& from, Reader& in) {
+    Fetch& fetch = answered(from, frame::read<Reply>(in).fetch_id);
+    if (fetch.size > kLongestInline) {
+        fetch.is_arriving = true;
+        auto has_come = [](void* context, const Status* /*status*/) {
+            Fetch& whole = *static_cast<Fetch*>(context);
+            whole.operation->origin->end_fetch(whole);
+        };
+        return receiver_.receive_stream(from, {fetch.result, fetch.size, nullptr}, nullptr,
+                                        {has_come, &fetch, MPISECURE_ANYWHERE});
+    }
+    const ConstBytes result = in.take(fetch.size);
+    if (fetch.operation == nullptr)
+        copy_bytes(result, fetch.result);
+    else if (!fetch.operation->is_refused)
+        fetch.operation->pieces.value().result.scatter(result);
+    end_fetch(fetch);
+}
+
+void Origin::on_refusal(Peer& from, const Refusal& refusal) {
+    Fetch& fetch = answered(from, refusal.fetch_id);
+    if (fetch.operation != nullptr)
+        fetch.operation->is_refused = true;
+    if (fetch.operation == nullptr || fetch.operation->completion.done == nullptr)
+        fetch.target->has_refused = true;
+    end_fetch(fetch);
+}
+
+void Origin::end_fetch(Fetch& fetch) {
+    const bool is_long = fetch.size > kLongestInline;
+    Operation* operation = fetch.operation;
+    fetch.target->fetch_cost -= cost_of_fetch(fetch.size);
+    fetch.target->streamed_gets -= is_long ? 1 : 0;
+    fetches_.release(fetch);
+    if (operation != nullptr) {
+        --(is_long ? operation->streams : operation->inline_fetches);
+        finish_if_done(*operation);
+    }
+}
+
+void Origin::on_sync(Peer& from, const Sync& sync) {
+    WindowState& window = windows_.of(sync.window);
+    expect(sync.step <= Sync::refused && sync.rank < window.targets.size(),
+           "a window has no such step or rank");
+    Target& target = window.target(sync.rank);
+    if (sync.step == Sync::post) {
+        ++target.own_posts;
+        return;
+    }
+    expect(target.peer == &from &&
+               (sync.step == Sync::refused || target.flushes_answered < target.flushes),
+           "it answers a flush that was not sent");
+    target.awaits_lock = false;
+    if (sync.step == Sync::refused)
+        target.has_refused = true;
+    else
+        ++target.flushes_answered;
+}
+
+void Origin::finish_if_done(Operation& operation) {
+    if (operation.pieces.value().left() == 0 && operation.inline_fetches + operation.streams == 0)
+        finished_.add(operation);
+}
+
+[[gnu::noinline]] bool Origin::report_finished(Caller caller) {
+    bool any = false;
+    for (Operation* ended = nullptr; (ended = finished_.take(caller)) != nullptr; any = true) {
+        --ended->target->operations;
+        report(ended->completion,
+               {ended->is_refused ? MPISECURE_REFUSED : MPISECURE_DONE, {}, 0, 0});
+        ended->pieces.value().release_layouts(upcalls_);
+        operations_.release(*ended);
+    }
+    return any;
+}
+
+} // namespace mpisecure::rma

@@ -1,0 +1,132 @@
+#pragma once
+
+#include "protocol/engine.h"
+
+namespace mpisecure::rma {
+
+// The program has broken a rule. The call has done no harm, and the job goes on.
+class OutOfRange : public Error {
+  public:
+    using Error::Error;
+};
+class OutOfEpoch : public Error {
+  public:
+    using Error::Error;
+};
+
+// A window as the program uses it: its epochs, and the calls that wait. Only the program calls.
+class Window : NonCopyable {
+  public:
+    // The ranks of the window.
+    class Group {
+      public:
+        virtual Peer& peer(std::uint32_t rank) = 0;
+        // Makes progress once. During these two, the program's other threads may call.
+        virtual void wait_a_round() = 0;
+        virtual void barrier() = 0;
+
+      protected:
+        ~Group() = default;
+    };
+
+    using Ranks = std::span<const std::uint32_t>;
+    static constexpr std::uint32_t kAllRanks = UINT32_MAX;
+
+    // Other ranks may access it from now on.
+    Window(Engine& engine, Upcalls& upcalls, Group& group, const mpisecure_window_shape& shape);
+    ~Window();
+    // Before the first epoch. One for each rank, or one for all.
+    void set_extents(std::span<const mpisecure_extent> extents) {
+        extents_.assign(extents.begin(), extents.end());
+    }
+    // Once every rank has called it, the window may be destroyed.
+    void close();
+
+    // Whether some rank can reach this one's part only through it.
+    [[nodiscard]] bool needs_serving() const { return !all_are_mapped_; }
+    // Null if that rank's part is not mapped.
+    [[nodiscard]] void* address_of(std::uint32_t rank) const;
+    [[nodiscard]] const mpisecure_extent& extent_of(std::uint32_t rank) const {
+        return extents_[extents_.size() == 1 ? 0 : rank];
+    }
+    Bounds& bounds() { return state_.bounds; }
+
+    // Unless it throws, it releases the layouts, and reports its end.
+    void access(const Access& access, Completion completion);
+
+    void fence(bool opens_epoch);
+    void post(Ranks origins, bool is_checked);
+    void start(Ranks targets, bool is_checked);
+    void complete();
+    // Whether the epoch that post() began has ended.
+    bool test(bool waits);
+    // These three take kAllRanks too.
+    void lock(std::uint32_t rank, mpisecure_lock kind);
+    void unlock(std::uint32_t rank);
+    void flush(std::uint32_t rank, bool is_local);
+    void sync();
+
+  private:
+    enum class Epoch : std::uint8_t {
+        none,
+        after_fence, // which begins an epoch only if an operation follows
+        fence,
+        start,
+        lock,
+        lock_all,
+    };
+
+    template <class Condition>
+    void wait_until(Condition condition) {
+        while (!condition())
+            group_.wait_a_round();
+    }
+    void map_parts(const mpisecure_window_shape& shape);
+    Target& target(std::uint32_t rank);
+
+    // In window_access.cpp.
+    Target& target_in_epoch(std::uint32_t rank);
+    [[nodiscard]] std::uint64_t offset_for(const Target& target, const Access& access) const;
+    void access_mapped(Target& target, const Access& access, std::uint64_t offset);
+    void access_in_pieces(Target& target, const Access& access, std::uint64_t offset);
+
+    // In window_epochs.cpp.
+    static void require(bool condition, const char* complaint);
+    [[nodiscard]] bool is_between_epochs() const { return epoch_ <= Epoch::after_fence; }
+    void enter(Target& target);
+    template <class Visit>
+    void for_each(std::uint32_t rank, Visit visit);
+    void send(Target& target, std::initializer_list<Sync::Step> steps);
+    void wait_until_issued(Target& target, bool and_read);
+    void begin_flush(Target& target);
+    void end_access(Target& target, Sync::Step step);
+    void wait_for_answers(Target& target);
+    void wait_until_sent(Target& target);
+    void acquire(Target& target, Sync::Step step);
+    void await_latest_lock(const Target* except);
+    void release(Target& target);
+    void poll_now_and_then();
+    void conclude(std::uint32_t rank, std::optional<Epoch> next);
+
+    Engine& engine_;
+    Upcalls& upcalls_;
+    Group& group_;
+    const bool is_dynamic_;
+    bool all_are_mapped_;
+    Control own_control_{};
+    WindowState state_;
+    std::vector<mpisecure_extent> extents_;
+    std::vector<std::uint32_t> mapped_;
+    RunList runs_;
+
+    Epoch epoch_ = Epoch::none;
+    std::vector<Target*> listed_; // those of this epoch
+    std::size_t locks_ = 0;
+    bool locks_all_unchecked_ = false;
+    std::optional<std::vector<std::uint32_t>> origins_; // since post()
+    std::uint64_t completes_ = 0;
+    std::uint64_t fences_ = 0;
+    unsigned calls_ = 0;
+};
+
+} // namespace mpisecure::rma
