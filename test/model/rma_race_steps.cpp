@@ -1,4 +1,5 @@
 // RMA whose order is not fixed: ranks compete for a counter, or poll for another's update.
+#include "computing.h"
 #include "sending.h"
 #include "window.h"
 
@@ -69,12 +70,15 @@ void counter_step(Step& step) {
     const int target = step.plan.below(comm.size()), turns = step.plan.between(1, 5);
     const auto add = step.plan.pick({add_atomically, add_by_swapping, add_under_lock});
     std::vector<long> seen(turns), all(seen.size() * comm.size());
+    Computing computing(step, comm);
+    computing.await_origins();
     if (add != add_under_lock)
         CALL(MPI_Win_lock_all, 0, counter.window);
     for (long& value : seen)
         value = add(counter, target);
     if (add != add_under_lock)
         CALL(MPI_Win_unlock_all, counter.window);
+    computing.report_finished();
     CALL(MPI_Allgather, seen.data(), turns, MPI_LONG, all.data(), turns, MPI_LONG, comm);
     std::sort(all.begin(), all.end());
     for (int i = 0; i < length_of(all); i++)

@@ -1,5 +1,6 @@
 // Epochs of RMA under each kind of synchronisation.
 #include "access.h"
+#include "computing.h"
 #include "requests.h"
 #include "sizes.h"
 #include "trail.h"
@@ -173,7 +174,9 @@ class Epochs {
     }
 
     void under_locks(Synchronisation synchronisation) {
+        Computing computing(step_, comm_);
         CALL(MPI_Barrier, comm_);
+        computing.await_origins();
         if (synchronisation == Synchronisation::lock) {
             for (const int target : step_.own.permutation(comm_.size())) {
                 CALL(MPI_Win_lock, step_.own.pick({MPI_LOCK_SHARED, MPI_LOCK_EXCLUSIVE}), target, 0,
@@ -182,23 +185,24 @@ class Epochs {
                 CALL(MPI_Win_unlock, target, window_);
                 check_accesses(target);
             }
-            CALL(MPI_Barrier, comm_);
         } else {
             CALL(MPI_Win_lock_all, perhaps(MPI_MODE_NOCHECK), window_);
             if (synchronisation == Synchronisation::flush)
-                flush_each();
+                flush_each(computing);
             else
                 issue(any_target, true);
             CALL(MPI_Win_unlock_all, window_);
             check_accesses(any_target);
-            CALL(MPI_Barrier, comm_);
         }
+        if (synchronisation != Synchronisation::flush)
+            computing.report_finished();
+        CALL(MPI_Barrier, comm_);
         CALL(MPI_Win_lock, MPI_LOCK_SHARED, comm_.rank(), 0, window_);
         check_window();
         CALL(MPI_Win_unlock, comm_.rank(), window_);
     }
 
-    void flush_each() {
+    void flush_each(const Computing& computing) {
         for (Access* access : own_accesses(any_target)) {
             access->issue(step_.own, window_, nullptr);
             const int local = step_.own.below(3);
@@ -214,6 +218,7 @@ class Epochs {
                 CALL(MPI_Win_flush_all, window_);
             access->check(step_.own);
         }
+        computing.report_finished();
         CALL(MPI_Barrier, comm_);
         CALL(MPI_Win_sync, window_);
         check_window();

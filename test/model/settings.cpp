@@ -26,6 +26,7 @@ const Choices own_settings = {
     "CH4_SECURE_HELPER_THREADS 0 1",
     "CH4_SECURE_REKEY_RECORDS 5 100",
     "CH4_SECURE_REKEY_BYTES 1M",
+    "CH4_SECURE_PROGRESS_THREAD yes no",
 };
 
 // MPICH's own. Where an algorithm cannot serve a call, MPICH falls back to its usual choice.

@@ -1,4 +1,4 @@
-# That the model test reports each way of failing.
+# That the model test reports each way of failing, and covers windows that are mapped.
 
 # shellcheck source=test/system/common.bash
 source "$BATS_TEST_DIRNAME/../common.bash"
@@ -65,4 +65,24 @@ reported() {
     failed "success was reported, though the disk failed"
     files_with detour file_full_disk
     failed "the library went round the test's disk"
+}
+
+@test "its targets compute: it hangs if the progress thread cannot start" {
+    export MPIR_CVAR_CH4_SECURE_PROGRESS_THREAD=yes
+    local steps=(--layout 2 --only 'rma_lock*,rma_flush,rma_counter' --steps 20)
+    build no_threads -shared -fPIC
+    model_with nothing "${steps[@]}" --preload "$programs/no_threads" --limit 3
+    failed "did not end" computing_until_origins_finish
+    MPIR_CVAR_CH4_SECURE_PROGRESS_THREAD=no model_with nothing "${steps[@]}"
+    succeeded "20 steps passed"
+}
+
+# A quarter of the steps have an allocated window.
+@test "its one-sided steps pass with SCOPE=network, on one host and on two" {
+    for layout in 4 2+3; do
+        MPIR_CVAR_CH4_SECURE_SCOPE=network model_with nothing --layout "$layout" --only 'rma_*,poll_*' --steps 80
+        succeeded "ok seed 2 on $layout"
+        [[ $output != *"# skip several hosts"* ]] || skip "two hosts need root and namespaces"
+        has "80 steps passed"
+    done
 }
