@@ -1,20 +1,8 @@
 /* Calls that must finish their part before they return. After each, the rank stays out of MPI
  * until its peer has made a file, which that can do only if the part was done. */
-#include "check.h"
-
-#include <unistd.h>
+#include "away.h"
 
 static char* program;
-
-static void make_file(const char* name) {
-    FILE* file = fopen(name, "w");
-    CHECK(file != NULL && fclose(file) == 0);
-}
-
-static void stay_away_until(const char* name) {
-    while (unlink(name) != 0)
-        usleep(1000);
-}
 
 /* The pair's first message, and later ones of each size up to the eager limit. */
 static void small_sends(void) {
