@@ -12,4 +12,5 @@ setup() {
 @test "MPI_Ibcast" { passes 2 large broadcast; }
 @test "MPI_Allgatherv" { passes 2 large allgatherv; }
 @test "MPI_Reduce_scatter_block" { passes 2 large reduce-scatter; }
+@test "MPI_Put_c, MPI_Accumulate_c and MPI_Get_c" { passes 2 large one-sided; }
 @test "MPI_File_read_all" { passes 1 large read-file; }

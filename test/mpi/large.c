@@ -88,6 +88,28 @@ static void reduce_scatter(void) {
     CHECK(mine[rank == 0 ? 0 : LARGE / 2 - 1] == 3);
 }
 
+/* Rank 0 puts, accumulates to, and gets the whole of rank 1's window. */
+static void one_sided(void) {
+    unsigned char* block = reserve(LARGE);
+    MPI_Win window;
+    MPI_Win_create_c(block, rank == 1 ? LARGE : 0, 1, MPI_INFO_NULL, WORLD, &window);
+    for (int step = 0; step < 3; step++) {
+        if (rank == 0)
+            mark(block, 1 << step);
+        MPI_Win_fence(0, window);
+        if (rank == 0 && step == 0)
+            MPI_Put_c(block, LARGE, MPI_BYTE, 1, 0, LARGE, MPI_BYTE, window);
+        if (rank == 0 && step == 1)
+            MPI_Accumulate_c(block, LARGE, MPI_UNSIGNED_CHAR, 1, 0, LARGE, MPI_UNSIGNED_CHAR,
+                             MPI_SUM, window);
+        if (rank == 0 && step == 2)
+            MPI_Get_c(block, LARGE, MPI_BYTE, 1, 0, LARGE, MPI_BYTE, window);
+        MPI_Win_fence(0, window);
+    }
+    CHECK(is_marked(block, 3));
+    MPI_Win_free(&window);
+}
+
 static void read_file(void) {
     MPI_File file;
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
@@ -109,7 +131,7 @@ int main(int argc, char** argv) {
         {"far-blocks", far_blocks}, {"own-operation", own_operation},
         {"scatter", scatter},       {"broadcast", broadcast},
         {"allgatherv", allgatherv}, {"reduce-scatter", reduce_scatter},
-        {"read-file", read_file},
+        {"read-file", read_file},   {"one-sided", one_sided},
     };
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);
 }

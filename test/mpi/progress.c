@@ -173,7 +173,7 @@ static void many_cancels(void) {
     free(requests);
 }
 
-/* More than the thread may keep for the program arrives while that is away. */
+/* The target stays away in the middle of a fence epoch, until it sees all the data. */
 static void puts_while_away(void) {
     unsigned char* memory = NULL;
     unsigned char* data = pattern(LONG, rank);
@@ -182,8 +182,9 @@ static void puts_while_away(void) {
                      &window);
     MPI_Win_fence(0, window);
     MPI_Put(data, LONG, MPI_BYTE, 0, (MPI_Aint)rank * LONG, LONG, MPI_BYTE, window);
-    if (rank == 0)
-        usleep(500000);
+    for (int other = 1; rank == 0 && other < size; other++)
+        while (!is_pattern(memory + (size_t)other * LONG, LONG, other))
+            usleep(1000);
     MPI_Win_fence(0, window);
     for (int other = 0; rank == 0 && other < size; other++)
         CHECK(is_pattern(memory + (size_t)other * LONG, LONG, other));

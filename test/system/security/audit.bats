@@ -57,6 +57,18 @@ total_in_summary() {
     logged '.[1] | .secret_source == "random" and .ranks == 1 and .job == null'
 }
 
+@test "one-sided calls on a mapped window count as unsealed" {
+    build one_sided_counters
+    export MPIR_CVAR_CH4_SECURE_SUMMARY=yes
+    for pair in all:shared network:mapped; do
+        MPIR_CVAR_CH4_SECURE_SCOPE=${pair%:*} audited mpiexec -n 2 "$programs/one_sided_counters" "${pair#*:}"
+        succeeded passed
+        # The program moves 10 MiB.
+        logged '.[1] | .bytes_unsealed == $clear and $clear > 10000000 and .bytes_sealed < 1000000' \
+            --argjson clear "$(total_in_summary bytes_unsealed)"
+    done
+}
+
 @test "records are written only if the setting or the policy asks, and a user cannot refuse" {
     MPIR_CVAR_CH4_SECURE_AUDIT=no audited mpiexec -n 2 "$programs/traffic" all
     failed "pins it to"

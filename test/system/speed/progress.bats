@@ -39,7 +39,7 @@ goes_on() {
 @test "a sum is rounded as the program has chosen" { goes_on 2 rounding; }
 @test "a cancel is answered" { goes_on 2 cancel; }
 @test "many sends are cancelled" { LIMIT=100 goes_on 2 many-cancels; }
-@test "one-sided operations wait for their target, however many come" { goes_on 7 puts; }
+@test "large puts from six ranks arrive whole while their target is away" { goes_on 7 puts; }
 @test "the thread takes no signal, and sleeps when there is nothing to do" { goes_on 2 quiet; }
 @test "a forked child does not wait for the thread" { goes_on 2 forks; }
 
