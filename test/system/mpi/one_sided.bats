@@ -16,15 +16,8 @@ sealed() {
     for name in "${@:3}"; do passes "$1" "one_sided_$2" "$name"; done
 }
 
-# mapped RANKS TOPIC CASE...: with SCOPE=network, on one host.
-mapped() {
-    local name
-    build "one_sided_$2"
-    for name in "${@:3}"; do
-        MPIR_CVAR_CH4_SECURE_SCOPE=network UCX_TLS=sm,self launch mpiexec -n "$1" "$programs/one_sided_$2" "$name"
-        succeeded passed
-    done
-}
+# The same with SCOPE=network, which maps allocated windows.
+mapped() { MPIR_CVAR_CH4_SECURE_SCOPE=network sealed "$@"; }
 
 in_each_scope() {
     sealed "$@"

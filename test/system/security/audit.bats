@@ -52,7 +52,8 @@ total_in_summary() {
     logged '.[1] | .cipher == "AES-256-GCM" and .scope == "network" and .bytes_unsealed == $clear and $clear > 1000000' \
         --argjson clear "$(total_in_summary bytes_unsealed)"
     UCX_TLS=tcp,self audited mpiexec -n 2 "$programs/traffic" all
-    logged '.[1] | (.links | index("tcp/lo")) and .bytes_unsealed == 0'
+    # Messages are now sealed, but the window is still mapped: three calls of each size, by two ranks.
+    logged '.[1] | (.links | index("tcp/lo")) and .bytes_unsealed == 3 * (400 + 12000 + 600000) * 2'
     audited "$programs/traffic" all
     logged '.[1] | .secret_source == "random" and .ranks == 1 and .job == null'
 }
