@@ -56,6 +56,11 @@ core_test_SOURCES = \
 	%D%/unit/protocol/helpers_test.cpp \
 	%D%/unit/protocol/losses_test.cpp \
 	%D%/unit/protocol/many_peers_test.cpp \
+	%D%/unit/protocol/one_sided_attack_test.cpp \
+	%D%/unit/protocol/one_sided_epochs_test.cpp \
+	%D%/unit/protocol/one_sided_layouts_test.cpp \
+	%D%/unit/protocol/one_sided_parts_test.cpp \
+	%D%/unit/protocol/one_sided_test.cpp \
 	%D%/unit/protocol/protocol_test.cpp \
 	%D%/unit/protocol/scope_test.cpp \
 	%D%/unit/protocol/streams_test.cpp \
@@ -70,6 +75,7 @@ core_test_SOURCES = \
 	%D%/unit/support/simulated_fabric.cpp \
 	%D%/unit/support/simulated_job.cpp \
 	%D%/unit/support/simulated_link.cpp \
+	%D%/unit/support/simulated_window.cpp \
 	%D%/unit/tool/adapters_test.cpp \
 	src/tool/adapter_warnings.cpp
 core_test_CXXFLAGS = $(unit_cxxflags)

@@ -1,7 +1,7 @@
 // libFuzzer targets for every parser of ours. FUZZ_TARGET names one. An Error is a
 // refusal; anything else that goes wrong, a sanitizer's finding included, is a fault.
 #include "../unit/support/simulated_fabric.h"
-#include "../unit/support/simulated_job.h"
+#include "../unit/support/simulated_window.h"
 #include "base/text.h"
 #include "keys/card_store.h"
 #include "keys/key_file.h"
@@ -37,10 +37,19 @@ bool accepts(Call call) try {
 struct Victim {
     Victim() {
         network.longest_delay = 0;
+        job[2].gather = MPISECURE_ALONE; // or it would carry only the first record
         job[1].receive(0, 1, 20, 4);
         job[1].receive(kAny, 2, 9000);
         job[1].send(0, 3, Buffer(20), 4, true);
         job[1].engine.cancel(*job[1].send(0, 4, Buffer(9000), 0, true).send);
+        // Others can have a shared lock on this window at once, and must wait for an exclusive one.
+        window->lock(1, MPISECURE_SHARED);
+        window->lock(0, MPISECURE_UNCHECKED);
+        window.get(0, 0, 8);
+        window.get(0, 0, rma::kLongestInline + 1);
+        job[1].engine.as_origin([this](rma::Origin& origin) {
+            origin.send_sync(*window.state().targets[0], rma::Sync::flush);
+        });
     }
 
     void deliver(ConstBytes record) {
@@ -52,6 +61,7 @@ struct Victim {
 
     Network network{1};
     Job job{3, default_settings(), "job", 1, 9};
+    SimulatedWindow window{job, 1, {.size = rma::kLongestInline + 64}};
 };
 
 // No fuzzer finds a tag, so nothing may be accepted.
@@ -76,6 +86,9 @@ void frames(ConstBytes input) {
         sealed.write_to(record);
         victim.deliver(record);
     }
+    // Whatever has waited for the lock is replayed.
+    victim.job[0].polled_by = victim.job[2].polled_by = std::nullopt;
+    victim.window->unlock(1);
 }
 
 void cards(ConstBytes input) {
@@ -271,6 +284,14 @@ std::string bytes(std::string_view hex) {
     return std::string(text_of(from_hex(hex)));
 }
 
+// One record of frames.
+std::string frames_seed(std::initializer_list<Buffer> parts) {
+    const Buffer text = joined(parts);
+    Buffer head;
+    append(head, static_cast<std::uint16_t>(2 * text.size()));
+    return std::string(text_of(joined({head, text})));
+}
+
 struct Target {
     std::string_view name;
     void (*run)(ConstBytes);
@@ -310,12 +331,24 @@ std::vector<Target> targets() {
                 "0700000000000000"
                 "0a00"
                 "0801000000"),
-          bytes("2000"
-                "06"
-                "0100"
-                "0100"
-                "0200000000000000"
-                "aabbcc")}},
+          frames_seed({frame_of(SizeClaim{1, 1, 2, 0})}),
+          frames_seed({sync_of(rma::Sync::lock_exclusive), piece_of(MPISECURE_PUT, 8, 4), Buffer(4),
+                       sync_of(rma::Sync::unlock), sync_of(rma::Sync::flush)}),
+          frames_seed({piece_of(MPISECURE_COMPARE_SWAP, 8, 4), reduction_of(MPISECURE_REPLACE, 4),
+                       Buffer(4 + 8)}),
+          frames_seed({piece_of(rma::Piece::kScattered | MPISECURE_FETCH_ACCUMULATE, 0, 12),
+                       reduction_of(kAddition, 4), Buffer(4),
+                       strided_run_of({40, 4, 3, -std::uint64_t{8}}), Buffer(12)}),
+          frames_seed({piece_of(MPISECURE_GET, 0, rma::kLongestInline + 1), Buffer(4),
+                       piece_of(MPISECURE_ACCUMULATE, 1, rma::kLongestInline + 8),
+                       reduction_of(kAddition, 8)}) +
+              bytes("0700aabbcc"
+                    "1700" +
+                    zeros.substr(42)),
+          frames_seed({frame_of(rma::Reply{0}), Buffer(8), frame_of(rma::Reply{1})}) +
+              bytes("0500aabb"),
+          frames_seed(
+              {frame_of(rma::Refusal{1}), sync_of(rma::Sync::flushed), sync_of(rma::Sync::post)})}},
         {"cards",
          cards,
          {bytes("02000100"

@@ -271,7 +271,8 @@ TEST_F(Collectives, ARankThatIsOnlyVeryLateIsNoError) {
             round.finish();
         }
     }
-    const std::uint64_t claims = counters(job, 0).active_sends;
+    const auto claims =
+        static_cast<std::size_t>(std::ranges::count(job.claims, 0U, &SizeClaim::rank));
     EXPECT_TRUE(claims > 0 && claims <= kWays.size() * 2 * 2) << claims;
 }
 

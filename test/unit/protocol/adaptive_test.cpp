@@ -1,5 +1,5 @@
 // The eager limit that a pair agrees on as it goes.
-#include "simulated_job.h"
+#include "simulated_window.h"
 
 namespace mpisecure {
 namespace {
@@ -120,17 +120,18 @@ TEST_P(Adaptive, AReceiveMayComeAtAnyPointOfTheStreamAndBeShortOrScattered) {
 TEST_P(Adaptive, LongMessagesDoNotStarveOtherStreams) {
     network.longest_delay = 0;
     Job job(2, settings);
+    SimulatedWindows windows(job, {.size = 8});
+    windows[1]->lock(0, MPISECURE_UNCHECKED);
     adapt(job, 1, 8 * kMiB);
     for (int count = 0; count < 200; ++count)
         job[0].receive(1, 0, 40 * kKiB);
     job[1].send(0, 1, Buffer(5 * kMiB)); // fills the window, so that the rest queue up
-    job[1].engine.send_active(job[1].engine.peer(0), 1, {}, {}, {});
+    const Transfer& put = windows[1].put(0, 0, noise(8, 7));
     for (int count = 0; count < 60; ++count)
         job[1].send(0, 0, Buffer(40 * kKiB));
-    std::uint64_t waiting = 0;
-    job[0].on_active = [&](Transfer& /*any*/) { waiting = counters(job, 0).posted.now; };
-    job.settle();
-    EXPECT_GE(waiting, 199U);
+    while (windows[0].contents() != put.bytes)
+        ASSERT_TRUE(job.poll());
+    EXPECT_GE(counters(job, 0).posted.now, 197U) << "one poll may bring two more";
 }
 
 TEST_P(Adaptive, KeepsOrderAndItsBudgetWhileLimitsComeAndGo) {

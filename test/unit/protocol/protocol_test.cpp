@@ -271,27 +271,6 @@ TEST_P(Protocol, AStalledReceiverHoldsOneWindowAndStopsNoOneElse) {
     EXPECT_TRUE(stalled.done && stalled.bytes == Buffer(3 * kWindow, 1));
 }
 
-TEST_P(Protocol, ActiveMessagesKeepOrderAndHandlersMayReply) {
-    Job job(2, settings);
-    job[1].on_active = [&](Transfer& message) {
-        job[1].engine.send_active(job[1].engine.peer(0), 2, message.header, message.data(), {});
-    };
-    std::vector<Transfer*> sent(60);
-    for (std::size_t i = 0; i < sent.size(); ++i) {
-        sent[i] = &job[0].make(noise(i % 3 * i * 800, i), i % 2 * 8);
-        sent[i]->header = noise(i == 9 ? std::size_t{MPISECURE_MAX_ACTIVE_HEADER} : i, i);
-        job[0].engine.send_active(job[0].engine.peer(1), 1, sent[i]->header, sent[i]->data(),
-                                  sent[i]->completion());
-    }
-    job.settle();
-    ASSERT_EQ(job[0].active_messages.size(), sent.size());
-    for (std::size_t i = 0; i < sent.size(); ++i) {
-        const Transfer& echo = *job[0].active_messages[i];
-        EXPECT_TRUE(sent[i]->done && echo.header == sent[i]->header && echo.bytes == sent[i]->bytes)
-            << i;
-    }
-}
-
 TEST_P(Protocol, ShutdownWaitsForDataOnItsWay) {
     for (const std::uint32_t size : {1U, 2U, 3U, 6U}) {
         Job job(size, settings);

@@ -1,5 +1,5 @@
 // Short streams that interrupt long ones.
-#include "simulated_job.h"
+#include "simulated_window.h"
 
 namespace mpisecure {
 namespace {
@@ -24,13 +24,6 @@ class Streams : public testing::TestWithParam<unsigned> {
         }
     }
 
-    static const Transfer& put(Job& job, Buffer bytes) {
-        Transfer& transfer = job[0].make(std::move(bytes));
-        job[0].engine.send_active(job[0].engine.peer(1), 1, {}, transfer.data(),
-                                  transfer.completion());
-        return transfer;
-    }
-
     Network network{GetParam()};
     Settings settings = default_settings();
 };
@@ -40,6 +33,8 @@ TEST_P(Streams, OfEveryKindPassALongMessageAndThoseQueuedBehindIt) {
         network.transports.clear();
         settings.eager_limit = eager_limit;
         Job job(2, settings);
+        SimulatedWindows windows(job, {.size = 100 * kKiB + 8});
+        windows[0]->lock(1, MPISECURE_UNCHECKED);
         job[0].send(1, 9, noise(100 * kKiB, 1)); // which asks for a grant
         job[1].receive(0, 9, 100 * kKiB);
         job.settle();
@@ -51,36 +46,63 @@ TEST_P(Streams, OfEveryKindPassALongMessageAndThoseQueuedBehindIt) {
         run_until(job, [&] { return arriving.bytes[0] == ahead.bytes[0]; });
 
         std::vector<std::pair<const Transfer*, const Transfer*>> pairs;
+        Buffer put;
         for (const std::size_t size : {std::size_t{8}, 100 * kKiB}) {
             for (const bool synchronous : {false, true}) {
                 pairs.emplace_back(&job[0].send(1, 1, noise(size, size), 0, synchronous),
                                    &job[1].receive(0, 1, size));
             }
-            put(job, noise(size, size));
+            std::ranges::copy(windows[0].put(1, put.size(), noise(size, size)).bytes,
+                              std::back_inserter(put));
         }
         run_until(job, [&] {
             return std::ranges::all_of(pairs, [](auto pair) { return pair.second->done; }) &&
-                   job[1].active_messages.size() == 2 && job[1].active_messages[1]->done;
+                   windows[1].contents() == put;
         });
         EXPECT_FALSE(arriving.done);
         job.settle();
         for (const auto& [sent, received] : pairs)
             EXPECT_TRUE(sent->bytes == received->bytes);
-        EXPECT_TRUE(job[1].active_messages[1]->bytes == noise(100 * kKiB, 100 * kKiB));
         EXPECT_TRUE(arriving.done && arriving.bytes == ahead.bytes);
     }
 }
 
-TEST_P(Streams, OfActiveMessagesKeepTheirOrder) {
+TEST_P(Streams, OfPutsKeepTheirOrder) {
     Job job(2, settings);
-    std::vector<const Transfer*> sent;
-    for (const std::size_t size : {4 * kMiB, std::size_t{8}, 20 * kKiB, kMiB, std::size_t{0}}) {
-        sent.push_back(&put(job, noise(size, size)));
+    SimulatedWindows windows(job, {.size = 4 * kMiB});
+    Buffer expected(4 * kMiB);
+    windows[0]->lock(1, MPISECURE_UNCHECKED);
+    // They end at the same place, which a put that is overtaken would write last.
+    for (const std::size_t size : {4 * kMiB, 900 * kKiB, 20 * kKiB, std::size_t{8}}) {
+        const std::size_t offset = expected.size() - size;
+        copy_bytes(windows[0].put(1, offset, noise(size, size)).bytes, &expected.at(offset));
         job[0].engine.progress();
     }
-    job.settle();
-    EXPECT_TRUE(
-        std::ranges::equal(sent, job[1].active_messages, {}, &Transfer::bytes, &Transfer::bytes));
+    windows[0]->unlock(1);
+    EXPECT_TRUE(windows[1].contents() == expected);
+}
+
+TEST_P(Streams, OfPutsAndGetsLetShortMessagesPass) {
+    Job job(2, settings);
+    SimulatedWindows windows(job, {.size = 4 * kWindow});
+    windows[0]->lock(1, MPISECURE_UNCHECKED);
+    for (const std::uint32_t from : {0U, 1U}) {
+        const Transfer& access = from == 0 ? windows[0].put(1, 0, noise(4 * kWindow, 7))
+                                           : windows[0].get(1, 0, 4 * kWindow);
+        run_until(job, [&] {
+            return std::ranges::equal(ConstBytes(access.bytes).first(8),
+                                      windows[1].memory().first(8));
+        });
+        for (const std::size_t size : {std::size_t{8}, 100 * kKiB}) {
+            const Transfer& receive = job[1 - from].receive(kAny, 0, size);
+            job[from].send(1 - from, 0, noise(size, size));
+            run_until(job, [&] { return receive.done; });
+            EXPECT_TRUE(receive.bytes == noise(size, size));
+        }
+        EXPECT_FALSE(windows[1].contents() == access.bytes);
+        windows[0]->flush(1, false);
+        EXPECT_TRUE(windows[1].contents() == access.bytes);
+    }
 }
 
 TEST_P(Streams, ThatNeverStopComingDoNotStarveALongOne) {

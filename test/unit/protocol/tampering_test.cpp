@@ -1,5 +1,5 @@
 // Engines under a network, a process manager or a peer that misbehaves.
-#include "simulated_job.h"
+#include "simulated_window.h"
 
 #include <utility>
 
@@ -102,10 +102,12 @@ TEST_F(Tampering, DamagedBulkDataIsWipedFromAReceiveBuffer) {
 TEST_F(Tampering, DamagedBulkDataNeverTouchesAWindow) {
     network.longest_delay = 0;
     damage_a_record_of(20 * kKiB);
-    job[0].engine.send_active(job[0].engine.peer(1), 1, {}, job[0].make(noise(20 * kKiB, 1)).data(),
-                              {});
+    SimulatedWindows windows(job, {.size = 20 * kKiB});
+    const Buffer before = windows[1].contents();
+    windows[0]->lock(1, MPISECURE_UNCHECKED);
+    windows[0].put(1, 0, noise(20 * kKiB, 7));
     EXPECT_TRUE(ends_with({"authentication"}));
-    EXPECT_TRUE(job[1].active_messages.at(0)->bytes == Buffer(20 * kKiB, 0xEE));
+    EXPECT_TRUE(windows[1].contents() == before);
 }
 
 TEST_F(Tampering, AReplayIsRefused) {
@@ -168,7 +170,7 @@ INSTANTIATE_TEST_SUITE_P(
                     "02010000000000000000000000001000000055", // less payload than it says
                     "04ffffffff000000000000000000000000",     // a CTS for no RTS
                     "05ffffff7f",                             // data for no receive
-                    "060100ffff0000000000000000",             // an oversized header
+                    "060100ffff0000000000000000",             // a size claim cut short
                     "0800000000",                             // cancelled unasked
                     "0c0100000000000000000000000000000100",   // a long message without a grant
                     "0dffffffff",                             // asks for too much

@@ -1,6 +1,6 @@
 // What an engine does while its program is away. ThreadSanitizer sees more here than the checks do.
 #include "runtime/progress_thread.h"
-#include "simulated_job.h"
+#include "simulated_window.h"
 
 namespace mpisecure {
 namespace {
@@ -28,15 +28,9 @@ class Away : public testing::Test, ProgressThread::Work {
             std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
     void settle_while_away(Caller caller = Caller::thread) {
-        job[1].engine.set_caller(caller);
+        job[1].polled_by = caller;
         job.settle();
-        job[1].engine.set_caller(Caller::program);
-    }
-    Transfer& send_active(std::size_t size) {
-        Transfer& transfer = job[0].make(noise(size, size));
-        job[0].engine.send_active(job[0].engine.peer(1), 1, {}, transfer.data(),
-                                  transfer.completion());
-        return transfer;
+        job[1].polled_by = Caller::program;
     }
 
     Network network{1};
@@ -111,27 +105,18 @@ TEST_F(Away, ACancelIsAnswered) {
     EXPECT_TRUE(send.done && send.status.outcome == MPISECURE_CANCELLED);
 }
 
-TEST_F(Away, ActiveMessagesAndAllThatFollowsWaitForTheProgramInOrder) {
-    const std::array<std::size_t, 5> sizes = {10, 100000, 0, 3 * kMiB, 20};
-    for (const bool begun : {false, true}) {
-        job[1].active_messages.clear();
-        for (const std::size_t size : sizes)
-            send_active(size);
-        job[0].send(1, 1, noise(5, 1));
-        while (begun && job[1].active_messages.size() < 4)
-            job[0].engine.progress(), job[1].engine.progress();
-        const std::size_t before = job[1].active_messages.size();
-        settle_while_away();
-        EXPECT_EQ(job[1].active_messages.size(), before);
-        EXPECT_TRUE(!begun || !job[1].active_messages.back()->done);
-
-        const Transfer& receive = job[1].receive(0, 1, 5);
-        job.settle();
-        ASSERT_EQ(job[1].active_messages.size(), sizes.size());
-        for (std::size_t at = 0; at < sizes.size(); ++at)
-            EXPECT_EQ(job[1].active_messages[at]->bytes, noise(sizes.at(at), sizes.at(at)));
-        EXPECT_TRUE(receive.done);
+TEST_F(Away, PutsThatComeBetweenSessionsWaitForTheProgramInOrder) {
+    SimulatedWindows windows(job, {.size = kMiB});
+    const Buffer before = windows[1].contents();
+    Buffer expected = before;
+    windows[0]->lock(1, MPISECURE_UNCHECKED);
+    for (const std::size_t size : {kMiB, 10 * kKiB, 100 * kKiB, std::size_t{20}}) {
+        std::ranges::copy(windows[0].put(1, 0, noise(size, size)).bytes, expected.begin());
+        settle_while_away(size == kMiB ? Caller::thread_suspended : Caller::thread);
+        EXPECT_TRUE(windows[1].contents() == before);
     }
+    windows[0]->unlock(1);
+    EXPECT_TRUE(windows[1].contents() == expected);
 }
 
 TEST_F(Away, BetweenSessionsNothingTakesEffectOrIsAnswered) {

@@ -60,9 +60,8 @@ class TimedRank final : public Messaging {
 
     void send_to(std::uint32_t rank, const Envelope& envelope, const Payload& payload,
                  SendMode mode, Completion completion) override;
-    void send_header(std::uint32_t /*rank*/, std::uint16_t /*handler*/,
-                     ConstBytes /*header*/) override {
-        fail("the simulation has no active messages");
+    void send_claim(std::uint32_t /*rank*/, const frame::SizeClaim& /*claim*/) override {
+        fail("the simulation has no size claims");
     }
     void catch_up() override;
     Message* take(const MatchKey& pattern) override;

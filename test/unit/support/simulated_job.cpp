@@ -49,6 +49,14 @@ std::unique_ptr<Provider> provider_for(Cipher cipher) {
 
 std::function<void(const AeadInput&)> on_seal;
 
+void add_elements(const Byte* operand, Bytes elements, std::size_t element) {
+    unsigned sum = 0;
+    for (std::size_t at = 0; at < elements.size(); ++at) {
+        sum = (at % element != 0 ? sum >> 8 : 0) + elements[at] + operand[at];
+        elements[at] = static_cast<Byte>(sum);
+    }
+}
+
 Data Transfer::data() {
     layouts_held += element != 0 ? 1 : 0;
     return {element != 0 ? nullptr : bytes.data(), bytes.size(), element != 0 ? this : nullptr};
@@ -99,6 +107,17 @@ Transfer& Process::receive(std::int32_t source, std::int32_t tag, std::size_t si
     return transfer;
 }
 
+bool Process::poll() {
+    if (polled_by == Caller::program)
+        return engine.progress();
+    if (!polled_by)
+        return false;
+    engine.set_caller(*polled_by);
+    const bool happened = engine.progress_while_away();
+    engine.set_caller(Caller::program);
+    return happened;
+}
+
 std::vector<Byte> Process::fetch_card(std::uint32_t rank) {
     ++job_.cards_fetched;
     return job_.issue_card ? job_.issue_card(rank) : job_.cards.at(rank);
@@ -125,25 +144,29 @@ void Process::release(void* layout) {
     --transfer_at(layout).layouts_held;
 }
 
-Completion Process::active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                                   Data& destination) {
-    if (handler == SizeClaim::kHandler) {
-        size_check.on_claim(header);
-        return {};
-    }
-    EXPECT_TRUE(active_messages.empty() || active_messages.back()->done);
-    Transfer& transfer = make(Buffer(std::min(size, 4 * kMiB), 0xEE)); // a fuzzer asks for more
-    transfer.header = copy_of(header);
-    destination = transfer.data();
-    active_messages.push_back(&transfer);
-    return {[](void* context, const Status* status) {
-                Process& process = *static_cast<Process*>(context);
-                Transfer& message = *process.active_messages.back();
-                report(message.completion(), *status);
-                if (process.on_active)
-                    process.on_active(message);
-            },
-            this, MPISECURE_AFTER_POLL};
+std::span<const rma::Run> Process::next_runs(void* layout) {
+    Transfer& transfer = transfer_at(layout);
+    EXPECT_GT(transfer.layouts_held, 0);
+    const std::size_t first = transfer.runs_given;
+    transfer.runs_given = std::min(first + 1 + first % 5, transfer.runs.size());
+    return std::span(transfer.runs).subspan(first, transfer.runs_given - first);
+}
+
+std::size_t Process::element_size(const rma::Effect& effect) {
+    return effect.operation <= kAddition && effect.type <= kMaxElementSize ? effect.type : 0;
+}
+
+void Process::combine(const rma::Effect& effect, const Byte* operand, Bytes elements) {
+    const std::size_t element = effect.element;
+    const std::size_t alignment = std::min(element & -element, alignof(std::max_align_t));
+    EXPECT_EQ((rma::number_of(operand) | rma::number_of(elements.data())) % alignment, 0U);
+    EXPECT_EQ(elements.size() % element, 0U);
+    add_elements(operand, elements, element);
+}
+
+void Process::size_claim_arrived(const SizeClaim& claim) {
+    job_.claims.push_back(claim);
+    size_check.on_claim(claim);
 }
 
 Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, Byte job_secret,
@@ -155,6 +178,13 @@ Job::Job(std::uint32_t size, const Settings& settings, const std::string& name, 
     }
 }
 
+bool Job::poll() {
+    bool happened = false;
+    for (Process& process : processes)
+        happened = process.poll() || happened;
+    return happened;
+}
+
 void Job::settle() {
     mpisecure::settle({this});
 }
@@ -163,8 +193,7 @@ void settle(std::initializer_list<Job*> jobs) {
     for (int round = 0, quiet = 0; quiet < 3; ++round, ++quiet) {
         ASSERT_LT(round, kMostRounds) << "the job never settles";
         for (Job* job : jobs)
-            for (Process& process : job->processes)
-                quiet = process.engine.progress() ? 0 : quiet;
+            quiet = job->poll() ? 0 : quiet;
     }
 }
 

@@ -22,15 +22,21 @@ struct Transfer {
     Status status{};
     SendOp* send = nullptr;
     ReceiveOp* receive = nullptr;
-    Buffer header; // of an active message
+    std::vector<rma::Run> runs; // its layout, for a one-sided call
+    std::size_t runs_given = 0;
 
     Data data();
     Completion completion();
 };
 
+// Accumulates have one operation beside MPISECURE_REPLACE, and their type is the element's size.
+constexpr std::uint8_t kAddition = 1;
+// Of little-endian integers. The carries show an element that was cut in the wrong place.
+void add_elements(const Byte* operand, Bytes elements, std::size_t element);
+
 class Job;
 
-class Process final : Upcalls {
+class Process final : public Upcalls {
   public:
     Process(Job& job, const Settings& settings, Credentials credentials,
             const Placement& placement);
@@ -49,6 +55,8 @@ class Process final : Upcalls {
         return engine.peer(other.identity->export_card(other.engine.card()));
     }
     void stay_away() { clock_ += std::chrono::milliseconds(10); }
+    // As `polled_by` says. True if anything happened.
+    bool poll();
 
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
@@ -61,8 +69,10 @@ class Process final : Upcalls {
                    Protection /*protection*/) override {}
     std::unique_ptr<Provider> make_provider() override;
     bool is_connected_to(Peer& /*peer*/) override { return !disconnected; }
-    Completion active_arrived(std::uint16_t handler, Bytes header, std::size_t size,
-                              Data& destination) override;
+    std::span<const rma::Run> next_runs(void* layout) override;
+    std::size_t element_size(const rma::Effect& effect) override;
+    void combine(const rma::Effect& effect, const Byte* operand, Bytes elements) override;
+    void size_claim_arrived(const SizeClaim& claim) override;
 
     Job& job_;
     Time clock_;
@@ -76,9 +86,8 @@ class Process final : Upcalls {
     SizeCheck size_check{engine.card().id().rank};
     std::size_t helpers_made = 0;
     Gather gather = MPISECURE_UNTIL_WAIT;
-    bool disconnected = false;              // from every other world
-    std::vector<Transfer*> active_messages; // in order of arrival
-    std::function<void(Transfer&)> on_active;
+    bool disconnected = false;                         // from every other world
+    std::optional<Caller> polled_by = Caller::program; // or by nothing
 };
 
 class Job {
@@ -88,6 +97,8 @@ class Job {
 
     Process& operator[](std::size_t rank) { return processes.at(rank); }
 
+    // Each process once. True if anything happened.
+    bool poll();
     // Until nothing more happens.
     void settle();
     // True if every rank got through the barrier. Each stops polling as it does.
@@ -97,6 +108,7 @@ class Job {
     std::vector<Buffer> cards;                            // the process manager's store
     std::function<Buffer(std::uint32_t rank)> issue_card; // in its place
     std::size_t cards_fetched = 0;
+    std::vector<SizeClaim> claims; // that have arrived
 };
 
 void settle(std::initializer_list<Job*> jobs);
