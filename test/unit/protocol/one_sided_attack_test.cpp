@@ -9,7 +9,7 @@ constexpr std::uint32_t kAttackedSize = 2 * kShortestStream;
 constexpr int kScatteredPut = rma::Piece::kScattered | MPISECURE_PUT;
 
 // Rank 1. No other rank is polled, so nothing answers it but the test.
-struct AttackedRank {
+struct AttackedRank { // NOLINT(*.Padding): each member needs those before it
     AttackedRank() {
         for (const std::size_t rank : {0U, 2U, 3U})
             job[rank].polled_by.reset();

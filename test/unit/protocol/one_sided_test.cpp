@@ -162,7 +162,7 @@ TEST_P(OneSided, LongAccumulatesAreWholeThoughRecordsSplitTheirElements) {
     }
     windows[0]->unlock(1);
     EXPECT_TRUE(windows[1].contents() == expected);
-    EXPECT_GT(records_from(job[0]), 4 * 600 * kKiB / 4099);
+    EXPECT_GT(records_from(job[0]), 4 * (600 * kKiB / settings.record_size));
     EXPECT_EQ(job[1].helpers_made != 0, settings.helper_threads != 0U);
 }
 
