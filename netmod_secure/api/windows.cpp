@@ -39,7 +39,7 @@ static_assert(static_cast<std::uint32_t>(MPISECURE_ANY) == Window::kAllRanks);
 }
 
 template <class Call>
-const mpisecure_misuse* misuse_in(Call call) {
+[[gnu::noinline]] const mpisecure_misuse* misuse_in(Call call) {
     return with_engine([&](Engine& /*engine*/) -> const mpisecure_misuse* {
         try {
             call();
@@ -49,6 +49,13 @@ const mpisecure_misuse* misuse_in(Call call) {
         } catch (const rma::OutOfEpoch& error) {
             return kept(false, error);
         }
+    });
+}
+
+[[gnu::flatten, gnu::noinline]] bool try_with_engine(Window& window,
+                                                     const rma::PlainAccess& access) {
+    return with_engine([&](Engine& /*engine*/) {
+        return window.try_send(access) || (audited_tally != nullptr && window.try_mapped(access));
     });
 }
 
@@ -138,12 +145,19 @@ const mpisecure_misuse* mpisecure_close_window(mpisecure_window* window) {
 }
 
 // A small operation's whole way is inlined here. What it seldom needs is marked noinline.
-[[gnu::flatten]] const mpisecure_misuse* mpisecure_access_window(mpisecure_window* window,
-                                                                 const mpisecure_access* access,
-                                                                 const Completion* completion) {
+[[gnu::flatten]] bool mpisecure_try_access(mpisecure_window* window,
+                                           const mpisecure_plain_access* access) {
+    // Leaving the engine brings the audit's tally up to date.
+    return (audited_tally == nullptr && window->core.try_mapped(*access)) ||
+           try_with_engine(window->core, *access);
+}
+
+const mpisecure_misuse* mpisecure_access_window(mpisecure_window* window,
+                                                const mpisecure_access* access,
+                                                const Completion* completion) {
     return misuse_in([=] {
         window->core.access(*access, *completion);
-        if (rma::size_of(*access) > rma::kLongestInline) [[unlikely]]
+        if (rma::size_of(*access) > rma::kLongestInline)
             look_for_transfers();
     });
 }
@@ -184,6 +198,8 @@ const mpisecure_misuse* mpisecure_unlock_window(mpisecure_window* window, int ra
 }
 
 const mpisecure_misuse* mpisecure_flush(mpisecure_window* window, int rank, bool is_local) {
+    if (window->core.try_flush_mapped(static_cast<std::uint32_t>(rank), is_local))
+        return nullptr;
     return misuse_in([=] { window->core.flush(static_cast<std::uint32_t>(rank), is_local); });
 }
 

@@ -42,6 +42,10 @@ void mpisecure_attach(struct mpisecure_window* window, const void* base, size_t 
 void mpisecure_detach(struct mpisecure_window* window, const void* base);
 void mpisecure_free_window(struct mpisecure_window* window);
 
+/* False if it has done nothing, and the call has to take the general way. */
+bool mpisecure_try_access(struct mpisecure_window* window,
+                          const struct mpisecure_plain_access* access);
+
 /* The rest give null, unless they are misused. MPISECURE_ANY stands for all ranks. */
 const struct mpisecure_misuse* mpisecure_close_window(struct mpisecure_window* window);
 const struct mpisecure_misuse*

@@ -27,9 +27,10 @@ class Unreachable : public Error {
 // How much plaintext a record should hold to suit a link. Any size up to the limit works.
 struct RecordSizes {
     std::size_t usual = 0;
-    std::size_t cost = usual;  // the bytes that take as long as one more record does
-    std::size_t burst = usual; // of small messages that are sent one after the other
-    std::size_t unit = usual;  // each of these that a record begins costs as much as a record
+    std::size_t cost = usual;          // the bytes that take as long as one more record does
+    std::size_t burst = usual;         // of small messages that are sent one after the other
+    std::size_t one_sided = 16 * kKiB; // the same of one-sided operations
+    std::size_t unit = usual; // each of these that a record begins costs as much as a record
 };
 
 class Link : NonCopyable {

@@ -43,6 +43,7 @@ Engine::Engine(const Settings& settings, Provider& provider, Identity& identity,
 
 Counters Engine::counters() const {
     Counters all = counters_;
+    all.bytes_unsealed += bytes_mapped_.load(std::memory_order_relaxed);
     all.departing_bytes = transport_.backlog();
     const RdmaCounters rdma = transport_.rdma_counters();
     all.packets_rejected = rdma.rejected;

@@ -71,8 +71,11 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
         guarded([&] { work(origin_); });
         report_finished();
     }
-    // For an access to another rank's mapped memory.
-    void count_unsealed(std::size_t bytes) { counters_.bytes_unsealed += bytes; }
+    // For an access to another rank's mapped memory. The program needs no lock for it.
+    void count_unsealed(std::size_t bytes) {
+        bytes_mapped_.store(bytes_mapped_.load(std::memory_order_relaxed) + bytes,
+                            std::memory_order_relaxed);
+    }
 
     // It is dropped if the connection to that peer ends first.
     void send_port_frame(Peer& to, const frame::MpiPort& frame);
@@ -216,6 +219,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
     ParallelOpen parallel_open_;
     Inbox inbox_;
     std::vector<Loss> losses_; // that have yet to be judged
+    std::atomic<std::uint64_t> bytes_mapped_ = 0;
     std::uint64_t link_events_ = 0;
     Peer* self_ = nullptr; // once it has been contacted
     Gather collectives_gather_ = MPISECURE_ALONE;

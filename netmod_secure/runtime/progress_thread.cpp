@@ -60,7 +60,7 @@ void ProgressThread::stop() {
 }
 
 void ProgressThread::note_return() {
-    if (!may_find_core_)
+    if (ranks_per_core_ > 1)
         return note_change();
     if (++returns_ != return_before_absence_)
         note_change();
@@ -149,8 +149,8 @@ void ProgressThread::doze(net::PollSet& events) {
         brisk_until_ = now + kStaysBrisk;
     const bool brisk = now < brisk_until_;
     state_.store(brisk ? State::brisk : State::dozing, std::memory_order_relaxed);
-    if (serves_windows_ && may_find_core_)
-        events.wake_by(now + kDozeWithWindows);
+    if (serves_windows_)
+        events.wake_by(now + kDozeWithWindows * ranks_per_core_);
     events.wake_by(brisk ? now + kBriskDoze : now + kDoze);
     pause_ = {};
 }

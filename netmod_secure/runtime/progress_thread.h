@@ -28,9 +28,9 @@ class ProgressThread : NonCopyable {
         ~Work() = default;
     };
 
-    // Unless it may find a spare core, the program never wakes it to take over.
-    ProgressThread(EngineLock& lock, Work& work, bool may_find_core)
-        : lock_(lock), work_(work), may_find_core_(may_find_core) {}
+    // With more than one rank for each core, the program never wakes it to take over.
+    ProgressThread(EngineLock& lock, Work& work, int ranks_per_core)
+        : lock_(lock), work_(work), ranks_per_core_(ranks_per_core) {}
     ~ProgressThread() { stop(); }
 
     // False if the system refuses a thread.
@@ -57,8 +57,9 @@ class ProgressThread : NonCopyable {
     }
     // Other ranks may wait for this one at any moment while it has windows that they do not map.
     void count_windows(int change) {
-        windows_.fetch_add(change, std::memory_order_relaxed);
-        wake(State::dozing);
+        const int before = windows_.fetch_add(change, std::memory_order_relaxed);
+        if (before == 0 || before + change == 0)
+            wake(State::dozing);
     }
     // An MPI call returns, and leaves transfers under way.
     void note_return();
@@ -81,7 +82,7 @@ class ProgressThread : NonCopyable {
 
     EngineLock& lock_;
     Work& work_;
-    bool may_find_core_;
+    int ranks_per_core_;
     Descriptor wakeup_;
     std::atomic<State> state_ = State::dozing;
     std::atomic<std::uint64_t> polls_ = 0;

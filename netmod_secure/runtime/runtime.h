@@ -149,7 +149,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     net::PollSet sleep_events_;
     BackgroundCalls background_calls_;
     EngineLock lock_;
-    ProgressThread thread_{lock_, *this, !is_crowded()};
+    ProgressThread thread_{lock_, *this, static_cast<int>(ranks_per_core_)};
 };
 
 } // namespace mpisecure

@@ -58,7 +58,7 @@ TEXT
 
 # announce_made_by USER MUNGE_OPTION...
 announce_made_by() {
-    announce "6:munge:$("$login" "$1" host1 munge --string "$(printf %064d 0)" "${@:2}" | to_hex)"
+    announce "7:munge:$("$login" "$1" host1 munge --string "$(printf %064d 0)" "${@:2}" | to_hex)"
 }
 
 @test "each step has a secret of its own, which only its user can open" {
@@ -83,10 +83,10 @@ announce_made_by() {
     job_id=$("${alice[@]}" salloc --no-shell --nodes 2 --ntasks 2 2>&1 | grep -oE '[0-9]+$' | head -1)
     captured "${srun[@]}" --jobid "$job_id" -n 2 "$programs/traffic" all
     succeeded passed
-    announce "6:munge:$(credential_in_capture)" --jobid "$job_id"
+    announce "7:munge:$(credential_in_capture)" --jobid "$job_id"
     failed "authentication failed for the MUNGE credential of rank 0: it was made for another job or step"
     "${alice[@]}" scancel "$job_id"
-    announce "6:munge:$(credential_in_capture)"
+    announce "7:munge:$(credential_in_capture)"
     failed "it was made for another job or step"
 }
 
@@ -118,17 +118,17 @@ has_expired() {
 @test "a credential that has expired, or was altered, is refused" {
     credential=$("${alice[@]}" munge --restrict-uid alice --ttl 1 --string text | to_hex)
     eventually has_expired "$credential"
-    announce "6:munge:$credential"
+    announce "7:munge:$credential"
     failed "it has expired, or the hosts' clocks differ"
-    announce "6:munge:${credential:0:120}4141414141414141${credential:136}"
+    announce "7:munge:${credential:0:120}4141414141414141${credential:136}"
     failed "it was altered, or the hosts' MUNGE keys differ"
-    announce "6:munge:zz"
+    announce "7:munge:zz"
     failed "it is garbled"
 }
 
 @test "PMI cannot steer a step to the key file" {
     "${alice[@]}" mpisecure keygen
-    announce "6:key-file:$(printf %064d 0)"
+    announce "7:key-file:$(printf %064d 0)"
     failed "rank 0 takes the job secret from the key file, but this host has MUNGE"
 }
 

@@ -359,7 +359,7 @@ std::vector<Target> targets() {
           std::string(238, 'a') + "+\nab"}},
         {"launcher",
          launcher,
-         {"6:stdin", "6:munge:4d", bytes(zeros), bytes("29000000" + zeros + zeros)}},
+         {"7:stdin", "7:munge:4d", bytes(zeros), bytes("29000000" + zeros + zeros)}},
         {"tcp-handshake", tcp_handshake, {std::string(88, '\0'), bytes("0200" + zeros + zeros)}},
         {"tcp-framing", tcp_framing, {bytes("032800020500000900f3005000ffff010200aabb")}},
         {"tcp-address",

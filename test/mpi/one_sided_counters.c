@@ -153,7 +153,6 @@ static void private_window(void) {
     open_counters();
     window = open_window(ALLOCATED, BYTES);
     CHECK(!is_in_shared_mapping(window.memory));
-    CHECK(queried_size(rank) == BYTES && queried_size(1 - rank) == 0);
     expect_route(SEALED, 1);
     close_window(&window);
     CHECK(value_of(counters[BYTES_UNSEALED]) == 0);

@@ -90,7 +90,8 @@ static uint16_t to_half(float number) {
 
 /* Each gives false if the type lacks the operation. */
 #define REDUCTION(name, cases)                                                                     \
-    static bool name(MPI_Op op, const char* in, char* in_out, size_t count) {                      \
+    __attribute__((noinline)) static bool name(MPI_Op op, const char* in, char* in_out,            \
+                                               size_t count) {                                     \
         switch (op) { cases default : return false; }                                              \
     }
 
@@ -139,7 +140,8 @@ REDUCTION(reduce_logical8, LOGICAL_CASES(uint64_t))
 REDUCTION(reduce_logical16, LOGICAL_CASES(uint128))
 
 /* False if the type is not new, or lacks the operation. */
-static bool reduce(MPI_Op op, MPI_Datatype type, const void* in, void* in_out, size_t count) {
+__attribute__((always_inline)) static inline bool
+reduce(MPI_Op op, MPI_Datatype type, const void* in, void* in_out, size_t count) {
     switch (type) {
     case TYPE_REAL2:
     case TYPE_FLOAT16:

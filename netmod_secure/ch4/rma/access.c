@@ -1,6 +1,28 @@
 /* Puts, gets and accumulates, in the core's terms. */
 #include "rma.h"
 #include "secure_datatype.h"
+#include "secure_signature.h"
+
+struct items {
+    const void* address;
+    MPI_Aint count;
+    MPI_Datatype type;
+};
+
+struct call {
+    struct items operand;
+    struct items result;
+    struct items target;
+    int rank;
+    MPI_Aint displacement;
+    MPIR_Win* win;
+    MPIR_Request** request;
+    const void* expected;
+};
+
+static struct mpisecure_data data_of(struct items items) {
+    return MPIDI_SECURE_data_of(items.address, items.count, items.type);
+}
 
 static void on_ended(void* context, const struct mpisecure_status* status) {
     MPIR_Request* request = context;
@@ -11,8 +33,7 @@ static void on_ended(void* context, const struct mpisecure_status* status) {
     MPID_Request_complete(request);
 }
 
-__attribute__((cold, noinline)) static int refuse(const struct mpisecure_access* access,
-                                                  int error) {
+static int refuse(const struct mpisecure_access* access, int error) {
     void* const layouts[] = {access->operand.layout, access->result.layout, access->target.layout};
     for (size_t index = 0; index < sizeof layouts / sizeof *layouts; index++)
         if (layouts[index] != NULL)
@@ -20,95 +41,150 @@ __attribute__((cold, noinline)) static int refuse(const struct mpisecure_access*
     return error;
 }
 
-#define NOTHING ((struct mpisecure_data){NULL, 0, NULL})
-
-/* These two fill in an access, field by field: zeroing it first would cost as much as a put. */
-static inline void describe(struct mpisecure_access* access, enum mpisecure_action action,
-                            struct mpisecure_data operand, struct mpisecure_data result) {
-    access->effect = (struct mpisecure_effect){action, MPISECURE_REPLACE, 0, 1};
-    access->operand = operand;
-    access->result = result;
-    access->expected = NULL;
+/* No window has as much as a span that overflows. */
+static void find_span(struct mpisecure_access* access, MPI_Aint count, MPI_Datatype type) {
+    MPI_Aint extent = 0;
+    MPI_Aint reach = 0;
+    MPIR_Datatype_get_extent_macro(type, extent);
+    if (__builtin_mul_overflow(count - 1, extent, &reach) || reach > MPIR_AINT_MAX / 2 ||
+        reach < -MPIR_AINT_MAX / 2)
+        access->span = UINT64_MAX;
+    else
+        access->span = (uint64_t)MPIDI_SECURE_span(type, count, &access->lowest);
 }
 
-static inline void aim(struct mpisecure_access* access, int rank, MPI_Aint displacement,
-                       MPI_Aint count, MPI_Datatype type) {
-    access->rank = (uint32_t)rank;
-    access->displacement = displacement;
-    access->target = MPIDI_SECURE_data_of(NULL, count, type);
-    MPI_Aint lowest = (MPI_Aint)access->target.address;
-    access->span = access->target.layout == NULL
-                       ? access->target.size
-                       : (uint64_t)MPIDI_SECURE_span(type, count, &lowest);
-    access->lowest = lowest;
-}
-
-static int submit(struct mpisecure_access* access, MPIR_Win* win, MPIR_Request** request) {
-    const enum mpisecure_action action = access->effect.action;
-    const bool has_result = action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
-    if (access->operand.size > access->target.size ||
-        (has_result && access->target.size > access->result.size))
-        return refuse(access,
+__attribute__((noinline)) static int submit(struct mpisecure_effect effect,
+                                            const struct call* call) {
+    const bool has_result = effect.action != MPISECURE_PUT && effect.action != MPISECURE_ACCUMULATE;
+    struct mpisecure_access access = {.effect = effect,
+                                      .operand = data_of(call->operand),
+                                      .result = data_of(call->result),
+                                      .expected = call->expected,
+                                      .rank = (uint32_t)call->rank,
+                                      .displacement = call->displacement,
+                                      .target = data_of(call->target)};
+    if (access.operand.size > access.target.size ||
+        (has_result && access.target.size > access.result.size))
+        return refuse(&access,
                       MPIDI_SECURE_error(MPI_ERR_TYPE,
                                          "the data of a one-sided call does not fit into the "
                                          "count and datatype that are to take it"));
+    if (access.operand.size % effect.element != 0)
+        return refuse(&access, MPIDI_SECURE_error(
+                                   MPI_ERR_TYPE,
+                                   "an accumulate's origin and target have different datatypes"));
+    if (call->target.count != 0)
+        find_span(&access, call->target.count, call->target.type);
+
     struct mpisecure_completion completion = {NULL, NULL, MPISECURE_AFTER_POLL};
-    MPIR_Request* made = NULL;
-    if (request != NULL) {
+    MPIR_Request* request = NULL;
+    if (call->request != NULL) {
         /* One reference is the caller's and one the core's. */
-        made = MPIR_Request_create_from_pool(MPIR_REQUEST_KIND__RMA, 0, 2);
-        made->u.rma.win = win;
-        completion = (struct mpisecure_completion){on_ended, made, MPISECURE_AFTER_POLL};
+        request = MPIR_Request_create_from_pool(MPIR_REQUEST_KIND__RMA, 0, 2);
+        request->u.rma.win = call->win;
+        completion = (struct mpisecure_completion){on_ended, request, MPISECURE_AFTER_POLL};
     }
     const struct mpisecure_misuse* misuse =
-        mpisecure_access_window(CORE_OF(win), access, &completion);
+        mpisecure_access_window(CORE_OF(call->win), &access, &completion);
     if (misuse == NULL) {
         if (request != NULL)
-            *request = made;
+            *call->request = request;
         return MPI_SUCCESS;
     }
-    if (made != NULL) {
-        MPID_Request_complete(made);
-        MPIR_Request_free(made);
+    if (request != NULL) {
+        MPID_Request_complete(request);
+        MPIR_Request_free(request);
     }
-    return refuse(access, error_for(misuse));
+    return refuse(&access, error_for(misuse));
 }
 
-static int submit_atomic(struct mpisecure_access* access, MPI_Op op, MPI_Datatype type,
-                         MPIR_Win* win, MPIR_Request** request) {
-    int error = access->target.size != 0 ? describe_effect(op, type, &access->effect) : MPI_SUCCESS;
-    if (error == MPI_SUCCESS && access->operand.size < access->target.size &&
-        access->operand.size % access->effect.element != 0)
-        error = MPIDI_SECURE_error(MPI_ERR_TYPE,
-                                   "an accumulate's origin and target have different datatypes");
-    return error == MPI_SUCCESS ? submit(access, win, request) : refuse(access, error);
+/* Zero unless they are one run that begins at their address. */
+static inline size_t plain_size(struct items items) {
+    size_t size = 0;
+    const MPIR_Datatype* derived = NULL;
+    if (HANDLE_IS_BUILTIN(items.type)) {
+        size = (size_t)MPIR_Datatype_get_basic_size(items.type);
+    } else {
+        MPIR_Datatype_get_ptr(items.type, derived);
+        size = derived->is_contig && derived->true_lb == 0 ? (size_t)derived->size : 0;
+    }
+    return __builtin_mul_overflow(size, items.count, &size) ? 0 : size;
 }
+
+/* In line, so that the usual call builds no structure but the core's. */
+__attribute__((always_inline)) static inline int perform(enum mpisecure_action action, MPI_Op op,
+                                                         struct call call) {
+    const size_t size = plain_size(call.target);
+    struct mpisecure_effect effect = {(uint8_t)action, MPISECURE_REPLACE, 1, 0};
+    if (op != MPI_OP_NULL &&
+        (size != 0 || MPIDI_SECURE_size_of(call.target.type) * call.target.count != 0)) {
+        const int error = describe_effect(op, call.target.type, &effect);
+        if (error != MPI_SUCCESS)
+            return error;
+    }
+    const bool has_operand = action != MPISECURE_GET && action != MPISECURE_FETCH;
+    const bool has_result = action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
+    if (size != 0 && call.request == NULL && (!has_operand || plain_size(call.operand) == size) &&
+        (!has_result || plain_size(call.result) == size)) {
+        char both[2 * LARGEST_ELEMENT];
+        if (action == MPISECURE_COMPARE_SWAP) {
+            memcpy(both, call.operand.address, size);
+            memcpy(both + size, call.expected, size);
+        }
+        if (mpisecure_try_access(CORE_OF(call.win),
+                                 &(struct mpisecure_plain_access){
+                                     effect, (uint32_t)call.rank, call.displacement, size,
+                                     action == MPISECURE_COMPARE_SWAP ? both : call.operand.address,
+                                     (void*)call.result.address}))
+            return MPI_SUCCESS;
+    }
+    const struct call copy = call;
+    return submit(effect, &copy);
+}
+
+#define NO_ITEMS                                                                                   \
+    { NULL, 0, MPI_BYTE }
 
 int MPIDI_SECURE_put(const void* origin, MPI_Aint count, MPI_Datatype type, int rank,
                      MPI_Aint displacement, MPI_Aint target_count, MPI_Datatype target_type,
                      MPIR_Win* win, MPIR_Request** request) {
-    struct mpisecure_access access;
-    describe(&access, MPISECURE_PUT, MPIDI_SECURE_data_of(origin, count, type), NOTHING);
-    aim(&access, rank, displacement, target_count, target_type);
-    return submit(&access, win, request);
+    return perform(MPISECURE_PUT, MPI_OP_NULL,
+                   (struct call){{origin, count, type},
+                                 NO_ITEMS,
+                                 {NULL, target_count, target_type},
+                                 rank,
+                                 displacement,
+                                 win,
+                                 request,
+                                 NULL});
 }
 
 int MPIDI_SECURE_get(void* result, MPI_Aint count, MPI_Datatype type, int rank,
                      MPI_Aint displacement, MPI_Aint target_count, MPI_Datatype target_type,
                      MPIR_Win* win, MPIR_Request** request) {
-    struct mpisecure_access access;
-    describe(&access, MPISECURE_GET, NOTHING, MPIDI_SECURE_data_of(result, count, type));
-    aim(&access, rank, displacement, target_count, target_type);
-    return submit(&access, win, request);
+    return perform(MPISECURE_GET, MPI_OP_NULL,
+                   (struct call){NO_ITEMS,
+                                 {result, count, type},
+                                 {NULL, target_count, target_type},
+                                 rank,
+                                 displacement,
+                                 win,
+                                 request,
+                                 NULL});
 }
 
 int MPIDI_SECURE_accumulate(const void* origin, MPI_Aint count, MPI_Datatype type, int rank,
                             MPI_Aint displacement, MPI_Aint target_count, MPI_Datatype target_type,
                             MPI_Op op, MPIR_Win* win, MPIR_Request** request) {
-    struct mpisecure_access access;
-    describe(&access, MPISECURE_ACCUMULATE, MPIDI_SECURE_data_of(origin, count, type), NOTHING);
-    aim(&access, rank, displacement, target_count, target_type);
-    return submit_atomic(&access, op, target_type, win, request);
+    return perform(MPISECURE_ACCUMULATE, op,
+                   (struct call){{origin, count, type},
+                                 NO_ITEMS,
+                                 {NULL, target_count, target_type},
+                                 rank,
+                                 displacement,
+                                 win,
+                                 request,
+                                 NULL});
 }
 
 int MPIDI_SECURE_get_accumulate(const void* origin, MPI_Aint count, MPI_Datatype type, void* result,
@@ -116,16 +192,23 @@ int MPIDI_SECURE_get_accumulate(const void* origin, MPI_Aint count, MPI_Datatype
                                 MPI_Aint displacement, MPI_Aint target_count,
                                 MPI_Datatype target_type, MPI_Op op, MPIR_Win* win,
                                 MPIR_Request** request) {
-    struct mpisecure_access access;
-    describe(&access, op == MPI_NO_OP ? MPISECURE_FETCH : MPISECURE_FETCH_ACCUMULATE,
-             op == MPI_NO_OP ? NOTHING : MPIDI_SECURE_data_of(origin, count, type),
-             MPIDI_SECURE_data_of(result, result_count, result_type));
-    aim(&access, rank, displacement, target_count, target_type);
-    return submit_atomic(&access, op, target_type, win, request);
+    const struct items operand =
+        op == MPI_NO_OP ? (struct items)NO_ITEMS : (struct items){origin, count, type};
+    return perform(op == MPI_NO_OP ? MPISECURE_FETCH : MPISECURE_FETCH_ACCUMULATE, op,
+                   (struct call){operand,
+                                 {result, result_count, result_type},
+                                 {NULL, target_count, target_type},
+                                 rank,
+                                 displacement,
+                                 win,
+                                 request,
+                                 NULL});
 }
 
-int MPIDI_SECURE_fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank,
-                              MPI_Aint displacement, MPI_Op op, MPIR_Win* win) {
+__attribute__((flatten)) int MPIDI_SECURE_fetch_and_op(const void* origin, void* result,
+                                                       MPI_Datatype type, int rank,
+                                                       MPI_Aint displacement, MPI_Op op,
+                                                       MPIR_Win* win) {
     return MPIDI_SECURE_get_accumulate(origin, 1, type, result, 1, type, rank, displacement, 1,
                                        type, op, win, NULL);
 }
@@ -133,10 +216,13 @@ int MPIDI_SECURE_fetch_and_op(const void* origin, void* result, MPI_Datatype typ
 int MPIDI_SECURE_compare_and_swap(const void* origin, const void* compare, void* result,
                                   MPI_Datatype type, int rank, MPI_Aint displacement,
                                   MPIR_Win* win) {
-    struct mpisecure_access access;
-    describe(&access, MPISECURE_COMPARE_SWAP, MPIDI_SECURE_data_of(origin, 1, type),
-             MPIDI_SECURE_data_of(result, 1, type));
-    access.expected = compare;
-    aim(&access, rank, displacement, 1, type);
-    return submit_atomic(&access, MPI_REPLACE, type, win, NULL);
+    return perform(MPISECURE_COMPARE_SWAP, MPI_REPLACE,
+                   (struct call){{origin, 1, type},
+                                 {result, 1, type},
+                                 {NULL, 1, type},
+                                 rank,
+                                 displacement,
+                                 win,
+                                 NULL,
+                                 compare});
 }

@@ -30,7 +30,8 @@ static size_t size_of_basic(MPI_Datatype type) {
                                    : pair_of(type)->value_size + sizeof(int);
 }
 
-int describe_effect(MPI_Op op, MPI_Datatype type, struct mpisecure_effect* effect) {
+__attribute__((noinline)) static int look_up_effect(MPI_Op op, MPI_Datatype type,
+                                                    struct mpisecure_effect* effect) {
     const bool combines = op != MPI_REPLACE && op != MPI_NO_OP;
     MPI_Datatype basic = type;
     if (!HANDLE_IS_BUILTIN(type) && pair_of(type) == NULL) {
@@ -46,16 +47,31 @@ int describe_effect(MPI_Op op, MPI_Datatype type, struct mpisecure_effect* effec
     }
     effect->operation = combines ? (uint8_t)(op - MPI_MAX + 1) : MPISECURE_REPLACE;
     effect->type = (uint32_t)basic;
-    effect->element = size_of_basic(basic);
+    effect->element = (uint16_t)size_of_basic(basic);
     return combines ? MPIR_OP_HDL_TO_DTYPE_FN(op)(basic) : MPI_SUCCESS;
+}
+
+/* Programs repeat one operation on one predefined type. */
+int describe_effect(MPI_Op op, MPI_Datatype type, struct mpisecure_effect* effect) {
+    static MPI_Op latest_op = MPI_OP_NULL;
+    static struct mpisecure_effect latest;
+    if (op != latest_op || (uint32_t)type != latest.type) {
+        const int error = look_up_effect(op, type, &latest);
+        latest_op = error == MPI_SUCCESS ? op : MPI_OP_NULL;
+        if (error != MPI_SUCCESS)
+            return error;
+    }
+    *effect =
+        (struct mpisecure_effect){effect->action, latest.operation, latest.element, latest.type};
+    return MPI_SUCCESS;
 }
 
 /* The origin has made the same checks, so this makes no error code unless that is faulty. */
 size_t mpisecure_upcall_element_size(const struct mpisecure_effect* effect) {
-    enum { LARGEST = 32 };
     const MPI_Datatype type = (MPI_Datatype)effect->type;
     const MPI_Op op = op_of(effect);
-    if ((!HANDLE_IS_BUILTIN(type) && pair_of(type) == NULL) || size_of_basic(type) > LARGEST ||
+    if ((!HANDLE_IS_BUILTIN(type) && pair_of(type) == NULL) ||
+        size_of_basic(type) > LARGEST_ELEMENT ||
         (effect->operation != MPISECURE_REPLACE &&
          (op >= MPI_REPLACE || MPIR_OP_HDL_TO_DTYPE_FN(op)(type) != MPI_SUCCESS)))
         return 0;
@@ -80,10 +96,52 @@ static void accumulate_pairs(MPIR_op_function* apply, const struct pair* pair, c
     }
 }
 
+#ifdef __x86_64__
+enum { VECTOR = 32 };
+
+/* Sums are what programs accumulate, and MPICH is built for processors with half as wide vectors.
+ */
+__attribute__((target("avx2"))) static bool add_widely(MPI_Datatype type, const char* operand,
+                                                       char* elements, size_t size) {
+    /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type */
+#define ADD(Item)                                                                                  \
+    for (size_t at = 0; at < size; at += VECTOR) {                                                 \
+        typedef Item Vector __attribute__((vector_size(VECTOR), aligned(1), may_alias));           \
+        *(Vector*)(elements + at) += *(const Vector*)(operand + at);                               \
+    }                                                                                              \
+    return true
+    /* NOLINTEND(bugprone-macro-parentheses) */
+    switch (type) {
+    case MPI_DOUBLE:
+        ADD(double);
+    case MPI_FLOAT:
+        ADD(float);
+    case MPI_INT:
+    case MPI_INT32_T:
+        ADD(uint32_t);
+    case MPI_LONG:
+    case MPI_LONG_LONG:
+    case MPI_INT64_T:
+        ADD(uint64_t);
+    default:
+        return false;
+    }
+}
+#endif
+
 void mpisecure_upcall_accumulate(const struct mpisecure_effect* effect, const void* operand,
                                  void* elements, size_t size) {
     MPIR_op_function* apply = MPIR_OP_HDL_TO_FN(op_of(effect));
     MPI_Datatype type = (MPI_Datatype)effect->type;
+#ifdef __x86_64__
+    const size_t in_vectors = size / VECTOR * VECTOR;
+    if (in_vectors != 0 && op_of(effect) == MPI_SUM && __builtin_cpu_supports("avx2") &&
+        add_widely(type, operand, elements, in_vectors)) {
+        operand = (const char*)operand + in_vectors;
+        elements = (char*)elements + in_vectors;
+        size -= in_vectors;
+    }
+#endif
     MPI_Aint count = size == effect->element ? 1 : (MPI_Aint)(size / effect->element);
     if (HANDLE_IS_BUILTIN(type))
         apply((void*)operand, elements, &count, &type);

@@ -7,8 +7,10 @@ namespace {
 
 // So that no small message depends on the pool.
 constexpr std::size_t kLongestInQueue = 16 * kKiB + kRecordOverhead;
-constexpr RecordSizes kSizes = {
-    .usual = PoolView::kRecordSlotSize - kKiB, .cost = 4 * kKiB, .burst = 16 * kKiB};
+constexpr RecordSizes kSizes = {.usual = PoolView::kRecordSlotSize - kKiB,
+                                .cost = 4 * kKiB,
+                                .burst = 16 * kKiB,
+                                .one_sided = 2 * kKiB};
 
 // Only slot references may use this much of the ring. A slot is reserved only while it is all
 // free, so the reference finds room later unless 2,048 others were reserved meanwhile.

@@ -8,16 +8,16 @@ namespace mpisecure::rma {
 
 using Effect = mpisecure_effect;
 
-constexpr bool is_atomic(mpisecure_action action) {
+constexpr bool is_atomic(std::uint8_t action) {
     return action >= MPISECURE_ACCUMULATE;
 }
 
-constexpr bool has_result(mpisecure_action action) {
+constexpr bool has_result(std::uint8_t action) {
     return action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
 }
 
 // For so many bytes of the window.
-constexpr std::size_t operand_size(mpisecure_action action, std::size_t size) {
+constexpr std::size_t operand_size(std::uint8_t action, std::size_t size) {
     if (action == MPISECURE_GET || action == MPISECURE_FETCH)
         return 0;
     return action == MPISECURE_COMPARE_SWAP ? 2 * size : size;
@@ -27,7 +27,7 @@ constexpr std::size_t operand_size(mpisecure_action action, std::size_t size) {
 // operand and result lie in their frames. A longer one is contiguous, and they are streams.
 constexpr std::size_t kLongestInline = 16 * kKiB;
 // A fetch has to read at the moment that it arrives, and a stream reads later.
-constexpr bool may_stream(mpisecure_action action) {
+constexpr bool may_stream(std::uint8_t action) {
     return action <= MPISECURE_ACCUMULATE;
 }
 

@@ -25,8 +25,8 @@ bool Origin::may_send(const Target& target, std::size_t frame_size) {
 }
 
 // Gives the room for its operand.
-Writer Origin::add_piece(Target& target, const Effect& effect, const Run& run,
-                         const RunList* scattered, Operation* operation, Byte* result) {
+Writer Origin::add_piece(Target& target, Effect effect, const Run& run, const RunList* scattered,
+                         Operation* operation, Byte* result) {
     const auto size = static_cast<std::uint32_t>(run.length);
     const bool is_long = size > kLongestInline;
     const std::size_t rest = (is_atomic(effect.action) ? kReductionSize : 0) +
@@ -43,7 +43,10 @@ Writer Origin::add_piece(Target& target, const Effect& effect, const Run& run,
     }
     if (has_result(effect.action)) {
         Fetch& fetch = fetches_.acquire();
-        fetch = {fetch.id, size, &target, operation, result};
+        fetch.size = size;
+        fetch.target = &target;
+        fetch.operation = operation;
+        fetch.result = result;
         out.put(fetch.id);
         target.fetch_cost += cost_of_fetch(size);
         target.streamed_gets += is_long ? 1 : 0;
@@ -65,32 +68,30 @@ void Origin::send_if_due(Target& target, bool is_awaited) {
     }
 }
 
+bool Origin::try_send(Target& target, const PlainAccess& access, std::uint64_t offset) {
+    const std::size_t operand = operand_size(access.effect.action, access.size);
+    if (access.size > kLongestInline || !target.unsent.empty() ||
+        !may_send(target, frame::kMaxFixedSize + operand))
+        return false;
+    ++counters_.active_sends;
+    const bool is_first_fetch = target.fetch_cost == 0 && has_result(access.effect.action);
+    const Writer room = add_piece(target, access.effect, run_of(offset, access.size), nullptr,
+                                  nullptr, static_cast<Byte*>(access.result));
+    copy_piece(bytes_at(access.operand, operand), room.spare().data());
+    send_if_due(target, is_first_fetch);
+    return true;
+}
+
 void Origin::start(Target& target, const Access& access, std::uint64_t offset,
                    Completion completion) {
     ++counters_.active_sends;
-    const std::size_t size = size_of(access);
-    if (size > kLongestInline || !is_plain(access) || completion.done != nullptr ||
-        !target.unsent.empty() || !may_send(target, frame::kMaxFixedSize + 2 * size))
-        return queue(target, access, offset, completion);
-    const bool is_first_fetch = target.fetch_cost == 0 && has_result(access.effect.action);
-    Writer operand =
-        add_piece(target, access.effect, run_of(offset + number_of(access.target.address), size),
-                  nullptr, nullptr, static_cast<Byte*>(access.result.address));
-    operand.put(bytes_at(access.operand.address, access.operand.size));
-    if (access.expected != nullptr)
-        operand.put(bytes_at(access.expected, size));
-    send_if_due(target, is_first_fetch);
-}
-
-[[gnu::noinline]] void Origin::queue(Target& target, const Access& access, std::uint64_t offset,
-                                     Completion completion) {
     Operation& operation = operations_.acquire();
     operation.origin = this;
     operation.target = &target;
     operation.pieces.emplace(access, offset, upcalls_);
     operation.completion = completion;
     // Only the program may release a layout.
-    if (completion.done == nullptr && is_plain(access))
+    if (completion.done == nullptr && !operation.pieces->has_layouts())
         operation.completion.when = MPISECURE_ANYWHERE;
     ++target.operations;
     target.unsent.push_back(operation);
@@ -208,7 +209,7 @@ Origin::Fetch& Origin::answered(const Peer& from, std::uint32_t id) {
     }
     const ConstBytes result = in.take(fetch.size);
     if (fetch.operation == nullptr)
-        copy_bytes(result, fetch.result);
+        copy_piece(result, fetch.result);
     else if (!fetch.operation->is_refused)
         fetch.operation->pieces.value().result.scatter(result);
     end_fetch(fetch);
@@ -239,11 +240,12 @@ void Origin::on_sync(Peer& from, const Sync& sync) {
     WindowState& window = windows_.of(sync.window);
     expect(sync.step <= Sync::refused && sync.rank < window.targets.size(),
            "a window has no such step or rank");
-    Target& target = window.target(sync.rank);
     if (sync.step == Sync::post) {
-        ++target.own_posts;
+        ++window.posts[sync.rank];
         return;
     }
+    expect(window.targets[sync.rank] != nullptr, "it answers a flush that was not sent");
+    Target& target = *window.targets[sync.rank];
     expect(target.peer == &from &&
                (sync.step == Sync::refused || target.flushes_answered < target.flushes),
            "it answers a flush that was not sent");

@@ -7,7 +7,7 @@ namespace mpisecure::rma {
 
 class Origin;
 
-// An access that is not small, has a request, or has to wait for its turn.
+// An access that is not small and plain, has a request, or has to wait for its turn.
 struct Operation : ListNode {
     std::uint32_t id = 0;
     Origin* origin = nullptr;
@@ -29,7 +29,9 @@ class Origin : NonCopyable {
         : windows_(windows), sender_(sender), receiver_(receiver), upcalls_(upcalls),
           counters_(counters) {}
 
-    // `offset` is where the displacement leads. It releases the layouts.
+    // `offset` is where the displacement leads. The first is false unless it has copied the
+    // operand. The second releases the layouts.
+    bool try_send(Target& target, const PlainAccess& access, std::uint64_t offset);
     void start(Target& target, const Access& access, std::uint64_t offset, Completion completion);
     // These go ahead of any unsent operations, and are gathered.
     void send_sync(Target& target, Sync::Step step);
@@ -60,10 +62,9 @@ class Origin : NonCopyable {
     };
 
     static bool may_send(const Target& target, std::size_t frame_size);
-    Writer add_piece(Target& target, const Effect& effect, const Run& run, const RunList* scattered,
+    Writer add_piece(Target& target, Effect effect, const Run& run, const RunList* scattered,
                      Operation* operation, Byte* result);
     void send_if_due(Target& target, bool is_awaited);
-    void queue(Target& target, const Access& access, std::uint64_t offset, Completion completion);
     bool send_pieces(Target& target);
     void add_next_piece(Operation& operation);
     static std::size_t stream_size(Operation& operation);

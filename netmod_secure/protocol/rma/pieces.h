@@ -5,18 +5,11 @@
 namespace mpisecure::rma {
 
 using Access = mpisecure_access;
+using PlainAccess = mpisecure_plain_access;
 
 // How many bytes of the window it works on.
 inline std::size_t size_of(const Access& access) {
     return has_result(access.effect.action) ? access.target.size : access.operand.size;
-}
-
-// Whether it is one run on every side.
-inline bool is_plain(const Access& access) {
-    return access.operand.layout == nullptr && access.result.layout == nullptr &&
-           access.target.layout == nullptr &&
-           (access.effect.action != MPISECURE_FETCH_ACCUMULATE ||
-            access.operand.size == access.target.size);
 }
 
 // Cuts an access into pieces, in order.
@@ -56,6 +49,7 @@ class Pieces {
         operand.gather(output);
     }
 
+    [[nodiscard]] bool has_layouts() const { return layouts_ != decltype(layouts_){}; }
     void release_layouts(Upcalls& upcalls) const {
         for (void* layout : layouts_)
             if (layout != nullptr)

@@ -106,7 +106,7 @@ void RunList::write(Writer& out) const {
     }
 }
 
-void RunList::read(Reader& in, std::size_t size) {
+[[gnu::noinline]] void RunList::read(Reader& in, std::size_t size) {
     runs_.clear();
     while (size != 0) {
         const auto length = in.get<std::uint16_t>();

@@ -21,6 +21,14 @@ inline Byte* address_at(std::uint64_t number) {
         number); // NOLINT(performance-no-int-to-ptr): as MPI_BOTTOM needs
 }
 
+// Most small operations move one word, which needs no call.
+inline void copy_piece(ConstBytes from, Byte* to) {
+    if (from.size() == sizeof(std::uint64_t))
+        std::memcpy(to, from.data(), sizeof(std::uint64_t));
+    else
+        copy_bytes(from, to);
+}
+
 // Walks through runs, in steps of any size. The caller knows how many bytes there are.
 class RunCursor {
   public:

@@ -10,16 +10,16 @@ constexpr std::size_t kMostDeferred = kMostBehindLock + 4 * frame::kMaxFixedSize
 
 Effect Server::read_effect(std::uint8_t action, Reader& in) {
     expect(action <= MPISECURE_COMPARE_SWAP, "a one-sided operation is of an unknown kind");
-    Effect effect{static_cast<mpisecure_action>(action), MPISECURE_REPLACE, 0, 1};
-    if (!is_atomic(effect.action))
-        return effect;
-    effect.operation = in.get<std::uint8_t>();
-    effect.type = in.get<std::uint32_t>();
-    effect.element = effect.operation == checked_.operation && effect.type == checked_.type
-                         ? checked_.element
-                         : upcalls_.element_size(effect);
-    expect(effect.element != 0, "an accumulate's operation or datatype is unknown");
-    return checked_ = effect;
+    if (!is_atomic(action))
+        return {action, MPISECURE_REPLACE, 1, 0};
+    const auto operation = in.get<std::uint8_t>();
+    const auto type = in.get<std::uint32_t>();
+    if (operation != checked_.operation || type != checked_.type) [[unlikely]] {
+        checked_ = {action, operation, 0, type};
+        checked_.element = static_cast<std::uint16_t>(upcalls_.element_size(checked_));
+    }
+    expect(checked_.element != 0, "an accumulate's operation or datatype is unknown");
+    return {action, operation, checked_.element, type};
 }
 
 Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
@@ -47,11 +47,13 @@ Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
     expect(piece.size != 0 && (piece.size == effect.element || !is_atomic(effect.action) ||
                                piece.size % effect.element == 0),
            "a piece has no whole number of elements");
+    expect(effect.action != MPISECURE_COMPARE_SWAP ||
+               (piece.size == effect.element && effect.operation == MPISECURE_REPLACE &&
+                !is_scattered),
+           "a compare-and-swap is not of one element");
     expect(!is_long || (may_stream(effect.action) && !is_scattered), "a piece is too long");
-    const Run contiguous = run_of(piece.offset, piece.size);
     if (is_scattered)
         scattered_.read(in, piece.size);
-    const std::span<const Run> runs = is_scattered ? scattered_.runs() : std::span(&contiguous, 1);
     const ConstBytes operand = in.take(is_long ? 0 : operand_size(effect.action, piece.size));
     const bool flows_in = is_long && !has_result(effect.action);
 
@@ -59,13 +61,19 @@ Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
         expect(!flows_in, "it streams before it has the window's lock");
         return defer(*waiter, Piece::kType, whole.take(whole.remaining() - in.remaining()));
     }
-    const bool is_refused = !window.bounds.contain(runs);
+    const bool is_refused = is_scattered ? !window.bounds.contain(scattered_.runs())
+                                         : !window.bounds.contain(piece.offset, piece.size);
+    auto apply = [&](Byte* result) {
+        if (is_scattered)
+            window.memory.apply(effect, scattered_.runs(), piece.size, operand.data(), result,
+                                upcalls_);
+        else
+            window.memory.apply(effect, piece.offset, piece.size, operand.data(), result, upcalls_);
+    };
     if (flows_in)
         return begin_inflow(from, piece, effect, is_refused);
     if (!has_result(effect.action))
-        return is_refused ? answer(from, window, Sync::refused)
-                          : window.memory.apply(effect, runs, piece.size, operand.data(), nullptr,
-                                                upcalls_);
+        return is_refused ? answer(from, window, Sync::refused) : apply(nullptr);
     if (is_refused) {
         sender_.add_one_sided(from, Refusal{fetch_id});
         return;
@@ -75,8 +83,7 @@ Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
     if (is_long)
         sender_.stream_one_sided(from, {address_at(window.memory.base + piece.offset), piece.size});
     else
-        window.memory.apply(effect, runs, piece.size, operand.data(), reply.spare().data(),
-                            upcalls_);
+        apply(reply.spare().data());
 }
 
 [[gnu::noinline]] void Server::begin_inflow(Peer& from, const Piece& piece, const Effect& effect,
@@ -116,12 +123,11 @@ void Server::Inflow::take(ConstBytes bytes) {
 // The program may have detached the memory since the stream began.
 void Server::Inflow::write(ConstBytes elements) {
     const WindowState& state = server->windows_.of(window);
-    const Run run = run_of(offset, elements.size());
-    is_refused = is_refused || !state.bounds.contain(run.offset, run.length);
+    is_refused = is_refused || !state.bounds.contain(offset, elements.size());
     if (!is_refused && !elements.empty())
-        state.memory.apply(effect, {&run, 1}, run.length, elements.data(), nullptr,
+        state.memory.apply(effect, offset, elements.size(), elements.data(), nullptr,
                            server->upcalls_);
-    offset += run.length;
+    offset += elements.size();
 }
 
 void Server::answer(Peer& to, const WindowState& window, Sync::Step step) {

@@ -26,13 +26,24 @@ enum { MPISECURE_REPLACE = 0 };
 
 /* What is done to the bytes of a window. The last three are for atomic actions. */
 struct mpisecure_effect {
-    enum mpisecure_action action;
+    uint8_t action;    /* an mpisecure_action */
     uint8_t operation; /* MPISECURE_REPLACE, or the glue's number for it */
-    uint32_t type;     /* the glue's, of one element */
-    size_t element;    /* its size, packed */
+    uint16_t element;  /* the size of one, packed */
+    uint32_t type;     /* the glue's number for its datatype */
 };
 
-/* One call of the program's. An operand may be shorter than the target, and a result longer. */
+/* Most calls: one run of `size` bytes on every side, and no request. A compare-and-swap's operand
+ * is followed by what it expects. */
+struct mpisecure_plain_access {
+    struct mpisecure_effect effect;
+    uint32_t rank;
+    int64_t displacement;
+    size_t size;
+    const void* operand;
+    void* result;
+};
+
+/* Any call. An operand may be shorter than the target, and a result longer. */
 struct mpisecure_access {
     struct mpisecure_effect effect;
     struct mpisecure_data operand;

@@ -11,13 +11,16 @@ Window::Window(Engine& engine, Upcalls& upcalls, Group& group, const mpisecure_w
     state_.id = shape.id;
     state_.rank = shape.rank;
     state_.targets.resize(shape.size);
+    state_.posts = std::vector<Posts>(shape.size);
     if (shape.segment != nullptr) {
         map_parts(shape);
     } else {
-        state_.target(shape.rank).memory = {number_of(shape.base), &own_control_};
+        Target& own = add_target(shape.rank);
+        own.memory = {number_of(shape.base), &own_control_};
+        own.our_posts = own.its_posts;
         mapped_.push_back(shape.rank);
     }
-    state_.memory = state_.target(shape.rank).memory;
+    state_.memory = state_.targets[shape.rank]->memory;
     if (!is_dynamic_)
         state_.bounds.attach(0, shape.length);
     engine_.windows().add(state_);
@@ -30,7 +33,7 @@ void Window::map_parts(const mpisecure_window_shape& shape) {
     const auto own = static_cast<std::size_t>(
         std::ranges::find(parts, shape.rank, &mpisecure_part::rank) - parts.begin());
     for (std::size_t index = 0; index < parts.size(); ++index) {
-        Target& target = state_.target(parts[index].rank);
+        Target& target = add_target(parts[index].rank);
         target.memory = {number_of(segment + layout.start(index)),
                          reinterpret_cast<Control*>(segment + SegmentLayout::control(index))};
         target.its_posts = reinterpret_cast<Posts*>(segment + layout.posts(own, index));
@@ -48,11 +51,19 @@ void* Window::address_of(std::uint32_t rank) const {
     return known && known->is_mapped() ? address_at(known->memory.base) : nullptr;
 }
 
+Target& Window::add_target(std::uint32_t rank) {
+    Target& added = *(state_.targets[rank] = std::make_unique<Target>(state_, rank));
+    added.its_posts = &state_.posts[rank];
+    return added;
+}
+
 Target& Window::target(std::uint32_t rank) {
-    Target& found = state_.target(rank);
+    if (!state_.targets[rank]) [[unlikely]] {
+        Peer& peer = group_.peer(rank);
+        add_target(rank).peer = &peer;
+    }
+    Target& found = *state_.targets[rank];
     found.extent = extent_of(rank);
-    if (!found.is_mapped() && found.peer == nullptr)
-        found.peer = &group_.peer(rank);
     return found;
 }
 

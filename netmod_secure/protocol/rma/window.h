@@ -51,6 +51,11 @@ class Window : NonCopyable {
     }
     Bounds& bounds() { return state_.bounds; }
 
+    // These three do nothing but give false if anything is unusual. The first two touch nothing
+    // that the progress thread does, and so need no lock.
+    bool try_mapped(const PlainAccess& access);
+    bool try_flush_mapped(std::uint32_t rank, bool is_local);
+    bool try_send(const PlainAccess& access);
     // Unless it throws, it releases the layouts, and reports its end.
     void access(const Access& access, Completion completion);
 
@@ -82,13 +87,23 @@ class Window : NonCopyable {
             group_.wait_a_round();
     }
     void map_parts(const mpisecure_window_shape& shape);
+    Target& add_target(std::uint32_t rank);
     Target& target(std::uint32_t rank);
+    // Null unless an operation may go there at once.
+    [[nodiscard]] Target* in_epoch(std::uint32_t rank) const {
+        Target* known = state_.targets[rank].get();
+        return known != nullptr && known->is_in_epoch ? known : nullptr;
+    }
 
     // In window_access.cpp.
     Target& target_in_epoch(std::uint32_t rank);
-    [[nodiscard]] std::uint64_t offset_for(const Target& target, const Access& access) const;
+    [[nodiscard]] std::optional<std::uint64_t> offset_for(const Target& target,
+                                                          std::int64_t displacement,
+                                                          std::int64_t lowest,
+                                                          std::uint64_t span) const;
+    [[nodiscard]] bool may_owe_a_wait(const Target& target) const;
+    void count_unsealed(const Target& target, std::size_t bytes);
     void access_mapped(Target& target, const Access& access, std::uint64_t offset);
-    void access_in_pieces(Target& target, const Access& access, std::uint64_t offset);
 
     // In window_epochs.cpp.
     static void require(bool condition, const char* complaint);
@@ -105,6 +120,7 @@ class Window : NonCopyable {
     void acquire(Target& target, Sync::Step step);
     void await_latest_lock(const Target* except);
     void release(Target& target);
+    [[nodiscard]] bool is_poll_due() const;
     void poll_now_and_then();
     void conclude(std::uint32_t rank, std::optional<Epoch> next);
 

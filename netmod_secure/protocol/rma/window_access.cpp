@@ -16,7 +16,7 @@ constexpr std::size_t kMostOperations = 1024;
 
 } // namespace
 
-[[gnu::noinline]] Target& Window::target_in_epoch(std::uint32_t rank) {
+Target& Window::target_in_epoch(std::uint32_t rank) {
     if (epoch_ == Epoch::after_fence)
         epoch_ = Epoch::fence;
     require(epoch_ == Epoch::fence || epoch_ == Epoch::lock_all,
@@ -29,23 +29,64 @@ constexpr std::size_t kMostOperations = 1024;
 }
 
 // Only its target knows the bounds of a dynamic window.
-std::uint64_t Window::offset_for(const Target& target, const Access& access) const {
-    std::int64_t offset = access.displacement;
+std::optional<std::uint64_t> Window::offset_for(const Target& target, std::int64_t displacement,
+                                                std::int64_t lowest, std::uint64_t span) const {
+    std::int64_t offset = displacement;
     std::uint64_t first = 0;
-    if (!is_dynamic_ && (__builtin_mul_overflow(access.displacement, target.extent.unit, &offset) ||
-                         __builtin_add_overflow(offset, access.lowest, &first) ||
-                         first > target.extent.size || access.span > target.extent.size - first))
-        [[unlikely]]
-        refuse(target, access);
-    return static_cast<std::uint64_t>(offset);
+    if (!is_dynamic_ && (__builtin_mul_overflow(displacement, target.extent.unit, &offset) ||
+                         __builtin_add_overflow(offset, lowest, &first) ||
+                         first > target.extent.size || span > target.extent.size - first))
+        return std::nullopt;
+    return offset;
+}
+
+// Whether await_latest_lock() may have anything to do.
+bool Window::may_owe_a_wait(const Target& target) const {
+    const std::vector<LatestLock>& latest = engine_.windows().latest_locks;
+    return !latest.empty() && (latest.size() > 1 || latest.front().target != &target);
+}
+
+void Window::count_unsealed(const Target& target, std::size_t bytes) {
+    if (target.rank != state_.rank)
+        engine_.count_unsealed(bytes);
+}
+
+bool Window::try_mapped(const PlainAccess& access) {
+    const Target* target = in_epoch(access.rank);
+    if (target == nullptr || !target->is_mapped() || is_dynamic_ || may_owe_a_wait(*target))
+        return false;
+    const Effect effect = access.effect;
+    const auto offset = offset_for(*target, access.displacement, 0, access.size);
+    if (!offset || (is_atomic(effect.action) && access.size > kLongestInline))
+        return false;
+    count_unsealed(*target,
+                   effect.action < MPISECURE_FETCH_ACCUMULATE ? access.size : 2 * access.size);
+    target->memory.apply(effect, *offset, access.size, static_cast<const Byte*>(access.operand),
+                         static_cast<Byte*>(access.result), upcalls_);
+    return true;
+}
+
+bool Window::try_send(const PlainAccess& access) {
+    Target* target = in_epoch(access.rank);
+    if (target == nullptr || target->is_mapped() || may_owe_a_wait(*target))
+        return false;
+    const auto offset = offset_for(*target, access.displacement, 0, access.size);
+    bool is_sent = false;
+    if (offset)
+        engine_.as_origin(
+            [&](Origin& origin) { is_sent = origin.try_send(*target, access, *offset); });
+    return is_sent;
 }
 
 void Window::access(const Access& access, Completion completion) {
-    Target* known = state_.targets[access.rank].get();
-    Target& target = known != nullptr && known->is_in_epoch ? *known : target_in_epoch(access.rank);
+    Target& target =
+        in_epoch(access.rank) != nullptr ? *in_epoch(access.rank) : target_in_epoch(access.rank);
     const bool is_empty = size_of(access) == 0;
-    const std::uint64_t offset = is_empty ? 0 : offset_for(target, access);
-    if (!engine_.windows().latest_locks.empty())
+    const auto checked = offset_for(target, access.displacement, access.lowest, access.span);
+    if (!checked && !is_empty)
+        refuse(target, access);
+    const std::uint64_t offset = checked.value_or(0);
+    if (may_owe_a_wait(target))
         await_latest_lock(&target);
     if (!target.is_mapped() && !is_empty) {
         if (!target.unsent.empty()) [[unlikely]] {
@@ -63,38 +104,16 @@ void Window::access(const Access& access, Completion completion) {
 }
 
 void Window::access_mapped(Target& target, const Access& access, std::uint64_t offset) {
-    const std::size_t size = size_of(access);
-    if (target.rank != state_.rank)
-        engine_.count_unsealed(access.operand.size + (has_result(access.effect.action) ? size : 0));
-    if (size == 0 || !is_plain(access) || is_dynamic_ ||
-        (is_atomic(access.effect.action) && size > kLongestInline))
-        return access_in_pieces(target, access, offset);
-    const Run run = run_of(offset + number_of(access.target.address), size);
-    const auto* operand = static_cast<const Byte*>(access.operand.address);
-    // A program may have the result replace the operand, as it can with a remote target.
-    std::array<Byte, 2 * kMaxElementSize> copy; // NOLINT(*-member-init)
-    if (has_result(access.effect.action) && operand != nullptr && size <= kMaxElementSize) {
-        copy_bytes({operand, size}, copy.data());
-        copy_bytes(bytes_at(access.expected, access.expected != nullptr ? size : 0),
-                   &copy.at(size));
-        operand = copy.data();
-    }
-    target.memory.apply(access.effect, {&run, 1}, size, operand,
-                        static_cast<Byte*>(access.result.address), upcalls_);
-}
-
-[[gnu::noinline]] void Window::access_in_pieces(Target& target, const Access& access,
-                                                std::uint64_t offset) {
+    count_unsealed(target,
+                   access.operand.size + (has_result(access.effect.action) ? size_of(access) : 0));
     // NOLINTNEXTLINE(*-member-init): only what has been gathered or fetched is read
     alignas(kCacheLine) std::array<std::array<Byte, kLongestInline>, 2> stages;
     Pieces pieces(access, offset, upcalls_);
     while (pieces.left() != 0) {
         const Effect effect = pieces.effect();
         const std::size_t size = pieces.cut(runs_);
-        if (is_dynamic_ && !state_.bounds.contain(runs_.runs())) {
-            target.has_refused = true;
-            break;
-        }
+        if (is_dynamic_ && !state_.bounds.contain(runs_.runs()))
+            throw OutOfRange("the access is to memory that this rank has not attached");
         Bytes operand(stages[0].data(), operand_size(effect.action, size));
         if (operand.size() == size && pieces.operand.block().length >= size)
             operand = pieces.operand.take_bytes(size);

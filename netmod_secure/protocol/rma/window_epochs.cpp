@@ -15,9 +15,16 @@ void Window::require(bool condition, const char* complaint) {
         throw OutOfEpoch(complaint);
 }
 
+bool Window::is_poll_due() const {
+    return calls_ >= kCallsPerPoll || !engine_.has_progress_thread();
+}
+
 void Window::poll_now_and_then() {
-    if (++calls_ % kCallsPerPoll == 0 || !engine_.has_progress_thread())
+    ++calls_;
+    if (is_poll_due()) {
+        calls_ = 0;
         group_.wait_a_round();
+    }
 }
 
 void Window::enter(Target& target) {
@@ -107,7 +114,7 @@ void Window::fence(bool opens_epoch) {
     require(epoch_ <= Epoch::fence && !origins_, "a fence comes inside another kind of epoch");
     const auto size = static_cast<std::uint32_t>(state_.targets.size());
     if (all_are_mapped_) {
-        std::atomic<std::uint64_t>& arrivals = state_.target(0).memory.control->fences;
+        std::atomic<std::uint64_t>& arrivals = state_.targets[0]->memory.control->fences;
         ++arrivals;
         fences_ += size;
         wait_until([&] { return arrivals >= fences_; });
@@ -182,7 +189,8 @@ bool Window::test(bool waits) {
         group_.wait_a_round();
     if (!has_ended())
         return false;
-    for (const std::uint32_t rank : std::exchange(origins_, std::nullopt).value())
+    const std::vector<std::uint32_t> origins = std::exchange(origins_, std::nullopt).value();
+    for (const std::uint32_t rank : origins)
         wait_until_sent(target(rank)); // the results of its gets
     return true;
 }
@@ -253,7 +261,7 @@ void Window::release(Target& target) {
 
 void Window::unlock(std::uint32_t rank) {
     require(rank == kAllRanks ? epoch_ == Epoch::lock_all
-                              : epoch_ == Epoch::lock && state_.target(rank).is_in_epoch,
+                              : epoch_ == Epoch::lock && in_epoch(rank) != nullptr,
             "the window is not locked in that way");
     for_each(rank, [this](Target& target) { release(target); });
     for_each(rank, [this](Target& target) {
@@ -263,13 +271,24 @@ void Window::unlock(std::uint32_t rank) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     state_.waiters.empty() ? poll_now_and_then() : group_.wait_a_round();
     if (rank != kAllRanks)
-        state_.target(rank).is_in_epoch = false;
+        state_.targets[rank]->is_in_epoch = false;
     conclude(rank, rank == kAllRanks || --locks_ == 0 ? std::optional(Epoch::none) : std::nullopt);
+}
+
+bool Window::try_flush_mapped(std::uint32_t rank, bool is_local) {
+    const Target* target = rank != kAllRanks ? in_epoch(rank) : nullptr;
+    if (epoch_ < Epoch::lock || is_poll_due() ||
+        (rank == kAllRanks ? !all_are_mapped_ : target == nullptr || !target->is_mapped()))
+        return false;
+    ++calls_;
+    if (!is_local)
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+    return true;
 }
 
 void Window::flush(std::uint32_t rank, bool is_local) {
     require(epoch_ == Epoch::lock_all ||
-                (epoch_ == Epoch::lock && (rank == kAllRanks || state_.target(rank).is_in_epoch)),
+                (epoch_ == Epoch::lock && (rank == kAllRanks || in_epoch(rank) != nullptr)),
             "a flush needs a lock on its target");
     for_each(rank, [&](Target& target) {
         if (!is_local)
@@ -286,7 +305,7 @@ void Window::flush(std::uint32_t rank, bool is_local) {
     if (!is_local)
         std::atomic_thread_fence(std::memory_order_seq_cst);
     if (!has_waited)
-        !is_local&& engine_.has_gathered() ? group_.wait_a_round() : poll_now_and_then();
+        poll_now_and_then();
     conclude(rank, std::nullopt);
 }
 

@@ -19,7 +19,9 @@ bool is_aligned(std::uint64_t address, std::size_t element) {
     return (address & ((element & -element) - 1) & (alignof(std::max_align_t) - 1)) == 0;
 }
 
-void combine(const Effect& effect, RunCursor place, ConstBytes operand, Upcalls& upcalls) {
+[[gnu::noinline]] void combine(Effect effect, std::uint64_t base, std::span<const Run> runs,
+                               ConstBytes operand, Upcalls& upcalls) {
+    RunCursor place(base, runs);
     Stage stage;
     auto whole_elements = [&](std::size_t size) {
         return size >= operand.size() ? operand.size() : size - size % effect.element;
@@ -47,27 +49,66 @@ void combine(const Effect& effect, RunCursor place, ConstBytes operand, Upcalls&
     }
 }
 
+// Reads the result, and then writes or combines the operand.
+template <class Read, class Write, class Combine>
+void apply_with(Effect effect, AtomicsLock& atomics, Read read, Write write, Combine combine) {
+    if (effect.action == MPISECURE_PUT)
+        return write();
+    if (effect.action == MPISECURE_GET)
+        return read();
+    const std::lock_guard atomically(atomics);
+    if (has_result(effect.action))
+        read();
+    if (effect.action != MPISECURE_FETCH)
+        effect.operation == MPISECURE_REPLACE ? write() : combine();
+}
+
 } // namespace
 
-void WindowMemory::apply(const Effect& effect, std::span<const Run> runs, std::size_t size,
-                         const Byte* operand, Byte* result, Upcalls& upcalls) const {
-    const bool is_contiguous = runs.size() == 1 && runs[0].count == 1;
-    Byte* const first = address_at(base + runs[0].offset);
-    std::unique_lock atomically(control->atomics, std::defer_lock);
-    if (is_atomic(effect.action))
-        atomically.lock();
-    if (has_result(effect.action))
-        is_contiguous ? copy_bytes({first, size}, result)
-                      : RunCursor(base, runs).gather({result, size});
-    if (operand_size(effect.action, size) == 0 ||
-        (effect.action == MPISECURE_COMPARE_SWAP && std::memcmp(result, operand + size, size) != 0))
-        return;
-    if (is_atomic(effect.action) && effect.operation != MPISECURE_REPLACE)
-        combine(effect, RunCursor(base, runs), {operand, size}, upcalls);
-    else if (is_contiguous)
-        copy_bytes({operand, size}, first);
-    else
-        RunCursor(base, runs).scatter({operand, size});
+[[gnu::noinline]] void WindowMemory::apply(Effect effect, std::span<const Run> runs,
+                                           std::size_t size, const Byte* operand, Byte* result,
+                                           Upcalls& upcalls) const {
+    if (runs.size() == 1 && runs[0].count == 1)
+        return apply(effect, runs[0].offset, size, operand, result, upcalls);
+    apply_with(
+        effect, control->atomics,
+        [&] {
+            RunCursor(base, runs).gather({result, size});
+        },
+        [&] {
+            RunCursor(base, runs).scatter({operand, size});
+        },
+        [&] {
+            combine(effect, base, runs, {operand, size}, upcalls);
+        });
+}
+
+void WindowMemory::apply(Effect effect, std::uint64_t offset, std::size_t size, const Byte* operand,
+                         Byte* result, Upcalls& upcalls) const {
+    Byte* const place = address_at(base + offset);
+    // One element is aligned by a copy. And a program may have the result replace that operand, as
+    // it can with a remote target.
+    alignas(std::max_align_t) std::array<Byte, kMaxElementSize> element; // NOLINT(*-member-init)
+    const Byte* const expected = operand != nullptr ? operand + size : nullptr;
+    if (size == effect.element && operand != nullptr && effect.action != MPISECURE_FETCH) {
+        copy_piece({operand, size}, element.data());
+        operand = element.data();
+    }
+    apply_with(
+        effect, control->atomics,
+        [&] {
+            copy_piece({place, size}, result);
+        },
+        [&] {
+            if (effect.action != MPISECURE_COMPARE_SWAP || std::memcmp(place, expected, size) == 0)
+                copy_piece({operand, size}, place);
+        },
+        [&] {
+            if (size == effect.element && is_aligned(base + offset, size))
+                return upcalls.combine(effect, operand, {place, size});
+            const Run run = run_of(offset, size);
+            combine(effect, base, {&run, 1}, {operand, size}, upcalls);
+        });
 }
 
 void Bounds::detach(std::uint64_t offset) {
@@ -77,7 +118,7 @@ void Bounds::detach(std::uint64_t offset) {
     begin_ = end_ = 0;
 }
 
-bool Bounds::contain_blocks(const Run& run) const {
+[[gnu::noinline]] bool Bounds::contain_blocks(const Run& run) const {
     const bool descends = static_cast<std::int64_t>(run.stride) < 0;
     std::uint64_t reach = 0;
     std::uint64_t span = 0;
@@ -92,7 +133,7 @@ bool Bounds::contain_blocks(const Run& run) const {
     return true;
 }
 
-bool Bounds::search(std::uint64_t offset, std::uint64_t size) const {
+[[gnu::noinline]] bool Bounds::search(std::uint64_t offset, std::uint64_t size) const {
     std::uint64_t end = 0;
     if (__builtin_add_overflow(offset, size, &end))
         return false;

@@ -11,8 +11,11 @@ namespace mpisecure::rma {
 // One rank's part of a window, at an address in this process.
 struct WindowMemory {
     // Does one piece, of `size` bytes. Its runs must be within bounds.
-    void apply(const Effect& effect, std::span<const Run> runs, std::size_t size,
-               const Byte* operand, Byte* result, Upcalls& upcalls) const;
+    void apply(Effect effect, std::span<const Run> runs, std::size_t size, const Byte* operand,
+               Byte* result, Upcalls& upcalls) const;
+    // The same for one run.
+    void apply(Effect effect, std::uint64_t offset, std::size_t size, const Byte* operand,
+               Byte* result, Upcalls& upcalls) const;
 
     std::uint64_t base = 0;
     Control* control = nullptr;

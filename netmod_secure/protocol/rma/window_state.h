@@ -28,9 +28,8 @@ struct Target : ListNode {
     bool is_in_epoch = false;
     bool is_listed = false;
     bool holds_lock = false;
-    Posts own_posts{};
-    Posts* its_posts = &own_posts;
-    Posts* our_posts = &own_posts;
+    Posts* its_posts = nullptr;
+    Posts* our_posts = nullptr; // if it is mapped
 
     // The Origin's.
     Peer* peer = nullptr;
@@ -61,18 +60,15 @@ struct LatestLock {
 };
 
 struct WindowState : NonCopyable {
-    Target& target(std::uint32_t its_rank) {
-        std::unique_ptr<Target>& known = targets[its_rank];
-        return *(known ? known : known = std::make_unique<Target>(*this, its_rank));
-    }
-
     std::uint16_t id = 0;
     std::uint32_t rank = 0;
     WindowMemory memory;
     Bounds bounds;
     std::list<Waiter> waiters; // in the order of their turns
     std::unordered_map<const Peer*, Waiter*> waiter_of;
-    std::vector<std::unique_ptr<Target>> targets; // by rank; null until it is used
+    // By rank. A target is null until the program uses it.
+    std::vector<std::unique_ptr<Target>> targets;
+    std::vector<Posts> posts; // unless a segment has them
 };
 
 class WindowTable : NonCopyable {
@@ -93,6 +89,7 @@ class WindowTable : NonCopyable {
         return *latest_;
     }
 
+    // The program's.
     std::vector<LatestLock> latest_locks;
 
   private:

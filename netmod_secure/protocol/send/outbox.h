@@ -30,6 +30,10 @@ class Outbox : NonCopyable {
     std::size_t burst_size(Peer& peer) {
         return std::min(record_size(peer), link_to(peer).record_sizes().burst);
     }
+    // So many bytes of one-sided frames need not wait for more.
+    std::size_t one_sided_size(Peer& peer) {
+        return std::min(record_size(peer), link_to(peer).record_sizes().one_sided);
+    }
 
     // Once the peer has a link.
     static Protection protection_to(const Peer& peer) {

@@ -85,9 +85,8 @@ void Sender::stream_one_sided(Peer& peer, Bytes stream, decltype(Completion::don
 
 bool Sender::has_gathered_enough(Peer& peer) {
     const List<SendOp>& queue = peer.send.streams_.one_sided();
-    return !queue.empty() &&
-           (&queue.front() != &queue.back() ||
-            queue.back().bytes_size + kLeastOneSidedRoom > outbox_.burst_size(peer));
+    return !queue.empty() && (&queue.front() != &queue.back() ||
+                              queue.back().bytes_size >= outbox_.one_sided_size(peer));
 }
 
 void Sender::cancel(SendOp& op) {

@@ -139,6 +139,7 @@ class Sender : NonCopyable {
     bool add_message(SendOp& op);
     bool add_long_eager(SendOp& op, bool granted);
     void await_answer(SendOp& op);
+    void add_stream_starts(Peer& peer);
     bool add_stream_start(SendOp& op);
     void add_payload(Writer& out, SendOp& op);
     void write_payload(Writer& out, SendOp& op);

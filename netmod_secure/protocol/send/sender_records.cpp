@@ -126,8 +126,7 @@ bool Sender::post_frames(Peer& peer) {
     while (side.controls_.empty() && !side.messages_.empty() &&
            add_message(side.messages_.front())) {
     }
-    for (SendOp* next = side.streams_.next_to_begin(); next != nullptr && add_stream_start(*next);)
-        next = side.streams_.next_to_begin();
+    add_stream_starts(peer);
     const ConstBytes frames = side.record_.frames();
     if (!frames.empty() && (frames.size() > limit || !builder_.try_post(peer)))
         post_or_hold(peer, RecordKind::frames, frames, Windowed::yes);
@@ -135,6 +134,19 @@ bool Sender::post_frames(Peer& peer) {
     while (!ending_.empty())
         finish_after_held(ending_.front());
     return !frames.empty();
+}
+
+// Many one-sided frames are cut as a stream is, so that one record is opened while the next is
+// sealed.
+void Sender::add_stream_starts(Peer& peer) {
+    SendSide& side = peer.send;
+    std::size_t enough = SIZE_MAX;
+    while (SendOp* next = side.streams_.next_to_begin()) {
+        if (enough == SIZE_MAX && next->bytes_size > frame::kMaxInlineSize)
+            enough = outbox_.piece_size(peer, side.queued_ * next->bytes_size);
+        if (!add_stream_start(*next) || side.record_.frames().size() >= enough)
+            return;
+    }
 }
 
 bool Sender::add_control(SendOp& op) {

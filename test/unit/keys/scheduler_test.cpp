@@ -112,7 +112,7 @@ TEST_F(Scheduler, GivesEachLaunchOfMpiexecItsOwnSecretInWordsThatSurviveAShell) 
     const std::string announcement = exchange.announce();
     EXPECT_EQ(announcement.find_first_not_of("0123456789abcdefikly-:"), std::string::npos);
     const std::string zeros =
-        concat("6:key-file:", std::string(64, '0'), ":", fingerprint_of(secret_of(9)));
+        concat("7:key-file:", std::string(64, '0'), ":", fingerprint_of(secret_of(9)));
     // As in doc/protocol.md.
     EXPECT_EQ(hex_of(exchange.accept(zeros).view()),
               "ee3ba3dc1358c3d0cd18f3ebc5549e4aa5fa513f13747a72a02b09fe7899cbe7");
