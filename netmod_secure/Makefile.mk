@@ -117,6 +117,7 @@ libglue_a_SOURCES = \
 	%D%/ch4/rma/epochs.c \
 	%D%/ch4/rma/hints.c \
 	%D%/ch4/rma/memory.c \
+	%D%/ch4/rma/runs.c \
 	%D%/ch4/rma/windows.c \
 	%D%/ch4/secure_attributes.c \
 	%D%/ch4/secure_collective_calls.c \

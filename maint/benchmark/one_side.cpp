@@ -46,6 +46,7 @@ class Side final : Upcalls {
     }
     void release(void* /*layout*/) override {}
     std::span<const mpisecure_run> next_runs(void* /*layout*/) override { return {}; }
+    void release_runs(void* /*layout*/) override {}
     std::size_t element_size(const mpisecure_effect& /*effect*/) override { return 0; }
     void combine(const mpisecure_effect& /*effect*/, const Byte* /*in*/, Bytes /*to*/) override {}
     void size_claim_arrived(const frame::SizeClaim& /*claim*/) override {}

@@ -17,6 +17,8 @@ struct mpisecure_window final : Window::Group {
         return *reinterpret_cast<Peer*>(mpisecure_upcall_peer(comm, rank));
     }
     [[gnu::noinline]] void wait_a_round() override { mpisecure_upcall_wait_a_round(); }
+    // A thread that watches the links would wake for the answer, and delay it.
+    void begin_wait() override { runtime->progress_thread().note_change(); }
     void barrier() override { mpisecure_upcall_window_barrier(comm); }
 
     void* comm;
@@ -124,12 +126,11 @@ void* mpisecure_find_part(mpisecure_window* window, uint32_t rank, mpisecure_ext
 }
 
 void mpisecure_attach(mpisecure_window* window, const void* base, size_t size) {
-    with_engine(
-        [=](Engine& /*engine*/) { window->core.bounds().attach(rma::number_of(base), size); });
+    with_engine([=](Engine& /*engine*/) { window->core.attach(rma::number_of(base), size); });
 }
 
 void mpisecure_detach(mpisecure_window* window, const void* base) {
-    with_engine([=](Engine& /*engine*/) { window->core.bounds().detach(rma::number_of(base)); });
+    with_engine([=](Engine& /*engine*/) { window->core.detach(rma::number_of(base)); });
 }
 
 void mpisecure_free_window(mpisecure_window* window) {
@@ -204,5 +205,5 @@ const mpisecure_misuse* mpisecure_flush(mpisecure_window* window, int rank, bool
 }
 
 const mpisecure_misuse* mpisecure_sync(mpisecure_window* window) {
-    return misuse_in([=] { window->core.sync(); });
+    return window->core.try_sync() ? nullptr : misuse_in([=] { window->core.sync(); });
 }

@@ -3,25 +3,18 @@
 
 #include "runtime/upcalls.h"
 
-#include <dataloop_internal.h>
+#include <dataloop.h>
 #include <sys/mman.h>
 
 /* The segment remembers its place, so each record costs only its own bytes. */
 struct layout {
     MPIR_Segment* segment;
     MPI_Datatype held; /* or MPI_DATATYPE_NULL */
-    struct runs* runs; /* once it has been asked for any */
-};
-
-enum { RUNS_AT_ONCE = 30 };
-struct runs {
-    size_t count;
-    struct mpisecure_run all[RUNS_AT_ONCE];
 };
 
 static struct layout* make_layout(const void* buffer, MPI_Aint count, MPI_Datatype type) {
     struct layout* layout = MPIDI_SECURE_allocate(sizeof *layout);
-    *layout = (struct layout){MPIR_Segment_alloc(buffer, count, type), MPI_DATATYPE_NULL, NULL};
+    *layout = (struct layout){MPIR_Segment_alloc(buffer, count, type), MPI_DATATYPE_NULL};
     if (layout->segment == NULL)
         mpisecure_out_of_memory();
     return layout;
@@ -63,57 +56,8 @@ size_t mpisecure_upcall_unpack(void* layout, size_t offset, const void* input, s
     return (size_t)end - offset;
 }
 
-/* Makes it part of the last run, if it goes on from there. */
-static bool extend(struct mpisecure_run* last, const struct mpisecure_run* next) {
-    if (next->count != 1)
-        return false;
-    if (last->count == 1 && next->offset == last->offset + last->length) {
-        last->length += next->length;
-        return true;
-    }
-    if (next->length != last->length ||
-        (last->count != 1 && next->offset != last->offset + last->count * last->stride))
-        return false;
-    last->stride = last->count == 1 ? next->offset - last->offset : last->stride;
-    last->count++;
-    return true;
-}
-
-/* These two are MPICH's callbacks. A result of 1 stops it. */
-static int add_blocks(MPI_Aint* elements, MPI_Aint count, MPI_Aint length, MPI_Aint stride,
-                      MPI_Datatype element, MPI_Aint offset, void* buffer, void* state) {
-    struct runs* runs = state;
-    struct mpisecure_run run = {(uint64_t)offset,
-                                (uint64_t)(length * MPIR_Datatype_get_basic_size(element)),
-                                (uint64_t)count, (uint64_t)stride};
-    if (run.stride == run.length)
-        run = (struct mpisecure_run){run.offset, run.length * run.count, 1, 0};
-    if (run.length * run.count != 0 &&
-        (runs->count == 0 || !extend(&runs->all[runs->count - 1], &run)))
-        runs->all[runs->count++] = run;
-    return runs->count == RUNS_AT_ONCE;
-}
-
-static int add_block(MPI_Aint* elements, MPI_Datatype element, MPI_Aint offset, void* buffer,
-                     void* state) {
-    return add_blocks(elements, 1, *elements, 0, element, offset, buffer, state);
-}
-
-size_t mpisecure_upcall_next_runs(void* layout, const struct mpisecure_run** first) {
-    struct layout* own = layout;
-    if (own->runs == NULL)
-        own->runs = MPIDI_SECURE_allocate(sizeof *own->runs);
-    own->runs->count = 0;
-    MPI_Aint end = MPIR_SEGMENT_IGNORE_LAST;
-    MPII_Segment_manipulate(own->segment, own->segment->stream_off, &end, add_block, add_blocks,
-                            NULL, NULL, NULL, own->runs);
-    *first = own->runs->all;
-    return own->runs->count;
-}
-
 void mpisecure_upcall_release(void* layout) {
     struct layout* own = layout;
-    MPL_free(own->runs);
     MPIR_Segment_free(own->segment);
     if (own->held != MPI_DATATYPE_NULL)
         MPIR_Datatype_release_if_not_builtin(own->held);

@@ -87,6 +87,9 @@ static inline struct mpisecure_data MPIDI_SECURE_data_of(const void* buffer, MPI
         (void*)buffer, (size_t)count * (size_t)MPIR_Datatype_get_basic_size(type), NULL};
 }
 
+/* At the end of MPI, after which the handles of datatypes are given out anew. */
+void MPIDI_SECURE_forget_runs(void);
+
 void MPIDI_SECURE_set_status(MPI_Status* status, const struct mpisecure_status* from);
 
 /* `comm` may be null. */

@@ -38,5 +38,6 @@ int MPIDI_SECURE_init_world(void) {
 int MPIDI_SECURE_mpi_finalize_hook(void) {
     MPIDI_SECURE_progress(); /* the program may have freed a gathered send's request */
     mpisecure_stop();
+    MPIDI_SECURE_forget_runs();
     return MPI_SUCCESS;
 }

@@ -66,6 +66,7 @@ class Engine final : NonCopyable, public Messaging, LinkListener {
         server_.forget(window);
         windows_.remove(window);
     }
+    bool reads_detached(const rma::WindowState& window) { return server_.reads_detached(window); }
     template <class Work>
     void as_origin(Work work) {
         guarded([&] { work(origin_); });

@@ -34,9 +34,11 @@ class Upcalls {
     virtual std::size_t pack(void* layout, std::size_t offset, Bytes output) = 0;
     virtual std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) = 0;
     virtual void release(void* layout) = 0;
-    // In place of those two: a layout's next few runs, from its address. They last until the next
-    // call, and there are none at its end.
+
+    // A one-sided operation's layout has these two instead. The first gives its next few runs, from
+    // its address. They last until the next call, and there are none at its end.
     virtual std::span<const mpisecure_run> next_runs(void* layout) = 0;
+    virtual void release_runs(void* layout) = 0;
 
     // Zero unless an accumulate's operation and type exist, and go together.
     virtual std::size_t element_size(const mpisecure_effect& effect) = 0;

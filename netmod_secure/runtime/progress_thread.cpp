@@ -15,8 +15,6 @@ constexpr auto kDoze = 8ms;
 // Setting a timer for each burst would cost more than the burst saves, so the thread ticks.
 constexpr auto kBriskDoze = 800us;
 constexpr auto kStaysBrisk = 4 * kBriskDoze;
-// An origin may be waiting by the time that the thread finds the program gone.
-constexpr auto kDozeWithWindows = 250us;
 constexpr auto kShortSlice = 100us;
 // A program that polls less often than this counts as away.
 constexpr auto kBetweenPolls = 125us;
@@ -59,8 +57,16 @@ void ProgressThread::stop() {
         eventfd_write(wakeup_.get(), 1);
 }
 
+void ProgressThread::count_windows(int change) {
+    const ReservedStandardStreams not_for_the_timer;
+    absence_.open();
+    const int before = windows_.fetch_add(change, std::memory_order_release);
+    if (before == 0 || before + change == 0)
+        wake(State::dozing);
+}
+
 void ProgressThread::note_return() {
-    if (ranks_per_core_ > 1)
+    if (!may_find_core_)
         return note_change();
     if (++returns_ != return_before_absence_)
         note_change();
@@ -99,7 +105,7 @@ void ProgressThread::run() {
     choose_scheduling();
     net::PollSet events;
     for (bool may_serve = false; !stopping_;) {
-        if (serves_windows_ != (windows_.load(std::memory_order_relaxed) != 0)) {
+        if (serves_windows_ != (windows_.load(std::memory_order_acquire) != 0)) {
             serves_windows_ = !serves_windows_;
             choose_scheduling();
         }
@@ -110,7 +116,10 @@ void ProgressThread::run() {
         eventfd_t count = 0;
         const bool program_has_called =
             events.ready(wakeup_) && eventfd_read(wakeup_.get(), &count) == 0;
-        const bool is_away = program_is_away(events.now());
+        const bool is_away = program_is_away(events.now()) ||
+                             (serves_windows_ && events.ready(absence_.descriptor()));
+        if (program_has_called)
+            doze_without_timer_ = {};
         may_serve = take_over_.exchange(false) || (is_away && !program_has_called);
     }
 }
@@ -136,6 +145,7 @@ bool ProgressThread::serve(net::PollSet& events) {
         if (lock_.is_wanted() || stopping_)
             return false;
     }
+    doze_without_timer_ = {};
     state_.store(State::watching, std::memory_order_relaxed);
     pause_ = std::clamp<Clock::duration>(2 * pause_, kShortestPause, kLongestPause);
     events.wake_by(Clock::now() + (work_.watch_while_away(events) ? kLongestWatch : pause_));
@@ -149,8 +159,15 @@ void ProgressThread::doze(net::PollSet& events) {
         brisk_until_ = now + kStaysBrisk;
     const bool brisk = now < brisk_until_;
     state_.store(brisk ? State::brisk : State::dozing, std::memory_order_relaxed);
-    if (serves_windows_)
-        events.wake_by(now + kDozeWithWindows * ranks_per_core_);
+    if (serves_windows_ && absence_.is_running(now)) {
+        events.add(absence_.descriptor(), POLLIN);
+        doze_without_timer_ = {};
+    } else if (serves_windows_) {
+        // The program is in a call that does not poll, and may leave at any moment.
+        doze_without_timer_ =
+            std::clamp<Clock::duration>(2 * doze_without_timer_, AbsenceTimer::kLongest / 2, kDoze);
+        events.wake_by(now + doze_without_timer_);
+    }
     events.wake_by(brisk ? now + kBriskDoze : now + kDoze);
     pause_ = {};
 }

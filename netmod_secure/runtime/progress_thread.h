@@ -1,6 +1,7 @@
 #pragma once
 
 #include "net/poll_set.h"
+#include "runtime/absence_timer.h"
 #include "runtime/engine_lock.h"
 
 #include <thread>
@@ -28,9 +29,9 @@ class ProgressThread : NonCopyable {
         ~Work() = default;
     };
 
-    // With more than one rank for each core, the program never wakes it to take over.
-    ProgressThread(EngineLock& lock, Work& work, int ranks_per_core)
-        : lock_(lock), work_(work), ranks_per_core_(ranks_per_core) {}
+    // Unless it may find a spare core, the program never wakes it to take over.
+    ProgressThread(EngineLock& lock, Work& work, bool may_find_core)
+        : lock_(lock), work_(work), may_find_core_(may_find_core) {}
     ~ProgressThread() { stop(); }
 
     // False if the system refuses a thread.
@@ -56,10 +57,12 @@ class ProgressThread : NonCopyable {
             wake(State::brisk);
     }
     // Other ranks may wait for this one at any moment while it has windows that they do not map.
-    void count_windows(int change) {
-        const int before = windows_.fetch_add(change, std::memory_order_relaxed);
-        if (before == 0 || before + change == 0)
-            wake(State::dozing);
+    void count_windows(int change);
+    // After a poll.
+    void note_presence(bool has_worked) {
+        if (windows_.load(std::memory_order_relaxed) != 0 &&
+            (has_worked || polls_.load(std::memory_order_relaxed) % kIdlePollsPerLook == 0))
+            absence_.put_off();
     }
     // An MPI call returns, and leaves transfers under way.
     void note_return();
@@ -70,6 +73,8 @@ class ProgressThread : NonCopyable {
 
   private:
     using Clock = net::PollSet::Clock;
+    static constexpr unsigned kIdlePollsPerLook = 16;
+
     enum class State : std::uint8_t { dozing, brisk, watching };
 
     void wake(State state);
@@ -82,8 +87,9 @@ class ProgressThread : NonCopyable {
 
     EngineLock& lock_;
     Work& work_;
-    int ranks_per_core_;
+    bool may_find_core_;
     Descriptor wakeup_;
+    AbsenceTimer absence_; // while there are windows
     std::atomic<State> state_ = State::dozing;
     std::atomic<std::uint64_t> polls_ = 0;
     std::atomic<int> windows_ = 0;
@@ -103,6 +109,7 @@ class ProgressThread : NonCopyable {
     Clock::time_point looked_at_;
     Clock::time_point brisk_until_;
     Clock::duration pause_{};
+    Clock::duration doze_without_timer_{};
     bool serves_windows_ = false;
 
     std::thread thread_;

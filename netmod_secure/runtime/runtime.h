@@ -44,7 +44,9 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
             drop_cards_if_due();
         if (std::exchange(link_events_, engine_.link_events()) != link_events_)
             thread_.note_change();
-        wait_policy_.after_poll(has_worked() || happened, wait);
+        const bool was_busy = has_worked() || happened;
+        thread_.note_presence(was_busy);
+        wait_policy_.after_poll(was_busy, wait);
     }
     // A collective has copied, packed or combined some data.
     void count_work() { ++work_on_data_; }
@@ -108,6 +110,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
     std::span<const mpisecure_run> next_runs(void* layout) override;
+    void release_runs(void* layout) override { mpisecure_upcall_release_runs(layout); }
     std::size_t element_size(const mpisecure_effect& effect) override {
         return mpisecure_upcall_element_size(&effect);
     }
@@ -149,7 +152,7 @@ class Runtime final : NonCopyable, Upcalls, ProgressThread::Work, WaitPolicy::Sy
     net::PollSet sleep_events_;
     BackgroundCalls background_calls_;
     EngineLock lock_;
-    ProgressThread thread_{lock_, *this, static_cast<int>(ranks_per_core_)};
+    ProgressThread thread_{lock_, *this, !is_crowded()};
 };
 
 } // namespace mpisecure

@@ -26,6 +26,7 @@ size_t mpisecure_upcall_pack(void* layout, size_t offset, void* output, size_t s
 size_t mpisecure_upcall_unpack(void* layout, size_t offset, const void* input, size_t size);
 size_t mpisecure_upcall_next_runs(void* layout, const struct mpisecure_run** first);
 void mpisecure_upcall_release(void* layout);
+void mpisecure_upcall_release_runs(void* layout);
 /* For a type that is not contiguous, and that the caller keeps alive. */
 void* mpisecure_upcall_make_layout(void* address, size_t count, int type);
 /* Applies an operation to packed elements. Other threads may call the core meanwhile. */

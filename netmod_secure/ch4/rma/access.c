@@ -21,7 +21,7 @@ struct call {
 };
 
 static struct mpisecure_data data_of(struct items items) {
-    return MPIDI_SECURE_data_of(items.address, items.count, items.type);
+    return data_as_runs(items.address, items.count, items.type);
 }
 
 static void on_ended(void* context, const struct mpisecure_status* status) {
@@ -37,7 +37,7 @@ static int refuse(const struct mpisecure_access* access, int error) {
     void* const layouts[] = {access->operand.layout, access->result.layout, access->target.layout};
     for (size_t index = 0; index < sizeof layouts / sizeof *layouts; index++)
         if (layouts[index] != NULL)
-            mpisecure_upcall_release(layouts[index]);
+            mpisecure_upcall_release_runs(layouts[index]);
     return error;
 }
 
@@ -124,7 +124,7 @@ __attribute__((always_inline)) static inline int perform(enum mpisecure_action a
     }
     const bool has_operand = action != MPISECURE_GET && action != MPISECURE_FETCH;
     const bool has_result = action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
-    if (size != 0 && call.request == NULL && (!has_operand || plain_size(call.operand) == size) &&
+    if (size != 0 && (!has_operand || plain_size(call.operand) == size) &&
         (!has_result || plain_size(call.result) == size)) {
         char both[2 * LARGEST_ELEMENT];
         if (action == MPISECURE_COMPARE_SWAP) {
@@ -135,8 +135,11 @@ __attribute__((always_inline)) static inline int perform(enum mpisecure_action a
                                  &(struct mpisecure_plain_access){
                                      effect, (uint32_t)call.rank, call.displacement, size,
                                      action == MPISECURE_COMPARE_SWAP ? both : call.operand.address,
-                                     (void*)call.result.address}))
+                                     (void*)call.result.address, call.request != NULL})) {
+            if (call.request != NULL)
+                *call.request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
             return MPI_SUCCESS;
+        }
     }
     const struct call copy = call;
     return submit(effect, &copy);

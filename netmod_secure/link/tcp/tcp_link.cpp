@@ -18,6 +18,7 @@ constexpr std::size_t kOneSend = 61 * kKiB;
 constexpr RecordSizes kRecordSizes{.usual = 4 * kOneSend,
                                    .cost = 8 * kKiB,
                                    .burst = 32 * kKiB - kRecordOverhead,
+                                   .one_sided = 30 * kKiB,
                                    .unit = kOneSend};
 
 constexpr std::size_t kLongestCorked = kKiB;

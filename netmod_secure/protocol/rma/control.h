@@ -39,7 +39,6 @@ class WindowLock {
         return true;
     }
 
-    [[nodiscard]] bool is_held() const { return holders_.load(std::memory_order_relaxed) != 0; }
     void release() {
         if (holders_.load(std::memory_order_relaxed) == kExclusive)
             holders_.store(0, std::memory_order_release);

@@ -26,16 +26,19 @@ constexpr std::size_t operand_size(std::uint8_t action, std::size_t size) {
 // An operation is cut into pieces. One of up to this size may be scattered over the window, and its
 // operand and result lie in their frames. A longer one is contiguous, and they are streams.
 constexpr std::size_t kLongestInline = 16 * kKiB;
-// A fetch has to read at the moment that it arrives, and a stream reads later.
-constexpr bool may_stream(std::uint8_t action) {
-    return action <= MPISECURE_ACCUMULATE;
+// A stream reads as it is sent. A fetch has to read when it arrives, so its stream is of a copy.
+constexpr std::size_t longest_piece(std::uint8_t action) {
+    if (action == MPISECURE_FETCH)
+        return 512 * kKiB;
+    return action <= MPISECURE_ACCUMULATE ? kGiB : kLongestInline;
 }
 
 // What an origin may send behind a lock request, until it knows that it has the lock.
 constexpr std::size_t kMostBehindLock = 32 * kKiB;
 
 // One piece. A Reduction follows if it is atomic, then a fetch's id if it has a result, then its
-// runs if it is scattered, and then its operand.
+// runs if it is scattered, and then its operand. A repeat is the same piece at another place: the
+// distance from the one before, and its operand. The results of all share one reply.
 struct Piece {
     static constexpr frame::Type kType = frame::Type::piece;
     static constexpr std::uint8_t kScattered = 0x80;
@@ -43,7 +46,8 @@ struct Piece {
     std::uint16_t window;
     std::uint64_t offset;
     std::uint32_t size;
-    auto fields() { return std::tie(action, window, offset, size); }
+    std::uint8_t repeats = 0;
+    auto fields() { return std::tie(action, window, offset, size, repeats); }
 };
 
 constexpr std::size_t kReductionSize = 5;

@@ -4,18 +4,13 @@ namespace mpisecure::rma {
 namespace {
 
 // A target holds the results that it has yet to send. This bounds them, and their number.
-constexpr std::size_t kMostFetched = 512 * kKiB;
+constexpr std::size_t kMostFetched = 768 * kKiB;
 constexpr std::size_t kCostOfAFetch = 64;
 // For shorter runs of a scattered operation, a copy costs less than records of their own.
 constexpr std::size_t kLeastStreamedRun = 64 * kKiB;
-constexpr std::size_t kLongestStream = kGiB;
 // With its runs and its operand.
 constexpr std::size_t kLongestPieceFrame = 30 * kKiB;
 static_assert(kLongestPieceFrame < kMostBehindLock);
-
-std::size_t cost_of_fetch(std::size_t size) {
-    return kCostOfAFetch + (size <= kLongestInline ? size : 0);
-}
 
 } // namespace
 
@@ -24,7 +19,22 @@ bool Origin::may_send(const Target& target, std::size_t frame_size) {
            (!target.awaits_lock || target.behind_lock + frame_size <= kMostBehindLock);
 }
 
-// Gives the room for its operand.
+Origin::Fetch& Origin::add_fetch(Target& target, std::uint8_t action, std::size_t size,
+                                 Operation* operation, Byte* result) {
+    const bool is_long = size > kLongestInline;
+    Fetch& fetch = fetches_.acquire();
+    fetch.size = static_cast<std::uint32_t>(size);
+    fetch.cost =
+        static_cast<std::uint32_t>(kCostOfAFetch + (is_long && action == MPISECURE_GET ? 0 : size));
+    fetch.target = &target;
+    fetch.operation = operation;
+    fetch.result = result;
+    target.fetch_cost += fetch.cost;
+    target.streamed_gets += is_long ? 1 : 0;
+    return *(latest_.fetch = &fetch);
+}
+
+// This and the next give the room for the operand.
 Writer Origin::add_piece(Target& target, Effect effect, const Run& run, const RunList* scattered,
                          Operation* operation, Byte* result) {
     const auto size = static_cast<std::uint32_t>(run.length);
@@ -42,14 +52,7 @@ Writer Origin::add_piece(Target& target, Effect effect, const Run& run, const Ru
         out.put(effect.type);
     }
     if (has_result(effect.action)) {
-        Fetch& fetch = fetches_.acquire();
-        fetch.size = size;
-        fetch.target = &target;
-        fetch.operation = operation;
-        fetch.result = result;
-        out.put(fetch.id);
-        target.fetch_cost += cost_of_fetch(size);
-        target.streamed_gets += is_long ? 1 : 0;
+        out.put(add_fetch(target, effect.action, size, operation, result).id);
     } else {
         target.has_unconfirmed_writes = true;
     }
@@ -57,6 +60,34 @@ Writer Origin::add_piece(Target& target, Effect effect, const Run& run, const Ru
         scattered->write(out);
     target.behind_lock += frame::size_of<Piece>() + rest;
     return out;
+}
+
+// The room has no address unless the access can be a repeat. A target refuses a piece with all its
+// repeats, so those of a dynamic window stay apart.
+Bytes Origin::repeat_piece(Target& target, const PlainAccess& access, std::uint64_t offset) {
+    const auto distance = static_cast<std::int64_t>(offset - latest_.offset);
+    if (latest_.frames != sender_.one_sided_frames() || latest_.target != &target ||
+        latest_.effect != std::bit_cast<std::uint64_t>(access.effect) ||
+        latest_.size != access.size || latest_.repeats == UINT8_MAX ||
+        access.size * (latest_.repeats + 2U) > kLongestInline ||
+        !std::in_range<std::int32_t>(distance) || target.window.is_dynamic)
+        return {};
+    const Bytes room = Sender::extend_one_sided(
+        *target.peer, sizeof(std::int32_t) + operand_size(access.effect.action, access.size));
+    if (room.empty())
+        return {};
+    *(room.data() - latest_.after_count - 1) = ++latest_.repeats;
+    latest_.after_count += room.size();
+    target.behind_lock += room.size();
+    if (has_result(access.effect.action)) {
+        Fetch& before = *latest_.fetch;
+        before.repeat = &add_fetch(target, access.effect.action, access.size, nullptr,
+                                   static_cast<Byte*>(access.result));
+        before.repeat->is_awaited = false;
+    }
+    Writer out(room);
+    out.put(static_cast<std::uint32_t>(distance));
+    return out.spare();
 }
 
 // A lone fetch needs no flush, so there is nothing to gather it with. Sent at once, it also
@@ -75,9 +106,20 @@ bool Origin::try_send(Target& target, const PlainAccess& access, std::uint64_t o
         return false;
     ++counters_.active_sends;
     const bool is_first_fetch = target.fetch_cost == 0 && has_result(access.effect.action);
-    const Writer room = add_piece(target, access.effect, run_of(offset, access.size), nullptr,
-                                  nullptr, static_cast<Byte*>(access.result));
-    copy_piece(bytes_at(access.operand, operand), room.spare().data());
+    Byte* room = repeat_piece(target, access, offset).data();
+    if (room == nullptr) {
+        const Writer piece = add_piece(target, access.effect, run_of(offset, access.size), nullptr,
+                                       nullptr, static_cast<Byte*>(access.result));
+        room = piece.spare().data();
+        latest_ = {.frames = sender_.one_sided_frames(),
+                   .target = &target,
+                   .effect = std::bit_cast<std::uint64_t>(access.effect),
+                   .size = access.size,
+                   .after_count = piece.capacity() - frame::size_of<Piece>(),
+                   .fetch = latest_.fetch};
+    }
+    latest_.offset = offset;
+    copy_piece(bytes_at(access.operand, operand), room);
     send_if_due(target, is_first_fetch);
     return true;
 }
@@ -140,11 +182,11 @@ bool Origin::send_pieces(Target& target) {
 std::size_t Origin::stream_size(Operation& operation) {
     Pieces& pieces = operation.pieces.value();
     const Effect effect = pieces.effect();
-    if (!may_stream(effect.action) || pieces.left() <= kLongestInline)
+    if (std::min(pieces.left(), longest_piece(effect.action)) <= kLongestInline)
         return 0;
     RunCursor& local = has_result(effect.action) ? pieces.result : pieces.operand;
-    std::size_t size = std::min(
-        {pieces.left(), pieces.target.block().length, local.block().length, kLongestStream});
+    std::size_t size = std::min({pieces.left(), pieces.target.block().length, local.block().length,
+                                 longest_piece(effect.action)});
     size -= size % effect.element;
     return size >= std::min(pieces.left(), kLeastStreamedRun) ? size : 0;
 }
@@ -190,7 +232,7 @@ void Origin::send_sync(Target& target, Sync::Step step) {
 
 Origin::Fetch& Origin::answered(const Peer& from, std::uint32_t id) {
     Fetch* fetch = fetches_.find(id);
-    expect(fetch != nullptr && fetch->target->peer == &from && !fetch->is_arriving,
+    expect(fetch != nullptr && fetch->target->peer == &from && fetch->is_awaited,
            "it answers a one-sided operation that was not sent");
     fetch->target->awaits_lock = false;
     return *fetch;
@@ -199,7 +241,7 @@ Origin::Fetch& Origin::answered(const Peer& from, std::uint32_t id) {
 [[gnu::flatten]] void Origin::on_reply(Peer& from, Reader& in) {
     Fetch& fetch = answered(from, frame::read<Reply>(in).fetch_id);
     if (fetch.size > kLongestInline) {
-        fetch.is_arriving = true;
+        fetch.is_awaited = false;
         auto has_come = [](void* context, const Status* /*status*/) {
             Fetch& whole = *static_cast<Fetch*>(context);
             whole.operation->origin->end_fetch(whole);
@@ -207,12 +249,13 @@ Origin::Fetch& Origin::answered(const Peer& from, std::uint32_t id) {
         return receiver_.receive_stream(from, {fetch.result, fetch.size, nullptr}, nullptr,
                                         {has_come, &fetch, MPISECURE_ANYWHERE});
     }
-    const ConstBytes result = in.take(fetch.size);
-    if (fetch.operation == nullptr)
-        copy_piece(result, fetch.result);
-    else if (!fetch.operation->is_refused)
-        fetch.operation->pieces.value().result.scatter(result);
-    end_fetch(fetch);
+    for (Fetch* next = &fetch; next != nullptr; end_fetch(*std::exchange(next, next->repeat))) {
+        const ConstBytes result = in.take(next->size);
+        if (next->operation == nullptr)
+            copy_piece(result, next->result);
+        else if (!next->operation->is_refused)
+            next->operation->pieces.value().result.scatter(result);
+    }
 }
 
 void Origin::on_refusal(Peer& from, const Refusal& refusal) {
@@ -221,13 +264,14 @@ void Origin::on_refusal(Peer& from, const Refusal& refusal) {
         fetch.operation->is_refused = true;
     if (fetch.operation == nullptr || fetch.operation->completion.done == nullptr)
         fetch.target->has_refused = true;
-    end_fetch(fetch);
+    for (Fetch* next = &fetch; next != nullptr;)
+        end_fetch(*std::exchange(next, next->repeat));
 }
 
 void Origin::end_fetch(Fetch& fetch) {
     const bool is_long = fetch.size > kLongestInline;
     Operation* operation = fetch.operation;
-    fetch.target->fetch_cost -= cost_of_fetch(fetch.size);
+    fetch.target->fetch_cost -= fetch.cost;
     fetch.target->streamed_gets -= is_long ? 1 : 0;
     fetches_.release(fetch);
     if (operation != nullptr) {

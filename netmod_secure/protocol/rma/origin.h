@@ -55,15 +55,32 @@ class Origin : NonCopyable {
     struct Fetch {
         std::uint32_t id = 0;
         std::uint32_t size = 0;
+        std::uint32_t cost = 0;
         Target* target = nullptr;
         Operation* operation = nullptr;
         Byte* result = nullptr; // or else the operation's cursor has the place
-        bool is_arriving = false;
+        Fetch* repeat = nullptr;
+        bool is_awaited = true; // a reply may name it
+    };
+
+    // What try_send() sent last, for the next to repeat.
+    struct Latest {
+        std::uint64_t frames = 0; // the sender's count of them then
+        const Target* target = nullptr;
+        std::uint64_t effect = 0;
+        std::size_t size = 0;
+        std::uint64_t offset = 0;
+        std::uint8_t repeats = 0;
+        std::size_t after_count = 0; // the bytes that follow the frame's count of repeats
+        Fetch* fetch = nullptr;
     };
 
     static bool may_send(const Target& target, std::size_t frame_size);
     Writer add_piece(Target& target, Effect effect, const Run& run, const RunList* scattered,
                      Operation* operation, Byte* result);
+    Bytes repeat_piece(Target& target, const PlainAccess& access, std::uint64_t offset);
+    Fetch& add_fetch(Target& target, std::uint8_t action, std::size_t size, Operation* operation,
+                     Byte* result);
     void send_if_due(Target& target, bool is_awaited);
     bool send_pieces(Target& target);
     void add_next_piece(Operation& operation);
@@ -78,6 +95,7 @@ class Origin : NonCopyable {
     Receiver& receiver_;
     Upcalls& upcalls_;
     Counters& counters_;
+    Latest latest_;
     RunList runs_;
     Slab<Operation> operations_;
     Slab<Fetch> fetches_;

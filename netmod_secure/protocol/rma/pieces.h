@@ -53,7 +53,7 @@ class Pieces {
     void release_layouts(Upcalls& upcalls) const {
         for (void* layout : layouts_)
             if (layout != nullptr)
-                upcalls.release(layout);
+                upcalls.release_runs(layout);
     }
 
     RunCursor target;

@@ -17,8 +17,8 @@ inline std::uint64_t number_of(const void* address) {
 }
 
 inline Byte* address_at(std::uint64_t number) {
-    return reinterpret_cast<Byte*>(
-        number); // NOLINT(performance-no-int-to-ptr): as MPI_BOTTOM needs
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): as for MPI_BOTTOM
+    return reinterpret_cast<Byte*>(number);
 }
 
 // Most small operations move one word, which needs no call.
@@ -46,6 +46,22 @@ class RunCursor {
     // At least one byte, and at most that many.
     Run take(std::size_t most);
 
+    // Calls `visit(run)` for the next runs, which have `size` bytes, while that gives true.
+    template <class Visit>
+    void for_each(std::size_t size, Visit visit) {
+        for (bool goes_on = true; size != 0 && goes_on;) {
+            // Whole runs need none of the cursor's state.
+            const bool is_whole = current_.count == 0 && !later_.empty() &&
+                                  later_.front().length * later_.front().count <= size;
+            const Run run = is_whole ? Run{base_ + later_.front().offset, later_.front().length,
+                                           later_.front().count, later_.front().stride}
+                                     : take(size);
+            later_ = later_.subspan(is_whole ? 1 : 0);
+            size -= run.length * run.count;
+            goes_on = visit(run);
+        }
+    }
+
     // These three need the offsets to be addresses.
     Bytes take_bytes(std::size_t size) { return {address_at(take(size).offset), size}; }
     void gather(Bytes output);
@@ -63,20 +79,24 @@ class RunCursor {
 };
 
 // The runs of one piece.
-class RunList {
+class RunList { // NOLINT(*-member-init): only the runs that it has are read
   public:
     // Whole elements, and at most `most` bytes. Gives how many that was.
     std::size_t fill(RunCursor& from, std::size_t most, std::size_t element);
-    [[nodiscard]] std::span<const Run> runs() const { return runs_; }
-    [[nodiscard]] bool is_scattered() const { return runs_.size() != 1 || runs_[0].count != 1; }
+    [[nodiscard]] std::span<const Run> runs() const { return {runs_.data(), count_}; }
+    [[nodiscard]] bool is_scattered() const { return count_ != 1 || runs_[0].count != 1; }
 
     [[nodiscard]] std::size_t encoded_size() const;
-    void write(Writer& out) const;
+    void write(Writer& frame) const;
     // Throws Malformed, also unless they have `size` bytes.
-    void read(Reader& in, std::size_t size);
+    void read(Reader& frame, std::size_t size);
 
   private:
-    std::vector<Run> runs_;
+    // A piece has these, and as many more as complete its last element.
+    static constexpr std::size_t kUsualRuns = 512;
+
+    std::size_t count_ = 0;
+    std::array<Run, kUsualRuns + kMaxElementSize> runs_;
 };
 
 } // namespace mpisecure::rma

@@ -51,43 +51,108 @@ Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
                (piece.size == effect.element && effect.operation == MPISECURE_REPLACE &&
                 !is_scattered),
            "a compare-and-swap is not of one element");
-    expect(!is_long || (may_stream(effect.action) && !is_scattered), "a piece is too long");
+    expect(piece.size <= (is_scattered ? kLongestInline : longest_piece(effect.action)),
+           "a piece is too long");
+    expect(piece.repeats == 0 ||
+               (!is_scattered && std::size_t{piece.size} * (1U + piece.repeats) <= kLongestInline),
+           "a piece is repeated that is scattered, or too long for that");
     if (is_scattered)
         scattered_.read(in, piece.size);
-    const ConstBytes operand = in.take(is_long ? 0 : operand_size(effect.action, piece.size));
-    const bool flows_in = is_long && !has_result(effect.action);
+    const std::size_t operand = is_long ? 0 : operand_size(effect.action, piece.size);
+    const ConstBytes operands = in.take(operand + piece.repeats * (sizeof(std::int32_t) + operand));
 
     if (Waiter* waiter = waiter_for(window, from)) {
-        expect(!flows_in, "it streams before it has the window's lock");
-        return defer(*waiter, Piece::kType, whole.take(whole.remaining() - in.remaining()));
+        expect(!is_long || has_result(effect.action), "it streams before it has the window's lock");
+        defer(*waiter, Piece::kType, whole.take(whole.remaining() - in.remaining()));
+    } else if (is_long) {
+        serve_long(from, window, piece, effect, fetch_id);
+    } else {
+        serve(from, window, piece, effect, fetch_id, operands);
     }
-    const bool is_refused = is_scattered ? !window.bounds.contain(scattered_.runs())
-                                         : !window.bounds.contain(piece.offset, piece.size);
-    auto apply = [&](Byte* result) {
-        if (is_scattered)
-            window.memory.apply(effect, scattered_.runs(), piece.size, operand.data(), result,
-                                upcalls_);
-        else
-            window.memory.apply(effect, piece.offset, piece.size, operand.data(), result, upcalls_);
-    };
-    if (flows_in)
-        return begin_inflow(from, piece, effect, is_refused);
-    if (!has_result(effect.action))
-        return is_refused ? answer(from, window, Sync::refused) : apply(nullptr);
-    if (is_refused) {
-        sender_.add_one_sided(from, Refusal{fetch_id});
-        return;
-    }
-    ++counters_.active_sends;
-    Writer reply = sender_.add_one_sided(from, Reply{fetch_id}, is_long ? 0 : piece.size);
-    if (is_long)
-        sender_.stream_one_sided(from, {address_at(window.memory.base + piece.offset), piece.size});
-    else
-        apply(reply.spare().data());
 }
 
-[[gnu::noinline]] void Server::begin_inflow(Peer& from, const Piece& piece, const Effect& effect,
-                                            bool is_refused) {
+void Server::serve(Peer& from, WindowState& window, const Piece& piece, Effect effect,
+                   std::uint32_t fetch_id, ConstBytes operands) {
+    const bool is_scattered = (piece.action & Piece::kScattered) != 0;
+    const std::size_t size = piece.size;
+    auto for_each_repeat = [&, operand = operand_size(effect.action, size)](auto visit) {
+        Reader in(operands);
+        for (std::uint64_t offset = piece.offset;;
+             offset +=
+             static_cast<std::uint64_t>(static_cast<std::int32_t>(in.get<std::uint32_t>()))) {
+            visit(offset, in.take(operand).data());
+            if (in.remaining() == 0)
+                return;
+        }
+    };
+    bool fits = !is_scattered || window.bounds.contain(scattered_.runs());
+    if (!is_scattered)
+        for_each_repeat([&](std::uint64_t offset, const Byte* /*operand*/) {
+            fits = fits && window.bounds.contain(offset, size);
+        });
+    if (!fits)
+        return refuse(from, window, effect, fetch_id);
+    Byte* result = nullptr;
+    if (has_result(effect.action)) {
+        counters_.active_sends += 1U + piece.repeats;
+        result = sender_.add_one_sided(from, Reply{fetch_id}, size * (1U + piece.repeats))
+                     .spare()
+                     .data();
+    }
+    if (is_scattered)
+        return window.memory.apply(effect, scattered_.runs(), size, operands.data(), result,
+                                   upcalls_);
+    for_each_repeat([&](std::uint64_t offset, const Byte* operand) {
+        window.memory.apply(effect, offset, size, operand, result, upcalls_);
+        result += result != nullptr ? size : 0;
+    });
+}
+
+[[gnu::noinline]] void Server::refuse(Peer& to, const WindowState& window, Effect effect,
+                                      std::uint32_t fetch_id) {
+    if (has_result(effect.action))
+        sender_.add_one_sided(to, Refusal{fetch_id});
+    else
+        answer(to, window, Sync::refused);
+}
+
+[[gnu::noinline]] void Server::serve_long(Peer& from, WindowState& window, const Piece& piece,
+                                          Effect effect, std::uint32_t fetch_id) {
+    const bool fits = window.bounds.contain(piece.offset, piece.size);
+    if (!has_result(effect.action))
+        return begin_inflow(from, piece, effect, !fits);
+    if (!fits)
+        return refuse(from, window, effect, fetch_id);
+    Outflow& outflow = outflows_.acquire();
+    outflow.server = this;
+    outflow.window = window.id;
+    outflow.run = run_of(piece.offset, piece.size);
+    if (is_atomic(effect.action)) {
+        outflow.copy = copies_.take(piece.size);
+        window.memory.apply(effect, piece.offset, piece.size, nullptr, outflow.copy.get(),
+                            upcalls_);
+    }
+    auto has_left = [](void* context, const Status* /*status*/) {
+        Outflow& sent = *static_cast<Outflow*>(context);
+        sent.server->outflows_.release(sent);
+    };
+    ++counters_.active_sends;
+    sender_.add_one_sided(from, Reply{fetch_id});
+    Byte* const source =
+        outflow.copy ? outflow.copy.get() : address_at(window.memory.base + piece.offset);
+    sender_.stream_one_sided(from, {source, piece.size}, has_left, &outflow);
+}
+
+bool Server::reads_detached(const WindowState& window) {
+    bool any = false;
+    outflows_.for_each([&](const Outflow& outflow) {
+        any = any || (outflow.window == window.id && !outflow.copy &&
+                      !window.bounds.contain(outflow.run.offset, outflow.run.length));
+    });
+    return any;
+}
+
+void Server::begin_inflow(Peer& from, const Piece& piece, const Effect& effect, bool is_refused) {
     Inflow& inflow = inflows_.acquire();
     inflow.server = this;
     inflow.peer = &from;
@@ -147,7 +212,7 @@ void Server::on_sync(Peer& from, const Sync& sync) {
     }
     switch (sync.step) {
     case Sync::unlock:
-        expect(control.lock.is_held(), "it unlocks a window that is not locked");
+        expect(window.holders.erase(&from) != 0, "it unlocks a window that is not locked");
         return control.lock.release();
     case Sync::flush:
         return answer(from, window, Sync::flushed);
@@ -163,6 +228,7 @@ void Server::on_sync(Peer& from, const Sync& sync) {
 }
 
 void Server::ask_for_lock(Peer& from, WindowState& window, Sync::Step step) {
+    expect(window.holders.insert(&from).second, "it locks a window twice");
     WindowLock& lock = window.memory.control->lock;
     const WindowLock::Request request = step == Sync::lock_all
                                             ? WindowLock::ask_out_of_turn()
@@ -182,13 +248,20 @@ bool Server::admit_first(WindowState& window) {
     const Waiter waiter = std::move(window.waiters.front());
     window.waiters.pop_front();
     window.waiter_of.erase(waiter.peer);
+    replay(waiter);
+    return true;
+}
+
+void Server::replay(const Waiter& waiter) try {
     for (Reader in(waiter.frames); in.remaining() != 0;) {
         if (in.get<std::uint8_t>() == static_cast<std::uint8_t>(Piece::kType))
             on_piece(*waiter.peer, in);
         else
             on_sync(*waiter.peer, frame::read<Sync>(in));
     }
-    return true;
+} catch (const Malformed& reason) {
+    fail("an authentic record from ", name_of(*waiter.peer),
+         " breaks the protocol: ", reason.what());
 }
 
 [[gnu::noinline]] bool Server::admit_waiters() {

@@ -22,6 +22,8 @@ class Server : NonCopyable {
     [[nodiscard]] bool has_waiters() const { return !contended_.empty(); }
     // Between polls. True if any has got its lock.
     bool admit_waiters();
+    // Whether a long get has yet to read memory that has been detached.
+    [[nodiscard]] bool reads_detached(const WindowState& window);
     void forget(const WindowState& window) { std::erase(contended_, window.id); }
 
   private:
@@ -41,10 +43,25 @@ class Server : NonCopyable {
         std::array<Byte, kMaxElementSize> carry;
     };
 
+    // The stream of a long get, or of the copy that a long fetch has made.
+    struct Outflow {
+        std::uint32_t id = 0;
+        Server* server = nullptr;
+        std::uint16_t window = 0;
+        Run run{};
+        Block copy;
+    };
+
     Effect read_effect(std::uint8_t action, Reader& in);
     static Waiter* waiter_for(WindowState& window, const Peer& peer);
     static void defer(Waiter& waiter, frame::Type type, ConstBytes rest);
+    void serve(Peer& from, WindowState& window, const Piece& piece, Effect effect,
+               std::uint32_t fetch_id, ConstBytes operands);
+    void serve_long(Peer& from, WindowState& window, const Piece& piece, Effect effect,
+                    std::uint32_t fetch_id);
+    void refuse(Peer& to, const WindowState& window, Effect effect, std::uint32_t fetch_id);
     void begin_inflow(Peer& from, const Piece& piece, const Effect& effect, bool is_refused);
+    void replay(const Waiter& waiter);
     void ask_for_lock(Peer& from, WindowState& window, Sync::Step step);
     bool admit_first(WindowState& window);
     void answer(Peer& to, const WindowState& window, Sync::Step step);
@@ -56,7 +73,9 @@ class Server : NonCopyable {
     Counters& counters_;
     RunList scattered_;
     Effect checked_{}; // the latest atomic one
+    BlockPool copies_{kCacheLine};
     Slab<Inflow> inflows_;
+    Slab<Outflow> outflows_;
     std::vector<std::uint16_t> contended_; // windows with waiters
 };
 

@@ -32,7 +32,7 @@ struct mpisecure_effect {
     uint32_t type;     /* the glue's number for its datatype */
 };
 
-/* Most calls: one run of `size` bytes on every side, and no request. A compare-and-swap's operand
+/* Most calls: one run of `size` bytes on every side. A compare-and-swap's operand
  * is followed by what it expects. */
 struct mpisecure_plain_access {
     struct mpisecure_effect effect;
@@ -41,6 +41,7 @@ struct mpisecure_plain_access {
     size_t size;
     const void* operand;
     void* result;
+    bool has_request; /* so it must have ended when the call returns */
 };
 
 /* Any call. An operand may be shorter than the target, and a result longer. */

@@ -6,10 +6,11 @@
 namespace mpisecure::rma {
 
 Window::Window(Engine& engine, Upcalls& upcalls, Group& group, const mpisecure_window_shape& shape)
-    : engine_(engine), upcalls_(upcalls), group_(group), is_dynamic_(shape.is_dynamic),
+    : engine_(engine), upcalls_(upcalls), group_(group),
       all_are_mapped_(shape.size == (shape.segment != nullptr ? shape.part_count : 1)) {
     state_.id = shape.id;
     state_.rank = shape.rank;
+    state_.is_dynamic = shape.is_dynamic;
     state_.targets.resize(shape.size);
     state_.posts = std::vector<Posts>(shape.size);
     if (shape.segment != nullptr) {
@@ -21,7 +22,7 @@ Window::Window(Engine& engine, Upcalls& upcalls, Group& group, const mpisecure_w
         mapped_.push_back(shape.rank);
     }
     state_.memory = state_.targets[shape.rank]->memory;
-    if (!is_dynamic_)
+    if (!state_.is_dynamic)
         state_.bounds.attach(0, shape.length);
     engine_.windows().add(state_);
 }

@@ -24,6 +24,8 @@ class Window : NonCopyable {
         // Makes progress once. During these two, the program's other threads may call.
         virtual void wait_a_round() = 0;
         virtual void barrier() = 0;
+        // Before the first round of a wait.
+        virtual void begin_wait() {}
 
       protected:
         ~Group() = default;
@@ -49,12 +51,18 @@ class Window : NonCopyable {
     [[nodiscard]] const mpisecure_extent& extent_of(std::uint32_t rank) const {
         return extents_[extents_.size() == 1 ? 0 : rank];
     }
-    Bounds& bounds() { return state_.bounds; }
+    void attach(std::uint64_t address, std::uint64_t size) { state_.bounds.attach(address, size); }
+    // The program may free the memory then, even if an origin is in the wrong.
+    void detach(std::uint64_t address) {
+        state_.bounds.detach(address);
+        wait_until([this] { return !engine_.reads_detached(state_); });
+    }
 
-    // These three do nothing but give false if anything is unusual. The first two touch nothing
+    // These four do nothing but give false if anything is unusual. The first three touch nothing
     // that the progress thread does, and so need no lock.
     bool try_mapped(const PlainAccess& access);
     bool try_flush_mapped(std::uint32_t rank, bool is_local);
+    bool try_sync();
     bool try_send(const PlainAccess& access);
     // Unless it throws, it releases the layouts, and reports its end.
     void access(const Access& access, Completion completion);
@@ -83,8 +91,12 @@ class Window : NonCopyable {
 
     template <class Condition>
     void wait_until(Condition condition) {
-        while (!condition())
+        if (condition())
+            return;
+        group_.begin_wait();
+        do
             group_.wait_a_round();
+        while (!condition());
     }
     void map_parts(const mpisecure_window_shape& shape);
     Target& add_target(std::uint32_t rank);
@@ -120,20 +132,19 @@ class Window : NonCopyable {
     void acquire(Target& target, Sync::Step step);
     void await_latest_lock(const Target* except);
     void release(Target& target);
-    [[nodiscard]] bool is_poll_due() const;
+    // False if one is due.
+    bool skip_poll();
     void poll_now_and_then();
     void conclude(std::uint32_t rank, std::optional<Epoch> next);
 
     Engine& engine_;
     Upcalls& upcalls_;
     Group& group_;
-    const bool is_dynamic_;
     bool all_are_mapped_;
     Control own_control_{};
     WindowState state_;
     std::vector<mpisecure_extent> extents_;
     std::vector<std::uint32_t> mapped_;
-    RunList runs_;
 
     Epoch epoch_ = Epoch::none;
     std::vector<Target*> listed_; // those of this epoch

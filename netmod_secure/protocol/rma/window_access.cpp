@@ -33,9 +33,9 @@ std::optional<std::uint64_t> Window::offset_for(const Target& target, std::int64
                                                 std::int64_t lowest, std::uint64_t span) const {
     std::int64_t offset = displacement;
     std::uint64_t first = 0;
-    if (!is_dynamic_ && (__builtin_mul_overflow(displacement, target.extent.unit, &offset) ||
-                         __builtin_add_overflow(offset, lowest, &first) ||
-                         first > target.extent.size || span > target.extent.size - first))
+    if (!state_.is_dynamic && (__builtin_mul_overflow(displacement, target.extent.unit, &offset) ||
+                               __builtin_add_overflow(offset, lowest, &first) ||
+                               first > target.extent.size || span > target.extent.size - first))
         return std::nullopt;
     return offset;
 }
@@ -53,11 +53,12 @@ void Window::count_unsealed(const Target& target, std::size_t bytes) {
 
 bool Window::try_mapped(const PlainAccess& access) {
     const Target* target = in_epoch(access.rank);
-    if (target == nullptr || !target->is_mapped() || is_dynamic_ || may_owe_a_wait(*target))
+    if (target == nullptr || !target->is_mapped() || state_.is_dynamic || may_owe_a_wait(*target))
         return false;
     const Effect effect = access.effect;
     const auto offset = offset_for(*target, access.displacement, 0, access.size);
-    if (!offset || (is_atomic(effect.action) && access.size > kLongestInline))
+    if (!offset || (is_atomic(effect.action) && access.size > kLongestInline) ||
+        (access.has_request && !skip_poll()))
         return false;
     count_unsealed(*target,
                    effect.action < MPISECURE_FETCH_ACCUMULATE ? access.size : 2 * access.size);
@@ -68,7 +69,8 @@ bool Window::try_mapped(const PlainAccess& access) {
 
 bool Window::try_send(const PlainAccess& access) {
     Target* target = in_epoch(access.rank);
-    if (target == nullptr || target->is_mapped() || may_owe_a_wait(*target))
+    if (target == nullptr || target->is_mapped() || may_owe_a_wait(*target) ||
+        (access.has_request && has_result(access.effect.action)))
         return false;
     const auto offset = offset_for(*target, access.displacement, 0, access.size);
     bool is_sent = false;
@@ -108,11 +110,12 @@ void Window::access_mapped(Target& target, const Access& access, std::uint64_t o
                    access.operand.size + (has_result(access.effect.action) ? size_of(access) : 0));
     // NOLINTNEXTLINE(*-member-init): only what has been gathered or fetched is read
     alignas(kCacheLine) std::array<std::array<Byte, kLongestInline>, 2> stages;
+    RunList runs;
     Pieces pieces(access, offset, upcalls_);
     while (pieces.left() != 0) {
         const Effect effect = pieces.effect();
-        const std::size_t size = pieces.cut(runs_);
-        if (is_dynamic_ && !state_.bounds.contain(runs_.runs()))
+        const std::size_t size = pieces.cut(runs);
+        if (state_.is_dynamic && !state_.bounds.contain(runs.runs()))
             throw OutOfRange("the access is to memory that this rank has not attached");
         Bytes operand(stages[0].data(), operand_size(effect.action, size));
         if (operand.size() == size && pieces.operand.block().length >= size)
@@ -124,7 +127,7 @@ void Window::access_mapped(Target& target, const Access& access, std::uint64_t o
         const Bytes result = has_result(effect.action) && !stages_result
                                  ? pieces.result.take_bytes(size)
                                  : Bytes(stages[1]).first(size);
-        target.memory.apply(effect, runs_.runs(), size, operand.data(), result.data(), upcalls_);
+        target.memory.apply(effect, runs.runs(), size, operand.data(), result.data(), upcalls_);
         if (stages_result)
             pieces.result.scatter(result);
     }

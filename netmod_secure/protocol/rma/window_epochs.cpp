@@ -15,13 +15,12 @@ void Window::require(bool condition, const char* complaint) {
         throw OutOfEpoch(complaint);
 }
 
-bool Window::is_poll_due() const {
-    return calls_ >= kCallsPerPoll || !engine_.has_progress_thread();
+bool Window::skip_poll() {
+    return ++calls_ < kCallsPerPoll && engine_.has_progress_thread();
 }
 
 void Window::poll_now_and_then() {
-    ++calls_;
-    if (is_poll_due()) {
+    if (!skip_poll()) {
         calls_ = 0;
         group_.wait_a_round();
     }
@@ -86,7 +85,7 @@ void Window::wait_until_sent(Target& target) {
 // The frame follows the operations, so they need no answer. But a dynamic window may refuse them.
 void Window::end_access(Target& target, Sync::Step step) {
     wait_until_issued(target, true);
-    if (is_dynamic_ && target.has_unconfirmed_writes)
+    if (state_.is_dynamic && target.has_unconfirmed_writes)
         send(target, {Sync::flush, step});
     else
         send(target, {step});
@@ -95,7 +94,7 @@ void Window::end_access(Target& target, Sync::Step step) {
 // The end of a call that has completed operations: the epoch's too, if another is to follow.
 void Window::conclude(std::uint32_t rank, std::optional<Epoch> next) {
     const Target* refuser = nullptr;
-    if (is_dynamic_)
+    if (state_.is_dynamic)
         for_each(rank, [&](Target& target) {
             refuser = std::exchange(target.has_refused, false) ? &target : refuser;
         });
@@ -246,8 +245,10 @@ void Window::lock(std::uint32_t rank, mpisecure_lock kind) {
 }
 
 void Window::release(Target& target) {
-    if (!std::exchange(target.holds_lock, false))
+    if (!std::exchange(target.holds_lock, false)) {
+        std::atomic_thread_fence(std::memory_order_seq_cst);
         return begin_flush(target);
+    }
     if (target.is_mapped())
         return target.memory.control->lock.release();
     std::erase_if(engine_.windows().latest_locks,
@@ -268,7 +269,6 @@ void Window::unlock(std::uint32_t rank) {
         wait_for_answers(target);
         wait_until_sent(target);
     });
-    std::atomic_thread_fence(std::memory_order_seq_cst);
     state_.waiters.empty() ? poll_now_and_then() : group_.wait_a_round();
     if (rank != kAllRanks)
         state_.targets[rank]->is_in_epoch = false;
@@ -277,10 +277,10 @@ void Window::unlock(std::uint32_t rank) {
 
 bool Window::try_flush_mapped(std::uint32_t rank, bool is_local) {
     const Target* target = rank != kAllRanks ? in_epoch(rank) : nullptr;
-    if (epoch_ < Epoch::lock || is_poll_due() ||
-        (rank == kAllRanks ? !all_are_mapped_ : target == nullptr || !target->is_mapped()))
+    if (epoch_ < Epoch::lock ||
+        (rank == kAllRanks ? !all_are_mapped_ : target == nullptr || !target->is_mapped()) ||
+        !skip_poll())
         return false;
-    ++calls_;
     if (!is_local)
         std::atomic_thread_fence(std::memory_order_seq_cst);
     return true;
@@ -309,9 +309,14 @@ void Window::flush(std::uint32_t rank, bool is_local) {
     conclude(rank, std::nullopt);
 }
 
+bool Window::try_sync() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    return epoch_ >= Epoch::lock && skip_poll();
+}
+
 void Window::sync() {
     require(epoch_ >= Epoch::lock, "MPI_Win_sync needs a lock");
-    group_.wait_a_round();
+    poll_now_and_then();
     std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 

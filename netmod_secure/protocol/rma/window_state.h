@@ -5,6 +5,7 @@
 
 #include <list>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace mpisecure::rma {
 
@@ -62,9 +63,11 @@ struct LatestLock {
 struct WindowState : NonCopyable {
     std::uint16_t id = 0;
     std::uint32_t rank = 0;
+    bool is_dynamic = false;
     WindowMemory memory;
     Bounds bounds;
-    std::list<Waiter> waiters; // in the order of their turns
+    std::unordered_set<const Peer*> holders; // of its lock, or waiters for it
+    std::list<Waiter> waiters;               // in the order of their turns
     std::unordered_map<const Peer*, Waiter*> waiter_of;
     // By rank. A target is null until the program uses it.
     std::vector<std::unique_ptr<Target>> targets;

@@ -54,13 +54,15 @@ SendOp& Sender::queue_message(Peer& peer, const Envelope& envelope, const Payloa
     return op;
 }
 
-[[gnu::noinline]] SendOp& Sender::make_one_sided_room(Peer& peer, SendOp* last, std::size_t size) {
+[[gnu::noinline]] Bytes Sender::make_one_sided_room(Peer& peer, std::size_t size) {
+    const List<SendOp>& queue = peer.send.streams_.one_sided();
+    SendOp* last = queue.empty() ? nullptr : &queue.back();
     const bool is_open = last != nullptr && last->length == 0;
     if (is_open && last->bytes_size + size <= kMostOneSidedRoom) {
         Block larger = frames_.take(std::min(4 * (last->bytes_size + size), kMostOneSidedRoom));
         copy_bytes({last->bytes.get(), last->bytes_size}, larger.get());
         last->bytes = std::move(larger);
-        return *last;
+        return extend_one_sided(peer, size);
     }
     SendOp& op = create(peer, SendOp::Kind::one_sided, {}, {nullptr, nullptr, MPISECURE_ANYWHERE});
     op.state = SendOp::State::cleared;
@@ -72,7 +74,7 @@ SendOp& Sender::queue_message(Peer& peer, const Envelope& envelope, const Payloa
         wake_gathering();
     if (gathering_.empty() || gathering_.back() != &peer)
         gathering_.push_back(&peer);
-    return op;
+    return extend_one_sided(peer, size);
 }
 
 void Sender::stream_one_sided(Peer& peer, Bytes stream, decltype(Completion::done) done,

@@ -27,9 +27,24 @@ class Sender : NonCopyable {
     // Gathers a one-sided frame, until the peer is woken. Gives the `rest` bytes that follow it.
     template <class Frame>
     Writer add_one_sided(Peer& peer, const Frame& head, std::size_t rest = 0) {
-        Writer out(one_sided_room(peer, frame::size_of<Frame>() + rest));
+        const std::size_t size = frame::size_of<Frame>() + rest;
+        const Bytes room = extend_one_sided(peer, size);
+        Writer out(room.empty() ? make_one_sided_room(peer, size) : room);
         frame::write(out, head);
+        ++one_sided_frames_;
         return out;
+    }
+    // How many have been added, for any peer.
+    [[nodiscard]] std::uint64_t one_sided_frames() const { return one_sided_frames_; }
+    // More room, just after the peer's last such frame. Empty if that has left, or there is none.
+    static Bytes extend_one_sided(Peer& peer, std::size_t size) {
+        const List<SendOp>& queue = peer.send.streams_.one_sided();
+        SendOp* last = queue.empty() ? nullptr : &queue.back();
+        if (last == nullptr || last->length != 0 ||
+            last->bytes_size + size > BlockPool::capacity_of(last->bytes))
+            return {};
+        last->bytes_size += size;
+        return {last->bytes.get() + last->bytes_size - size, size};
     }
     // The stream of the frame that was added last. Any thread may report its end.
     void stream_one_sided(Peer& peer, Bytes stream, decltype(Completion::done) done = nullptr,
@@ -106,16 +121,7 @@ class Sender : NonCopyable {
         op.bytes_size = out.size();
     }
 
-    Bytes one_sided_room(Peer& peer, std::size_t size) {
-        const List<SendOp>& queue = peer.send.streams_.one_sided();
-        SendOp* last = queue.empty() ? nullptr : &queue.back();
-        if (last == nullptr || last->length != 0 ||
-            last->bytes_size + size > BlockPool::capacity_of(last->bytes)) [[unlikely]]
-            last = &make_one_sided_room(peer, last, size);
-        last->bytes_size += size;
-        return {last->bytes.get() + last->bytes_size - size, size};
-    }
-    SendOp& make_one_sided_room(Peer& peer, SendOp* last, std::size_t size);
+    Bytes make_one_sided_room(Peer& peer, std::size_t size);
 
     SendOp& create(Peer& peer, SendOp::Kind kind, const Payload& payload, Completion completion);
     void enqueue(List<SendOp>& queue, SendOp& op);
@@ -159,6 +165,7 @@ class Sender : NonCopyable {
     std::vector<Peer*> gathering_; // one-sided frames; some may have been woken since
     List<SendOp> ending_;          // their last bytes are in the open record
     Finished<SendOp> finished_;
+    std::uint64_t one_sided_frames_ = 0;
     std::size_t queued_ = 0;
     std::size_t held_records_ = 0;
 };

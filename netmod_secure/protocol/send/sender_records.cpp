@@ -143,7 +143,8 @@ void Sender::add_stream_starts(Peer& peer) {
     std::size_t enough = SIZE_MAX;
     while (SendOp* next = side.streams_.next_to_begin()) {
         if (enough == SIZE_MAX && next->bytes_size > frame::kMaxInlineSize)
-            enough = outbox_.piece_size(peer, side.queued_ * next->bytes_size);
+            enough = std::max(outbox_.piece_size(peer, side.queued_ * next->bytes_size),
+                              outbox_.one_sided_size(peer));
         if (!add_stream_start(*next) || side.record_.frames().size() >= enough)
             return;
     }

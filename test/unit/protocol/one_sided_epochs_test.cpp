@@ -82,7 +82,7 @@ TEST_P(Epochs, AWholeEpochMayWaitBehindALockAndNeedsNoSecondRecord) {
     EXPECT_EQ(result.bytes, noise(8, 1));
     EXPECT_EQ(windows[1].contents(), noise(8, 2));
     EXPECT_EQ(job[0].engine.counters().records_sealed, 1U);
-    EXPECT_FALSE(windows[1].state().memory.control->lock.is_held());
+    EXPECT_FALSE(is_held(windows[1].state().memory.control->lock));
 }
 
 TEST_P(Epochs, WaitersAreAdmittedInTurnButLockAllPassesThem) {
@@ -135,7 +135,7 @@ TEST_P(Epochs, ALockIsHeldBeforeTheNextIsAskedFor) {
     windows[1]->lock(1, MPISECURE_EXCLUSIVE);
     windows[0]->lock(1, MPISECURE_EXCLUSIVE);
     windows[0].when_stuck = [&] {
-        EXPECT_FALSE(windows[2].state().memory.control->lock.is_held());
+        EXPECT_FALSE(is_held(windows[2].state().memory.control->lock));
         windows[1]->unlock(1);
     };
     hold(windows[0], 2, MPISECURE_EXCLUSIVE);
@@ -145,7 +145,7 @@ TEST_P(Epochs, ALockIsHeldBeforeTheNextIsAskedFor) {
 TEST_P(Epochs, AStreamedGetIsWholeBeforeItsUnlockTakesEffect) {
     expect_whole_get([](SimulatedWindows& windows) { hold(windows[0], 1, MPISECURE_SHARED); },
                      [](SimulatedWindows& windows) { windows[0]->unlock(1); },
-                     [](const rma::Control& control) { return !control.lock.is_held(); });
+                     [](rma::Control& control) { return !is_held(control.lock); });
 }
 
 TEST_P(Epochs, AStreamedGetIsWholeBeforeItsCompleteTakesEffect) {
@@ -190,7 +190,7 @@ TEST_P(Epochs, ClosingWaitsForAnUnlockThatNothingAnswers) {
     windows[0]->unlock(1);
     windows[0].when_stuck = [&] { job[1].polled_by = Caller::program; };
     windows[0]->close();
-    EXPECT_FALSE(windows[1].state().memory.control->lock.is_held());
+    EXPECT_FALSE(is_held(windows[1].state().memory.control->lock));
 }
 
 TEST_P(Epochs, ACallOutOfItsEpochFailsAndDoesNoHarm) {

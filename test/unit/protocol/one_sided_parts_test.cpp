@@ -158,8 +158,8 @@ TEST(WindowLocks, AreGrantedInTurnSoThatReadersCannotStarveAWriter) {
         EXPECT_FALSE(lock.try_acquire(requests[2]) || lock.try_acquire(requests[3]));
         lock.release();
     }
-    EXPECT_FALSE(lock.is_held() || lock.try_acquire(requests[3]));
-    EXPECT_TRUE(lock.try_acquire(requests[2]) && lock.is_held());
+    EXPECT_FALSE(is_held(lock) || lock.try_acquire(requests[3]));
+    EXPECT_TRUE(lock.try_acquire(requests[2]) && is_held(lock));
     EXPECT_FALSE(lock.try_acquire(requests[3]));
     lock.release();
     EXPECT_TRUE(lock.try_acquire(requests[3]));

@@ -53,7 +53,7 @@ TEST_P(OneSided, LockGetAndUnlockAreOneRecordEachWay) {
         job.settle();
         EXPECT_EQ(records_from(job[0]), before + 1);
         EXPECT_EQ(records_from(job[1]), before + 1);
-        EXPECT_FALSE(windows[1].state().memory.control->lock.is_held());
+        EXPECT_FALSE(is_held(windows[1].state().memory.control->lock));
     }
 }
 
@@ -191,7 +191,7 @@ TEST_P(OneSided, ADamagedRecordAndAllThatFollowsNeverTouchAWindow) {
 }
 
 TEST_P(OneSided, ATargetIsAskedForOnlySoManyResultsAtOnce) {
-    constexpr std::size_t kMostHeld = 512 * kKiB;
+    constexpr std::size_t kMostHeld = 768 * kKiB;
     Job job(2, settings);
     SimulatedWindows windows(job, {.size = rma::kLongestInline});
     windows[0]->lock(1, MPISECURE_UNCHECKED);
@@ -256,7 +256,7 @@ TEST_P(OneSided, ADynamicWindowRefusesWhatIsNotAttachedAndGoesOn) {
     for (const std::uint32_t rank : {0U, 1U}) {
         const std::uint64_t base = rma::number_of(windows[rank].memory().data());
         const Buffer before = windows[rank].with_margins();
-        windows[rank]->bounds().attach(base, kSize);
+        windows[rank]->attach(base, kSize);
         for (const std::size_t size : {std::size_t{8}, kSize}) {
             windows[0].put(rank, base - 1, Buffer(size));
             EXPECT_THROW(windows[0]->flush(rank, false), rma::OutOfRange);
@@ -275,24 +275,23 @@ TEST_P(OneSided, ARefusedGetWithARequestFailsInThatRequest) {
     Job job(2, settings);
     SimulatedWindows windows(job, {.is_dynamic = true});
     windows[0]->lock(rma::Window::kAllRanks, MPISECURE_SHARED);
-    for (const std::uint32_t rank : {1U, 0U}) {
-        const Transfer& request = windows[0].get(rank, 4096, 8, true);
-        job.settle();
-        EXPECT_TRUE(request.done && request.status.outcome == MPISECURE_REFUSED) << rank;
-        EXPECT_NO_THROW(windows[0]->flush(rank, false)) << rank;
-    }
+    const Transfer& request = windows[0].get(1, 4096, 8, true);
+    job.settle();
+    EXPECT_TRUE(request.done && request.status.outcome == MPISECURE_REFUSED);
+    EXPECT_NO_THROW(windows[0]->flush(1, false));
+    EXPECT_THROW(windows[0].get(0, 4096, 8, true), rma::OutOfRange); // its own bounds are at hand
 }
 
 TEST_P(OneSided, MemoryThatIsDetachedDuringALongPutIsLeftAlone) {
     Job job(2, settings);
     SimulatedWindows windows(job, {.size = 2 * kWindow, .is_dynamic = true});
     const std::uint64_t base = rma::number_of(windows[1].memory().data());
-    windows[1]->bounds().attach(base, 2 * kWindow);
+    windows[1]->attach(base, 2 * kWindow);
     windows[0]->lock(1, MPISECURE_UNCHECKED);
     const Transfer& put = windows[0].put(1, base, noise(2 * kWindow, 1));
     while (!std::ranges::equal(windows[1].memory().first(8), ConstBytes(put.bytes).first(8)))
         ASSERT_TRUE(job.poll());
-    windows[1]->bounds().detach(base);
+    windows[1]->detach(base);
     const Buffer detached = windows[1].contents();
     EXPECT_THROW(windows[0]->unlock(1), rma::OutOfRange);
     EXPECT_TRUE(windows[1].contents() == detached);

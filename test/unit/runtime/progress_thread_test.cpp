@@ -36,7 +36,7 @@ class Away : public testing::Test, ProgressThread::Work {
     Network network{1};
     Job job{2, default_settings()};
     EngineLock lock;
-    ProgressThread thread{lock, *this, 1};
+    ProgressThread thread{lock, *this, true};
 
   private:
     bool work_while_away() noexcept override {

@@ -61,6 +61,7 @@ class Process final : public Upcalls {
     std::size_t pack(void* layout, std::size_t offset, Bytes output) override;
     std::size_t unpack(void* layout, std::size_t offset, ConstBytes input) override;
     void release(void* layout) override;
+    void release_runs(void* layout) override { release(layout); }
 
   private:
     Time now() override { return clock_ += std::chrono::microseconds(10); }

@@ -38,9 +38,9 @@ void SimulatedWindow::issue(const rma::Access& access, Completion completion) {
                              access.target.layout != nullptr;
     if (size != 0 && !has_layouts && completion.done == nullptr &&
         (access.operand.size == size || rma::operand_size(access.effect.action, size) == 0)) {
-        rma::PlainAccess plain{access.effect,          access.rank,
-                               access.displacement,    size,
-                               access.operand.address, access.result.address};
+        rma::PlainAccess plain{
+            access.effect,         access.rank, access.displacement, size, access.operand.address,
+            access.result.address, false};
         Buffer with_expected;
         if (access.expected != nullptr) {
             with_expected = joined(

@@ -13,6 +13,13 @@ struct WindowOptions {
 };
 
 // One rank's end. All ranks run in one thread, so a call that waits polls the whole job.
+inline bool is_held(rma::WindowLock& lock) {
+    const bool was_free = lock.try_acquire({.exclusive = true, .takes_turn = false, .ticket = 0});
+    if (was_free)
+        lock.release();
+    return !was_free;
+}
+
 class SimulatedWindow final : rma::Window::Group {
   public:
     static constexpr std::uint16_t kId = 5;
