@@ -67,7 +67,7 @@ TEST(CrossJobCard, JoinsTwoJobsThatHoldOneKeyFile) {
     const PairKeys at_b = b.keys_for(b.verify_cross_job_card(a.export_card(a.card())));
     EXPECT_EQ(hex_of(at_a.sending.view()), hex_of(at_b.receiving.view()));
     EXPECT_EQ(hex_of(at_a.sending.view()),
-              "e97487736c6ff4c51afc211e7d3615c52861a3d62eb0bc610c7dbd0b1226c91d");
+              "2baa8f99c077d6222fc3c707ecc5cf96910404461886bf861cc2b50911fdc0dd");
 }
 
 TEST(CrossJobCard, IsRefusedWithAnotherKeyFileOrNone) {
@@ -114,9 +114,9 @@ TEST(KeySchedule, GivesTheDocumentedKeys) {
     const PairKeys keys = a.keys_for(b.card());
     EXPECT_EQ(a.card().id().world, 0x717513babbe08604U);
     EXPECT_EQ(copy_of(keys.sending.view()),
-              from_hex("d1f3524c5900513267337b394c343139b7e24fd13a7560a8be30dde19ba3066d"));
+              from_hex("8f57b3eece8a30aa3981368fff2d34f5ad3f65c4a171749b4d6c8dbd9cf249cf"));
     EXPECT_EQ(copy_of(next_key(keys.sending).view()),
-              from_hex("8a18b3572edf5f40078e4438956226f726b2993c94cd9463c653407dac56dde5"));
+              from_hex("50674fd3fc9c22b4c5cb0ddee7b77b74e105512ae3a4807ffac51062fc5d549f"));
 }
 
 class CardStore : public testing::Test {

@@ -117,7 +117,7 @@ TEST_F(Scheduler, GivesEachLaunchOfMpiexecItsOwnSecretInWordsThatSurviveAShell) 
     EXPECT_EQ(hex_of(exchange.accept(zeros).view()),
               "ee3ba3dc1358c3d0cd18f3ebc5549e4aa5fa513f13747a72a02b09fe7899cbe7");
     EXPECT_NE(hex_of(exchange.accept(announcement).view()), hex_of(exchange.accept(zeros).view()));
-    EXPECT_TRUE(fails_with({"mpiexec has wire version 1, and this process 6"},
+    EXPECT_TRUE(fails_with({"mpiexec has wire version 1, and this process 7"},
                            [&] { exchange.accept("1:stdin"); }));
     write_key_file(path, secret_of(8), true);
     EXPECT_TRUE(fails_with({"the key files differ", fingerprint_of(secret_of(8))},

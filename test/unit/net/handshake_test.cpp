@@ -35,10 +35,10 @@ TEST(Handshake, GivesTheDocumentedKeys) {
     const PairKeys at_mpiexec = mpiexec.keys();
     for (const Secret* key : {&at_proxy.sending, &at_mpiexec.receiving})
         EXPECT_EQ(hex_of(key->view()),
-                  "b719a3611ff3b51cd247ef58d2dd8f3204a2595060015231d37a89a87ce5bdca");
+                  "1f3e46033e8216d0fff31e58dc1a21339d8712c54d0009a633369be49d179dde");
     for (const Secret* key : {&at_proxy.receiving, &at_mpiexec.sending})
         EXPECT_EQ(hex_of(key->view()),
-                  "62ced00703ce032d11cfbd76f3795a27a423cea0a22e78c1121c3aace06e32fc");
+                  "eda248453b23af5c00449eaf609f8542389cf9b4389fc45f9d072d54280ce90f");
 }
 
 TEST(Handshake, RefusesAnyChangedBitAnotherPurposeAndAnAnswerToAnotherHello) {

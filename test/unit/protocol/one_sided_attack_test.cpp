@@ -115,11 +115,37 @@ TEST(BrokenOrigin, SendsAPieceOfAWrongSize) {
     for (const std::uint32_t size : {0U, 4U, 12U, kShortestStream + 1})
         AttackedRank().expect_failure("whole number", {piece_of(MPISECURE_ACCUMULATE, 0, size),
                                                        reduction_of(kAddition, 8), noise(size, 1)});
-    for (const int action : {MPISECURE_FETCH, MPISECURE_FETCH_ACCUMULATE})
-        AttackedRank().expect_failure("too long", {piece_of(action, 0, kShortestStream),
-                                                   reduction_of(kAddition, 8), any_fetch_id()});
+    for (const std::uint8_t action : {MPISECURE_FETCH, MPISECURE_FETCH_ACCUMULATE})
+        AttackedRank().expect_failure(
+            "too long",
+            {piece_of(action, 0, static_cast<std::uint32_t>(rma::longest_piece(action) + 8)),
+             reduction_of(kAddition, 8), any_fetch_id()});
     AttackedRank().expect_failure("too long", {piece_of(kScatteredPut, 0, kShortestStream),
                                                strided_run_of({0, 8, kShortestStream / 8, 8})});
+}
+
+TEST(BrokenOrigin, RepeatsWhatCannotBeRepeated) {
+    constexpr auto kId = SimulatedWindow::kId;
+    AttackedRank().expect_failure("repeated", {frame_of(rma::Piece{kScatteredPut, kId, 0, 8, 1})});
+    AttackedRank().expect_failure(
+        "repeated",
+        {frame_of(rma::Piece{MPISECURE_GET, kId, 0, kKiB, 16}), any_fetch_id(), Buffer(64)});
+    AttackedRank().expect_failure(
+        "cut short", {frame_of(rma::Piece{MPISECURE_PUT, kId, 0, 8, 2}), noise(8 + 12, 1)});
+}
+
+TEST(BrokenOrigin, IsRefusedAPieceOneOfWhoseRepeatsLeavesTheWindow) {
+    AttackedRank rank;
+    rank.job[0].engine.windows().add(rank.window.state()); // so that it can take the answer
+    EXPECT_TRUE(fails_with({"answers a flush that was not sent"}, [&] {
+        rank.take(joined({frame_of(rma::Piece{MPISECURE_PUT, SimulatedWindow::kId, 0, 8, 1}),
+                          noise(8, 1), Buffer(4, 0xFF), noise(8, 2)}));
+    }));
+    EXPECT_TRUE(rank.is_untouched());
+}
+
+TEST(BrokenOrigin, ReleasesALockThatIsNotItsOwn) {
+    LockedRank().expect_failure("not locked", {sync_of(rma::Sync::unlock)}, 2);
 }
 
 TEST(BrokenOrigin, ComparesAndSwapsAnythingButOneElement) {

@@ -41,6 +41,40 @@ TEST_P(OneSided, SmallOperationsShareARecordAndAFlushIsAnsweredOnce) {
     EXPECT_EQ(job[1].engine.counters().bytes_sealed, frame::size_of<rma::Sync>());
 }
 
+TEST_P(OneSided, LikeOperationsShareAHeaderAndAReply) {
+    constexpr std::size_t kWords = 600; // more than one frame can repeat
+    Job job(2, settings);
+    SimulatedWindows windows(job, {.size = 8 * kWords});
+    auto place_of = [](std::size_t word) { return word * 7 % kWords * 8; }; // up and down
+    windows[0]->lock(1, MPISECURE_SHARED);
+    for (std::size_t word = 0; word < kWords; ++word)
+        windows[0].put(1, place_of(word), noise(8, word));
+    windows[0]->flush(1, false);
+    EXPECT_LT(job[0].engine.counters().bytes_sealed, 13 * kWords);
+    std::vector<const Transfer*> results(kWords);
+    for (std::size_t word = 0; word < kWords; ++word)
+        results[word] = &windows[0].get(1, place_of(word), 8);
+    windows[0]->unlock(1);
+    EXPECT_LT(job[1].engine.counters().bytes_sealed, 9 * kWords);
+    for (std::size_t word = 0; word < kWords; ++word)
+        EXPECT_EQ(results[word]->bytes, noise(8, word)) << word;
+}
+
+TEST_P(OneSided, ALongFetchDoesNotSeeTheAccumulateThatFollowsIt) {
+    constexpr std::size_t kSize = 300 * kKiB;
+    Job job(2, settings);
+    SimulatedWindows windows(job, {.size = kSize});
+    const Buffer before = windows[1].contents();
+    Transfer& result = job[0].make(Buffer(kSize));
+    rma::Access fetch = SimulatedWindow::describe(MPISECURE_FETCH, 1, 0, kSize, 8);
+    fetch.result = result.data();
+    windows[0]->lock(1, MPISECURE_UNCHECKED);
+    windows[0].issue(fetch);
+    windows[0].put(1, kSize - 8, noise(8, 1), 8);
+    windows[0]->unlock(1);
+    EXPECT_TRUE(result.bytes == before && windows[1].contents() != before);
+}
+
 TEST_P(OneSided, LockGetAndUnlockAreOneRecordEachWay) {
     Job job(2, settings);
     SimulatedWindows windows(job, {.size = 4 * kKiB});
@@ -258,11 +292,15 @@ TEST_P(OneSided, ADynamicWindowRefusesWhatIsNotAttachedAndGoesOn) {
         const Buffer before = windows[rank].with_margins();
         windows[rank]->attach(base, kSize);
         for (const std::size_t size : {std::size_t{8}, kSize}) {
-            windows[0].put(rank, base - 1, Buffer(size));
-            EXPECT_THROW(windows[0]->flush(rank, false), rma::OutOfRange);
-            const Transfer& result = windows[0].get(rank, base - 1, size);
-            EXPECT_THROW(windows[0]->flush(rank, false), rma::OutOfRange);
-            EXPECT_TRUE(result.bytes == Buffer(size, 0xEE));
+            // Its own window refuses at once, and another's at the flush.
+            EXPECT_THROW(
+                (windows[0].put(rank, base - 1, Buffer(size)), windows[0]->flush(rank, false)),
+                rma::OutOfRange);
+            const Transfer* result = nullptr;
+            EXPECT_THROW(
+                (result = &windows[0].get(rank, base - 1, size), windows[0]->flush(rank, false)),
+                rma::OutOfRange);
+            EXPECT_TRUE(rank == 0 || result->bytes == Buffer(size, 0xEE));
         }
         const Transfer& result = windows[0].get(rank, base, kSize);
         EXPECT_NO_THROW(windows[0]->flush(rank, false)) << rank;
@@ -295,6 +333,22 @@ TEST_P(OneSided, MemoryThatIsDetachedDuringALongPutIsLeftAlone) {
     const Buffer detached = windows[1].contents();
     EXPECT_THROW(windows[0]->unlock(1), rma::OutOfRange);
     EXPECT_TRUE(windows[1].contents() == detached);
+}
+
+TEST_P(OneSided, ADetachWaitsForALongGetThatHasBegun) {
+    Job job(2, settings);
+    SimulatedWindows windows(job, {.size = 2 * kWindow, .is_dynamic = true});
+    const std::uint64_t base = rma::number_of(windows[1].memory().data());
+    const Buffer before = windows[1].contents();
+    windows[1]->attach(base, 2 * kWindow);
+    windows[0]->lock(1, MPISECURE_UNCHECKED);
+    const Transfer& get = windows[0].get(1, base, 2 * kWindow);
+    while (!std::ranges::equal(ConstBytes(before).first(8), ConstBytes(get.bytes).first(8)))
+        ASSERT_TRUE(job.poll());
+    windows[1]->detach(base);
+    std::ranges::fill(windows[1].memory(), 0);
+    windows[0]->unlock(1);
+    EXPECT_TRUE(get.bytes == before);
 }
 
 INSTANTIATE_TEST_SUITE_P(Links, OneSided, testing::Range(0U, 4U));

@@ -140,5 +140,20 @@ TEST_F(Away, NothingOvertakesWhatCameBetweenTwoSessions) {
     }
 }
 
+TEST(AbsenceTimer, RunsOutOnlyOnceItHasBeenPutOff) {
+    AbsenceTimer timer;
+    timer.open();
+    pollfd end{timer.descriptor().get(), POLLIN, 0};
+    EXPECT_EQ(poll(&end, 1, 0), 0);
+    for (int absence = 0; absence < 2; ++absence) {
+        const auto left_at = AbsenceTimer::Clock::now();
+        timer.put_off();
+        EXPECT_TRUE(timer.is_running(left_at));
+        ASSERT_EQ(poll(&end, 1, 60'000), 1);
+        EXPECT_GE(AbsenceTimer::Clock::now() - left_at, AbsenceTimer::kLongest);
+        EXPECT_FALSE(timer.is_running(AbsenceTimer::Clock::now()));
+    }
+}
+
 } // namespace
 } // namespace mpisecure
