@@ -41,17 +41,26 @@ static_assert(static_cast<std::uint32_t>(MPISECURE_ANY) == Window::kAllRanks);
 }
 
 template <class Call>
+const mpisecure_misuse* catch_misuse(Call call) try {
+    call();
+    return nullptr;
+} catch (const rma::OutOfRange& error) {
+    return kept(true, error);
+} catch (const rma::OutOfEpoch& error) {
+    return kept(false, error);
+}
+
+template <class Call>
 [[gnu::noinline]] const mpisecure_misuse* misuse_in(Call call) {
-    return with_engine([&](Engine& /*engine*/) -> const mpisecure_misuse* {
-        try {
-            call();
-            return nullptr;
-        } catch (const rma::OutOfRange& error) {
-            return kept(true, error);
-        } catch (const rma::OutOfEpoch& error) {
-            return kept(false, error);
-        }
-    });
+    return with_engine([&](Engine& /*engine*/) { return catch_misuse(call); });
+}
+
+// Taking the engine costs as much as taking a lock in shared memory.
+template <class Call>
+const mpisecure_misuse* synchronise(const mpisecure_window* window, Call call) noexcept try {
+    return window->core.needs_engine() ? misuse_in(call) : catch_misuse(call);
+} catch (const std::bad_alloc&) {
+    mpisecure_out_of_memory();
 }
 
 [[gnu::flatten, gnu::noinline]] bool try_with_engine(Window& window,
@@ -164,7 +173,7 @@ const mpisecure_misuse* mpisecure_access_window(mpisecure_window* window,
 }
 
 const mpisecure_misuse* mpisecure_fence(mpisecure_window* window, bool opens_epoch) {
-    return misuse_in([=] { window->core.fence(opens_epoch); });
+    return synchronise(window, [=] { window->core.fence(opens_epoch); });
 }
 
 const mpisecure_misuse* mpisecure_begin_exposure(mpisecure_window* window, const uint32_t* ranks,
@@ -191,11 +200,11 @@ const mpisecure_misuse* mpisecure_end_exposure(mpisecure_window* window, int* ha
 
 const mpisecure_misuse* mpisecure_lock_window(mpisecure_window* window, int rank,
                                               mpisecure_lock kind) {
-    return misuse_in([=] { window->core.lock(static_cast<std::uint32_t>(rank), kind); });
+    return synchronise(window, [=] { window->core.lock(static_cast<std::uint32_t>(rank), kind); });
 }
 
 const mpisecure_misuse* mpisecure_unlock_window(mpisecure_window* window, int rank) {
-    return misuse_in([=] { window->core.unlock(static_cast<std::uint32_t>(rank)); });
+    return synchronise(window, [=] { window->core.unlock(static_cast<std::uint32_t>(rank)); });
 }
 
 const mpisecure_misuse* mpisecure_flush(mpisecure_window* window, int rank, bool is_local) {

@@ -594,6 +594,24 @@ static void many_left_over(void) {
     }
 }
 
+/* The next session's window gets the same context. */
+static void window_left_over(void) {
+    static int exposed[2];
+    for (int round = 0; round < 2; round++) {
+        MPI_Session session = open_session();
+        MPI_Comm comm = comm_of(group_of(session, "mpi://WORLD"), "window");
+        MPI_Win window = MPI_WIN_NULL;
+        const int value = round + 1;
+        MPI_Win_create(&exposed[round], sizeof *exposed, 1, MPI_INFO_NULL, comm, &window);
+        MPI_Win_lock(MPI_LOCK_SHARED, neighbour(comm, 1), 0, window);
+        MPI_Put(&value, 1, MPI_INT, neighbour(comm, 1), 0, 1, MPI_INT, window);
+        MPI_Win_unlock(neighbour(comm, 1), window);
+        MPI_Barrier(comm);
+        close_session(session);
+    }
+    CHECK(exposed[0] == 1 && exposed[1] == 2);
+}
+
 static void last_never_starts(void) {
     if (rank < size - 1)
         whole_session();
@@ -634,6 +652,7 @@ int main(int argc, char** argv) {
                                              {"first-leaves-early", first_leaves_early},
                                              {"send-across-init", send_across_init},
                                              {"many-left-over", many_left_over},
+                                             {"window-left-over", window_left_over},
                                              {"last-never-starts", last_never_starts},
                                              {"last-never-returns", last_never_returns}};
     program = argv[0];

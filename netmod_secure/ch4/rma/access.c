@@ -55,7 +55,6 @@ static void find_span(struct mpisecure_access* access, MPI_Aint count, MPI_Datat
 
 __attribute__((noinline)) static int submit(struct mpisecure_effect effect,
                                             const struct call* call) {
-    const bool has_result = effect.action != MPISECURE_PUT && effect.action != MPISECURE_ACCUMULATE;
     struct mpisecure_access access = {.effect = effect,
                                       .operand = data_of(call->operand),
                                       .result = data_of(call->result),
@@ -64,7 +63,7 @@ __attribute__((noinline)) static int submit(struct mpisecure_effect effect,
                                       .displacement = call->displacement,
                                       .target = data_of(call->target)};
     if (access.operand.size > access.target.size ||
-        (has_result && access.target.size > access.result.size))
+        (mpisecure_has_result(effect.action) && access.target.size > access.result.size))
         return refuse(&access,
                       MPIDI_SECURE_error(MPI_ERR_TYPE,
                                          "the data of a one-sided call does not fit into the "
@@ -122,11 +121,9 @@ __attribute__((always_inline)) static inline int perform(enum mpisecure_action a
         if (error != MPI_SUCCESS)
             return error;
     }
-    const bool has_operand = action != MPISECURE_GET && action != MPISECURE_FETCH;
-    const bool has_result = action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
-    if (size != 0 && (!has_operand || plain_size(call.operand) == size) &&
-        (!has_result || plain_size(call.result) == size)) {
-        char both[2 * LARGEST_ELEMENT];
+    if (size != 0 && (!mpisecure_has_operand(effect.action) || plain_size(call.operand) == size) &&
+        (!mpisecure_has_result(effect.action) || plain_size(call.result) == size)) {
+        char both[2 * MPISECURE_LARGEST_ELEMENT];
         if (action == MPISECURE_COMPARE_SWAP) {
             memcpy(both, call.operand.address, size);
             memcpy(both + size, call.expected, size);

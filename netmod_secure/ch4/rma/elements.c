@@ -71,7 +71,7 @@ size_t mpisecure_upcall_element_size(const struct mpisecure_effect* effect) {
     const MPI_Datatype type = (MPI_Datatype)effect->type;
     const MPI_Op op = op_of(effect);
     if ((!HANDLE_IS_BUILTIN(type) && pair_of(type) == NULL) ||
-        size_of_basic(type) > LARGEST_ELEMENT ||
+        size_of_basic(type) > MPISECURE_LARGEST_ELEMENT ||
         (effect->operation != MPISECURE_REPLACE &&
          (op >= MPI_REPLACE || MPIR_OP_HDL_TO_DTYPE_FN(op)(type) != MPI_SUCCESS)))
         return 0;

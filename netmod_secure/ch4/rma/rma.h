@@ -28,7 +28,6 @@ void gather_in_place(void* items, size_t item_size, MPIR_Comm* comm);
 /* As MPIDI_SECURE_data_of, but its layout is for mpisecure_upcall_next_runs. */
 struct mpisecure_data data_as_runs(const void* buffer, MPI_Aint count, MPI_Datatype type);
 
-enum { LARGEST_ELEMENT = 32 };
 /* For an accumulate on items of that type, which is not empty. */
 int describe_effect(MPI_Op op, MPI_Datatype type, struct mpisecure_effect* effect);
 

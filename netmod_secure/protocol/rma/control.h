@@ -9,7 +9,7 @@
 
 namespace mpisecure::rma {
 
-// The lock of MPI_Win_lock. Requests take turns, so that none starves.
+// The lock of MPI_Win_lock. Requests take turns.
 class WindowLock {
   public:
     struct Request {
@@ -21,9 +21,17 @@ class WindowLock {
     Request ask(bool exclusive) {
         return {exclusive, true, next_ticket_.fetch_add(1, std::memory_order_relaxed)};
     }
-    // For MPI_Win_lock_all, whose request comes only with its first operation. It must not wait
-    // behind a later one for an exclusive lock, which waits for the other holders of the first.
-    static Request ask_out_of_turn() { return {false, false, 0}; }
+    // MPI_Win_lock_all's request comes only with its first operation. It must not wait behind a
+    // later one for an exclusive lock, which waits for the other holders of the first. But it does
+    // wait for the tickets below `earlier`, so that none starves.
+    Request ask_late(std::uint32_t earlier) {
+        const std::uint32_t turn = turn_.load(std::memory_order_relaxed);
+        return earlier != turn && earlier - turn <= tickets() - turn ? ask(false)
+                                                                     : Request{false, false, 0};
+    }
+    [[nodiscard]] std::uint32_t tickets() const {
+        return next_ticket_.load(std::memory_order_relaxed);
+    }
 
     bool try_acquire(const Request& request) {
         if (request.takes_turn && turn_.load(std::memory_order_acquire) != request.ticket)
@@ -37,6 +45,12 @@ class WindowLock {
         if (request.takes_turn)
             turn_.store(request.ticket + 1, std::memory_order_release);
         return true;
+    }
+
+    // Without a ticket, unless another request waits.
+    bool try_acquire_at_once(bool exclusive) {
+        return turn_.load(std::memory_order_relaxed) == tickets() &&
+               try_acquire({exclusive, false, 0});
     }
 
     void release() {

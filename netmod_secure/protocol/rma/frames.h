@@ -12,13 +12,13 @@ constexpr bool is_atomic(std::uint8_t action) {
     return action >= MPISECURE_ACCUMULATE;
 }
 
-constexpr bool has_result(std::uint8_t action) {
-    return action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
+inline bool has_result(std::uint8_t action) {
+    return mpisecure_has_result(action);
 }
 
 // For so many bytes of the window.
-constexpr std::size_t operand_size(std::uint8_t action, std::size_t size) {
-    if (action == MPISECURE_GET || action == MPISECURE_FETCH)
+inline std::size_t operand_size(std::uint8_t action, std::size_t size) {
+    if (!mpisecure_has_operand(action))
         return 0;
     return action == MPISECURE_COMPARE_SWAP ? 2 * size : size;
 }

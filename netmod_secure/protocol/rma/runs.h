@@ -8,6 +8,8 @@ namespace mpisecure::rma {
 
 using Run = mpisecure_run;
 
+static_assert(MPISECURE_LARGEST_ELEMENT <= kMaxElementSize);
+
 inline Run run_of(std::uint64_t offset, std::size_t size) {
     return {offset, size, 1, 0};
 }

@@ -5,8 +5,28 @@ namespace {
 
 // A flush and an unlock may follow what fills the allowance.
 constexpr std::size_t kMostDeferred = kMostBehindLock + 4 * frame::kMaxFixedSize;
+// For each window. An origin that keeps to its own limit stays far below it.
+constexpr std::size_t kMostOwed = 32 * kMiB;
+constexpr std::size_t kOwedBetweenChecks = kMiB;
+constexpr std::size_t kMostMemoryOfAnAnswer = kKiB;
 
 } // namespace
+
+// For each frame that may be answered, with the size of its result.
+void Server::note_debt(const Peer& to, std::size_t size) {
+    if (to.send.is_far_behind() &&
+        (unchecked_ += kMostMemoryOfAnAnswer + size) >= kOwedBetweenChecks)
+        check_debt(to);
+}
+
+[[gnu::noinline]] void Server::check_debt(const Peer& to) {
+    unchecked_ = 0;
+    std::size_t owed = to.send.one_sided_memory();
+    outflows_.for_each([&](const Outflow& outflow) {
+        owed += outflow.peer == &to && outflow.copy ? outflow.run.length : 0;
+    });
+    expect(owed <= kMostOwed * windows_.size(), "it asks for more than it takes");
+}
 
 Effect Server::read_effect(std::uint8_t action, Reader& in) {
     expect(action <= MPISECURE_COMPARE_SWAP, "a one-sided operation is of an unknown kind");
@@ -25,8 +45,8 @@ Effect Server::read_effect(std::uint8_t action, Reader& in) {
 Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
     if (window.waiters.empty()) [[likely]]
         return nullptr;
-    const auto found = window.waiter_of.find(&peer);
-    return found != window.waiter_of.end() ? found->second : nullptr;
+    const auto found = window.lockers.find(&peer);
+    return found != window.lockers.end() ? found->second.waiter : nullptr;
 }
 
 [[gnu::noinline]] void Server::defer(Waiter& waiter, frame::Type type, ConstBytes rest) {
@@ -61,6 +81,7 @@ Waiter* Server::waiter_for(WindowState& window, const Peer& peer) {
     const std::size_t operand = is_long ? 0 : operand_size(effect.action, piece.size);
     const ConstBytes operands = in.take(operand + piece.repeats * (sizeof(std::int32_t) + operand));
 
+    note_debt(from, has_result(effect.action) ? std::size_t{piece.size} * (1U + piece.repeats) : 0);
     if (Waiter* waiter = waiter_for(window, from)) {
         expect(!is_long || has_result(effect.action), "it streams before it has the window's lock");
         defer(*waiter, Piece::kType, whole.take(whole.remaining() - in.remaining()));
@@ -125,6 +146,7 @@ void Server::serve(Peer& from, WindowState& window, const Piece& piece, Effect e
         return refuse(from, window, effect, fetch_id);
     Outflow& outflow = outflows_.acquire();
     outflow.server = this;
+    outflow.peer = &from;
     outflow.window = window.id;
     outflow.run = run_of(piece.offset, piece.size);
     if (is_atomic(effect.action)) {
@@ -202,6 +224,7 @@ void Server::answer(Peer& to, const WindowState& window, Sync::Step step) {
 void Server::on_sync(Peer& from, const Sync& sync) {
     WindowState& window = windows_.of(sync.window);
     Control& control = *window.memory.control;
+    note_debt(from, 0);
     if (Waiter* waiter = waiter_for(window, from)) {
         expect(sync.step == Sync::flush || sync.step == Sync::unlock,
                "it begins an epoch while it waits for a lock");
@@ -211,9 +234,12 @@ void Server::on_sync(Peer& from, const Sync& sync) {
         return defer(*waiter, Sync::kType, out.written().subspan(1));
     }
     switch (sync.step) {
-    case Sync::unlock:
-        expect(window.holders.erase(&from) != 0, "it unlocks a window that is not locked");
+    case Sync::unlock: {
+        Locker& locker = window.lockers[&from];
+        expect(locker.has_asked, "it unlocks a window that is not locked");
+        locker = {.tickets_at_unlock = control.lock.tickets()};
         return control.lock.release();
+    }
     case Sync::flush:
         return answer(from, window, Sync::flushed);
     case Sync::complete:
@@ -228,17 +254,18 @@ void Server::on_sync(Peer& from, const Sync& sync) {
 }
 
 void Server::ask_for_lock(Peer& from, WindowState& window, Sync::Step step) {
-    expect(window.holders.insert(&from).second, "it locks a window twice");
+    Locker& locker = window.lockers[&from];
+    expect(!std::exchange(locker.has_asked, true), "it locks a window twice");
     WindowLock& lock = window.memory.control->lock;
     const WindowLock::Request request = step == Sync::lock_all
-                                            ? WindowLock::ask_out_of_turn()
+                                            ? lock.ask_late(locker.tickets_at_unlock)
                                             : lock.ask(step == Sync::lock_exclusive);
     if (lock.try_acquire(request))
         return;
     if (std::ranges::count(contended_, window.id) == 0)
         contended_.push_back(window.id);
     const auto place = request.takes_turn ? window.waiters.end() : window.waiters.begin();
-    window.waiter_of[&from] = &*window.waiters.insert(place, {&from, request, {}});
+    locker.waiter = &*window.waiters.insert(place, {&from, request, {}});
 }
 
 bool Server::admit_first(WindowState& window) {
@@ -247,7 +274,7 @@ bool Server::admit_first(WindowState& window) {
         return false;
     const Waiter waiter = std::move(window.waiters.front());
     window.waiters.pop_front();
-    window.waiter_of.erase(waiter.peer);
+    window.lockers[waiter.peer].waiter = nullptr;
     replay(waiter);
     return true;
 }

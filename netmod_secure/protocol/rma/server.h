@@ -47,11 +47,14 @@ class Server : NonCopyable {
     struct Outflow {
         std::uint32_t id = 0;
         Server* server = nullptr;
+        const Peer* peer = nullptr;
         std::uint16_t window = 0;
         Run run{};
         Block copy;
     };
 
+    void note_debt(const Peer& to, std::size_t size);
+    void check_debt(const Peer& to);
     Effect read_effect(std::uint8_t action, Reader& in);
     static Waiter* waiter_for(WindowState& window, const Peer& peer);
     static void defer(Waiter& waiter, frame::Type type, ConstBytes rest);
@@ -73,6 +76,7 @@ class Server : NonCopyable {
     Counters& counters_;
     RunList scattered_;
     Effect checked_{}; // the latest atomic one
+    std::size_t unchecked_ = 0;
     BlockPool copies_{kCacheLine};
     Slab<Inflow> inflows_;
     Slab<Outflow> outflows_;

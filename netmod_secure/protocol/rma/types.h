@@ -22,7 +22,15 @@ enum mpisecure_action {
     MPISECURE_COMPARE_SWAP,
 };
 
-enum { MPISECURE_REPLACE = 0 };
+static inline bool mpisecure_has_result(uint8_t action) {
+    return action != MPISECURE_PUT && action != MPISECURE_ACCUMULATE;
+}
+
+static inline bool mpisecure_has_operand(uint8_t action) {
+    return action != MPISECURE_GET && action != MPISECURE_FETCH;
+}
+
+enum { MPISECURE_REPLACE = 0, MPISECURE_LARGEST_ELEMENT = 32 };
 
 /* What is done to the bytes of a window. The last three are for atomic actions. */
 struct mpisecure_effect {

@@ -78,6 +78,8 @@ void Window::close() {
         if (known)
             wait_for_answers(*known);
     group_.barrier();
+    state_.bounds = {};
+    wait_until([this] { return !engine_.reads_detached(state_); });
 }
 
 } // namespace mpisecure::rma

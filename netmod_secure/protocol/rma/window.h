@@ -46,6 +46,10 @@ class Window : NonCopyable {
 
     // Whether some rank can reach this one's part only through it.
     [[nodiscard]] bool needs_serving() const { return !all_are_mapped_; }
+    // Whether fence(), lock() and unlock() touch anything that the progress thread does.
+    [[nodiscard]] bool needs_engine() const {
+        return needs_serving() || !engine_.windows().latest_locks.empty();
+    }
     // Null if that rank's part is not mapped.
     [[nodiscard]] void* address_of(std::uint32_t rank) const;
     [[nodiscard]] const mpisecure_extent& extent_of(std::uint32_t rank) const {

@@ -201,6 +201,8 @@ void Window::acquire(Target& target, Sync::Step step) {
     if (!target.is_mapped())
         return engine_.as_origin([&](Origin& origin) { origin.send_sync(target, step); });
     WindowLock& lock = target.memory.control->lock;
+    if (lock.try_acquire_at_once(step == Sync::lock_exclusive))
+        return;
     const WindowLock::Request request = lock.ask(step == Sync::lock_exclusive);
     wait_until([&] { return lock.try_acquire(request); });
 }
@@ -290,6 +292,8 @@ void Window::flush(std::uint32_t rank, bool is_local) {
     require(epoch_ == Epoch::lock_all ||
                 (epoch_ == Epoch::lock && (rank == kAllRanks || in_epoch(rank) != nullptr)),
             "a flush needs a lock on its target");
+    if (rank != kAllRanks && !is_local && in_epoch(rank) == nullptr)
+        target_in_epoch(rank); // so that the lock is held when this returns
     for_each(rank, [&](Target& target) {
         if (!is_local)
             begin_flush(target);

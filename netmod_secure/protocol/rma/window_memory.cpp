@@ -89,8 +89,8 @@ void WindowMemory::apply(Effect effect, std::uint64_t offset, std::size_t size, 
     // One element is aligned by a copy. And a program may have the result replace that operand, as
     // it can with a remote target.
     alignas(std::max_align_t) std::array<Byte, kMaxElementSize> element; // NOLINT(*-member-init)
-    const Byte* const expected = operand != nullptr ? operand + size : nullptr;
-    if (size == effect.element && operand != nullptr && effect.action != MPISECURE_FETCH) {
+    const Byte* const expected = effect.action == MPISECURE_COMPARE_SWAP ? operand + size : nullptr;
+    if (size == effect.element && operand_size(effect.action, size) != 0) {
         copy_piece({operand, size}, element.data());
         operand = element.data();
     }
@@ -100,7 +100,7 @@ void WindowMemory::apply(Effect effect, std::uint64_t offset, std::size_t size, 
             copy_piece({place, size}, result);
         },
         [&] {
-            if (effect.action != MPISECURE_COMPARE_SWAP || std::memcmp(place, expected, size) == 0)
+            if (expected == nullptr || std::memcmp(place, expected, size) == 0)
                 copy_piece({operand, size}, place);
         },
         [&] {

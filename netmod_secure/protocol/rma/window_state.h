@@ -5,7 +5,6 @@
 
 #include <list>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace mpisecure::rma {
 
@@ -54,6 +53,13 @@ struct Waiter {
     std::vector<Byte> frames; // that it has sent since
 };
 
+// Any such origin that has asked for it.
+struct Locker {
+    Waiter* waiter = nullptr;
+    bool has_asked = false; // since its last unlock
+    std::uint32_t tickets_at_unlock = 0;
+};
+
 // The target whose lock a thread has asked for last, while that may not have been granted.
 struct LatestLock {
     std::thread::id thread;
@@ -66,9 +72,8 @@ struct WindowState : NonCopyable {
     bool is_dynamic = false;
     WindowMemory memory;
     Bounds bounds;
-    std::unordered_set<const Peer*> holders; // of its lock, or waiters for it
-    std::list<Waiter> waiters;               // in the order of their turns
-    std::unordered_map<const Peer*, Waiter*> waiter_of;
+    std::list<Waiter> waiters; // in the order of their turns
+    std::unordered_map<const Peer*, Locker> lockers;
     // By rank. A target is null until the program uses it.
     std::vector<std::unique_ptr<Target>> targets;
     std::vector<Posts> posts; // unless a segment has them
@@ -76,7 +81,13 @@ struct WindowState : NonCopyable {
 
 class WindowTable : NonCopyable {
   public:
-    void add(WindowState& window) { windows_.emplace(window.id, &window); }
+    // One that an earlier session has not freed may have had that id.
+    void add(WindowState& window) {
+        windows_[window.id] = latest_ = &window;
+        std::erase_if(latest_locks,
+                      [&](const LatestLock& lock) { return lock.target->window.id == window.id; });
+    }
+    [[nodiscard]] std::size_t size() const { return windows_.size(); }
     void remove(const WindowState& window) {
         windows_.erase(window.id);
         latest_ = nullptr;

@@ -53,6 +53,12 @@ class SendSide : public ListNode {
     [[nodiscard]] bool awaits_cts() const { return !awaiting_cts_.empty(); }
     // Whether one-sided frames may have yet to reach the link.
     [[nodiscard]] bool has_one_sided() const { return streams_.has_one_sided() || !held_.empty(); }
+    [[nodiscard]] std::size_t one_sided_memory() const {
+        std::size_t bytes = 0;
+        streams_.one_sided().for_each(
+            [&](const SendOp& op) { bytes += BlockPool::capacity_of(op.bytes); });
+        return bytes;
+    }
     // No more one-sided operations should be added for now.
     [[nodiscard]] bool is_far_behind() const { return queued_ >= kFarBehind; }
 

@@ -86,6 +86,7 @@ waits_for_nobody() {
 @test "a rank exits after its last session, and the others go on" { waits_for_nobody 3 first-leaves-early; }
 @test "MPI_Init makes progress for a session" { waits_for_nobody 3 send-across-init; }
 @test "a session's communicators end with the last session" { passes 2 sessions many-left-over; }
+@test "a window that a session has not freed takes nothing from the next one's" { passes 2 sessions window-left-over; }
 
 @test "ranks that start with a session notice that their settings differ" {
     launch mpiexec -n 1 "$programs/sessions" in-a-row : -n 1 -env MPIR_CVAR_CH4_SECURE_BCAST relay "$programs/sessions" in-a-row

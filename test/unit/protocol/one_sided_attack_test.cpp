@@ -136,12 +136,23 @@ TEST(BrokenOrigin, RepeatsWhatCannotBeRepeated) {
 
 TEST(BrokenOrigin, IsRefusedAPieceOneOfWhoseRepeatsLeavesTheWindow) {
     AttackedRank rank;
-    rank.job[0].engine.windows().add(rank.window.state()); // so that it can take the answer
-    EXPECT_TRUE(fails_with({"answers a flush that was not sent"}, [&] {
-        rank.take(joined({frame_of(rma::Piece{MPISECURE_PUT, SimulatedWindow::kId, 0, 8, 1}),
-                          noise(8, 1), Buffer(4, 0xFF), noise(8, 2)}));
-    }));
-    EXPECT_TRUE(rank.is_untouched());
+    rank.take(joined({frame_of(rma::Piece{MPISECURE_PUT, SimulatedWindow::kId, 0, 8, 1}),
+                      noise(8, 1), Buffer(4, 0xFF), noise(8, 2)}));
+    EXPECT_TRUE(rank.job[1].engine.counters().records_sealed == 1 && rank.is_untouched());
+}
+
+TEST(BrokenOrigin, AsksForMoreThanItTakes) {
+    for (const int action : {MPISECURE_GET, MPISECURE_FETCH}) {
+        const Buffer request =
+            action == MPISECURE_GET
+                ? joined({piece_of(action, 0, rma::kLongestInline), any_fetch_id()})
+                : joined({piece_of(action, 0, kAttackedSize), reduction_of(kAddition, 8),
+                          any_fetch_id()});
+        Buffer requests;
+        for (int count = 0; count < 4096; ++count)
+            requests.insert(requests.end(), request.begin(), request.end());
+        AttackedRank().expect_failure("more than it takes", {requests});
+    }
 }
 
 TEST(BrokenOrigin, ReleasesALockThatIsNotItsOwn) {

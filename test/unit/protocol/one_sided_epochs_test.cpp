@@ -129,6 +129,37 @@ TEST_P(Epochs, LockAllIsAdmittedAheadOfAWriterThatWaits) {
     EXPECT_TRUE(reader.done && !writer.done);
 }
 
+TEST_P(Epochs, LockAllPassesAWriterOnlyOnce) {
+    Job job(4, default_settings());
+    SimulatedWindows windows(job, {.size = 8});
+    auto read_all = [&](std::uint32_t rank) -> const Transfer& {
+        windows[rank]->lock(rma::Window::kAllRanks, MPISECURE_SHARED);
+        const Transfer& result = windows[rank].get(0, 0, 8, true);
+        job.settle();
+        return result;
+    };
+    EXPECT_TRUE(read_all(1).done);
+    windows[3]->lock(0, MPISECURE_EXCLUSIVE);
+    const Transfer& writer = windows[3].get(0, 0, 8, true);
+    job.settle();
+    EXPECT_TRUE(read_all(2).done);
+    windows[1]->unlock(rma::Window::kAllRanks);
+    const Transfer& again = read_all(1);
+    windows[2]->unlock(rma::Window::kAllRanks);
+    job.settle();
+    EXPECT_TRUE(writer.done && !again.done);
+}
+
+TEST_P(Epochs, AFlushTakesThatRanksShareOfLockAll) {
+    Job job(2, default_settings());
+    SimulatedWindows windows(job, {.size = 8});
+    windows[0]->lock(rma::Window::kAllRanks, MPISECURE_SHARED);
+    job.settle();
+    EXPECT_FALSE(is_held(windows[1].state().memory.control->lock));
+    windows[0]->flush(1, false);
+    EXPECT_TRUE(is_held(windows[1].state().memory.control->lock));
+}
+
 TEST_P(Epochs, ALockIsHeldBeforeTheNextIsAskedFor) {
     Job job(3, default_settings());
     SimulatedWindows windows(job, {.size = 8});

@@ -168,11 +168,11 @@ TEST(WindowLocks, AreGrantedInTurnSoThatReadersCannotStarveAWriter) {
 TEST(WindowLocks, OutOfTurnPassAWriterThatWaitsButNotOneThatHolds) {
     rma::WindowLock lock{};
     const rma::WindowLock::Request writer = lock.ask(true);
-    EXPECT_TRUE(lock.try_acquire(rma::WindowLock::ask_out_of_turn()));
+    EXPECT_TRUE(lock.try_acquire(lock.ask_late(0)));
     EXPECT_FALSE(lock.try_acquire(writer));
     lock.release();
     EXPECT_TRUE(lock.try_acquire(writer)) << "it has kept its turn";
-    EXPECT_FALSE(lock.try_acquire(rma::WindowLock::ask_out_of_turn()));
+    EXPECT_FALSE(lock.try_acquire(lock.ask_late(0)));
 }
 
 } // namespace

@@ -178,7 +178,7 @@ TEST_P(OneSided, TheProgressThreadServesEverythingAndKeepsNothing) {
         job.settle();
         EXPECT_FALSE(job[1].engine.has_unreported_sends() || job[1].engine.has_transfers() ||
                      job[1].engine.has_gathered());
-        EXPECT_TRUE(windows[1].state().waiters.empty() && windows[1].state().waiter_of.empty());
+        EXPECT_TRUE(windows[1].state().waiters.empty());
     }
     EXPECT_FALSE(job[1].engine.progress()) << "nothing was left for the program";
 }
