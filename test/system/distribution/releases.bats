@@ -79,6 +79,7 @@ has_fields_of() {
 
 @test "every command, option, JSON field and CSV column of a release is still there" {
     local tests=latency,bandwidth,two-way,rate,send-overlap,receive-overlap,halo,matching,alltoall,allgather,bcast,allreduce
+    tests+=,burst-rate,burst-delivery,busy-latency
     local bench=(mpisecure bench --seconds 0.001 --sizes 8 --depths 4)
     for release in "${releases[@]}"; do
         while read -r command option; do
@@ -100,4 +101,43 @@ has_fields_of() {
     # The control: a field that is gone is noticed.
     output=$(jq 'del(.results[0].p50_us)' "$release/bench.json")
     run ! has_fields_of "$release/bench.json"
+}
+
+@test "so is every option of 0.2.0's mpiexec, and every test of its bench" {
+    local release=$root/test/releases/0.2.0 name
+    run -0 mpiexec --help
+    while read -r name; do
+        grep -qE -- "(^  |, )$name( |,|$)" <<<"$output" || fail "mpiexec has no $name"
+    done <"$release/mpiexec-options"
+    run -0 mpisecure bench --help
+    while read -r name; do
+        grep -qE -- "[{,]${name}[,}]" <<<"$output" || fail "bench has no $name"
+    done <"$release/bench-tests"
+}
+
+# From syslog's lines: for each event, its facility and level, and each field with its type.
+audit_fields() {
+    sed -nE 's/^(<[0-9]+>mpich-secure)\[[0-9]+\]: (.*)/["\1", \2]/p' "$1" |
+        jq -r '.[0] as $head | .[1] | "\($head) \(.format) \(.event) \(.ending) " + (to_entries[] | "\(.key) \(.value | type)")' | sort -u
+}
+
+@test "every event and field of 0.2.0's audit record is still written" {
+    local old=$root/test/releases/0.2.0/audit.txt
+    build traffic
+    build bad_network -shared -fPIC
+    echo 'int PMPI_Init(void) { return 0; }' | cc -shared -x c - -o libvendor.so
+    echo 'int PMPI_Init(void); int main(void) { return PMPI_Init(); }' | cc -x c - -x none "$PWD/libvendor.so" -o other
+    make_site "AUDIT = yes"
+    start_syslog
+    SLURM_JOB_ID=12 SLURM_STEP_ID=3 launch "${at_site[@]}" mpiexec -launcher fork -n 2 "$programs/traffic" all
+    UCX_TLS=tcp,self launch "${at_site[@]}" mpiexec -n 1 env LD_PRELOAD="$programs/bad_network" FLIP_SIZE=1000 FLIP_RECORD=1 FLIP_BYTE=-1 \
+        "$programs/traffic" all : -n 1 "$programs/traffic" all
+    launch "${at_site[@]}" env LD_AUDIT="$guard" PMI_SIZE=2 ./other
+    launch "${at_site[@]}" mpiexec -allow-other-mpi -n 1 ./other
+    read_syslog
+    run -0 comm -23 <(audit_fields "$old") <(audit_fields "$site/messages")
+    [[ -z $output ]] || fail "these are gone"
+    # The control: a field that is gone is noticed.
+    run -0 comm -23 <(audit_fields "$old") <(audit_fields <(sed 's/"uid"/"id"/' "$site/messages"))
+    has "uid number"
 }
