@@ -51,11 +51,7 @@ Secret exchange_secret(SecretExchange& exchange, std::uint32_t rank) {
     meet_other_ranks();
     std::array<char, SecretExchange::kLongestAnnouncement + 1> announcement{};
     if (!mpisecure_upcall_get(0, kAnnouncementKey, announcement.data(), announcement.size() - 1))
-        fail("rank 0 has announced no job secret. Start every rank in the same way",
-             started_by_srun() && started_with_pmix()
-                 ? ". Slurm's PMIx plugin may also have lost it, as it can when its direct "
-                   "connections are off or its fence is a tree: then use srun --mpi=pmi2"
-                 : "");
+        fail("rank 0 has announced no job secret. Start every rank in the same way");
     return exchange.accept(announcement.data());
 }
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <climits>
 #include <map>
 #include <memory>
@@ -29,7 +30,16 @@ namespace {
                               .c_str());
 }
 
+std::atomic<bool> has_missed_a_value;
+
 } // namespace
+
+const char* mpisecure_pmix_advice(void) {
+    return has_missed_a_value && started_by_srun()
+               ? ". Slurm's PMIx plugin can lose data when its direct connections are off or its "
+                 "fence is a tree: then use srun --mpi=pmi2"
+               : "";
+}
 
 #ifdef HAVE_PMIX
 
@@ -296,6 +306,7 @@ bool mpisecure_pmix_get(uint32_t rank, const char* key, char* value, size_t capa
         look_up_text(rank, key, text);
     else
         text = get_pmix_text(rank, key);
+    has_missed_a_value = has_missed_a_value || text.empty();
     if (text.empty() || text.size() >= capacity)
         return false;
     std::memcpy(value, text.c_str(), text.size() + 1);

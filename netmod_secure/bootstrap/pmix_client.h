@@ -29,6 +29,8 @@ bool mpisecure_pmix_put(const char* key, const char* value);
 bool mpisecure_pmix_barrier(void);
 /* What that rank put before the latest barrier. It never waits for more. */
 bool mpisecure_pmix_get(uint32_t rank, const char* key, char* value, size_t capacity);
+/* To follow the error that ends the job. Empty unless a value was missing. */
+const char* mpisecure_pmix_advice(void);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
 /* Messages for the user, and the end of a job that cannot go on. */
 #include "bootstrap/lone_process.h"
+#include "bootstrap/pmix_client.h"
 #include "bootstrap/singleton.h"
 #include "runtime/upcalls.h"
 #include "secure_impl.h"
@@ -7,17 +8,21 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
-void mpisecure_upcall_note(const char* message) {
+static void note(const char* message, const char* advice) {
     char host[HOST_NAME_MAX + 1] = "";
     (void)gethostname(host, sizeof host - 1);
     /* In one write, as print_line.h explains. There may be no memory to allocate. */
-    static const char format[] = "mpich-secure: rank %d on %s: %s\n";
+    static const char format[] = "mpich-secure: rank %d on %s: %s%s\n";
     char line[PIPE_BUF];
-    if (snprintf(line, sizeof line, format, MPIR_Process.rank, host, message) < PIPE_BUF)
+    if (snprintf(line, sizeof line, format, MPIR_Process.rank, host, message, advice) < PIPE_BUF)
         (void)fputs(line, stderr);
     else
-        (void)fprintf(stderr, format, MPIR_Process.rank, host, message);
+        (void)fprintf(stderr, format, MPIR_Process.rank, host, message, advice);
     (void)fflush(stderr);
+}
+
+void mpisecure_upcall_note(const char* message) {
+    note(message, "");
 }
 
 int MPIDI_SECURE_error(int error_class, const char* message) {
@@ -119,7 +124,7 @@ void MPIDI_SECURE_abort_without_comm(int code) {
 /* Whatever the error handler says: MPICH's collectives, and many programs, carry on
  * after an error that is only returned. */
 void mpisecure_upcall_fail(const char* message) {
-    mpisecure_upcall_note(message);
+    note(message, mpisecure_pmix_advice());
     mpisecure_note_failure(message);
     if (!mpisecure_in_forked_child())
         MPID_Abort(MPIR_Process.comm_world, MPIDI_SECURE_error(MPI_ERR_OTHER, message),

@@ -89,11 +89,21 @@ use_open_mpi_in_slurm() {
     succeeded "rank 1 of 2"
 }
 
-# Slurm 22.05 loses the data of such a fence. A later release may not.
-@test "without direct connections for PMIx, a step runs as one job or says why not" {
+# Whether Slurm loses the data of a fence is chance, so here rank 0 joins each and gives nothing.
+@test "a rank that finds nothing in PMIx advises direct connections, or PMI-2" {
     build placement
-    SLURM_PMIX_DIRECT_CONN=false launch "${alice[@]}" srun --nodes 2 --mpi=pmix "$programs/placement" show
-    if ((status == 0)); then has "rank 1 of 2"; else failed "direct connections are off" "--mpi=pmi2"; fi
+    silent='import ctypes
+pmix, collect = ctypes.CDLL("libpmix.so.2"), ctypes.create_string_buffer(1024)
+pmix.PMIx_Init(None, None, ctypes.c_size_t(0))
+pmix.PMIx_Info_load(collect, b"pmix.collect", ctypes.byref(ctypes.c_bool(True)), 1)
+while pmix.PMIx_Fence(None, ctypes.c_size_t(0), collect, ctypes.c_size_t(1)) == 0: pass'
+    # shellcheck disable=SC2016 # for the tasks' shells
+    launch "${alice[@]}" srun --nodes 2 --mpi=pmix --kill-on-bad-exit \
+        sh -c '[ "$SLURM_PROCID" = 0 ] && exec python3 -c "$0"; exec "$@"' "$silent" "$programs/placement" show
+    failed "direct connections are off" "--mpi=pmi2"
+    launch "${alice[@]}" srun --nodes 2 --mpi=pmix env MPIR_CVAR_CH4_SECURE_TIMEOUT=1 "$programs/placement" show
+    failed TIMEOUT
+    lacks "direct connections"
 }
 
 @test "a job that was started with PMIx says that it cannot spawn" {
