@@ -24,6 +24,15 @@ static struct mpisecure_data data_of(struct items items) {
     return data_as_runs(items.address, items.count, items.type);
 }
 
+/* One reference is the caller's, and one the core's while it has yet to report the end. */
+static MPIR_Request* make_request(MPIR_Win* win, int reports_due) {
+    MPIR_Request* request =
+        MPIR_Request_create_from_pool(MPIR_REQUEST_KIND__RMA, 0, 1 + reports_due);
+    MPIR_cc_set(request->cc_ptr, reports_due);
+    request->u.rma.win = win;
+    return request;
+}
+
 static void on_ended(void* context, const struct mpisecure_status* status) {
     MPIR_Request* request = context;
     if (status->outcome == MPISECURE_REFUSED)
@@ -78,9 +87,7 @@ __attribute__((noinline)) static int submit(struct mpisecure_effect effect,
     struct mpisecure_completion completion = {NULL, NULL, MPISECURE_AFTER_POLL};
     MPIR_Request* request = NULL;
     if (call->request != NULL) {
-        /* One reference is the caller's and one the core's. */
-        request = MPIR_Request_create_from_pool(MPIR_REQUEST_KIND__RMA, 0, 2);
-        request->u.rma.win = call->win;
+        request = make_request(call->win, 1);
         completion = (struct mpisecure_completion){on_ended, request, MPISECURE_AFTER_POLL};
     }
     const struct mpisecure_misuse* misuse =
@@ -134,7 +141,7 @@ __attribute__((always_inline)) static inline int perform(enum mpisecure_action a
                                      action == MPISECURE_COMPARE_SWAP ? both : call.operand.address,
                                      (void*)call.result.address, call.request != NULL})) {
             if (call.request != NULL)
-                *call.request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
+                *call.request = make_request(call.win, 0);
             return MPI_SUCCESS;
         }
     }

@@ -26,6 +26,7 @@ inline Byte* address_at(std::uint64_t number) {
 // Most small operations move one word, which needs no call.
 inline void copy_piece(ConstBytes from, Byte* to) {
     if (from.size() == sizeof(std::uint64_t))
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a null result is never read into
         std::memcpy(to, from.data(), sizeof(std::uint64_t));
     else
         copy_bytes(from, to);

@@ -81,8 +81,8 @@ bool Window::try_send(const PlainAccess& access) {
 }
 
 void Window::access(const Access& access, Completion completion) {
-    Target& target =
-        in_epoch(access.rank) != nullptr ? *in_epoch(access.rank) : target_in_epoch(access.rank);
+    Target* const known = in_epoch(access.rank);
+    Target& target = known != nullptr ? *known : target_in_epoch(access.rank);
     const bool is_empty = size_of(access) == 0;
     const auto checked = offset_for(target, access.displacement, access.lowest, access.span);
     if (!checked && !is_empty)
