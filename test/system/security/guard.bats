@@ -84,7 +84,9 @@ without_variables() {
     needs mpiexec.mpich
     mpisecure keygen
     with_other_interface
-    guarded mpiexec.mpich -genvnone "${two_proxies[@]}" -n 2 /usr/bin/printenv LD_AUDIT
+    # That mpiexec dies of SIGPIPE if rank 0 has gone before it has passed on the end of its input.
+    # shellcheck disable=SC2016 # for the ranks' shells
+    guarded mpiexec.mpich -genvnone "${two_proxies[@]}" -n 2 /bin/sh -c '/usr/bin/printenv LD_AUDIT; [ "$PMI_RANK" != 0 ] || /bin/cat'
     [[ $(xargs <<<"$output") == "$guard $guard" ]] || fail "wrong lists"
     without_variables
     guarded mpiexec.mpich -genvnone -launcher ssh -launcher-exec ./ssh -localhost 127.0.0.1 -hosts 127.0.0.2 -n 2 ./other
