@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([mpich-secure], [0.2.0])
+AC_INIT([mpich-secure], [0.3.0])
 AC_CONFIG_SRCDIR([netmod_secure/channel/wire.h])
 AC_CONFIG_AUX_DIR([maint/aux])
 AC_CONFIG_MACRO_DIRS([maint/m4])

@@ -104,6 +104,7 @@ install-exec-local: mpich/built.stamp
 	$(MKDIR_P) '$(DESTDIR)$(docdir)/mpich'
 	$(MKDIR_P) '$(DESTDIR)$(mandir)/man1'
 	$(INSTALL_DATA) $(srcdir)/src/man/mpiexec.1 '$(DESTDIR)$(mandir)/man1'
+	rm -f '$(DESTDIR)$(mandir)'/man1/hydra_nameserver.1 '$(DESTDIR)$(mandir)'/man1/hydra_persist.1
 	ln -sf mpiexec.1 '$(DESTDIR)$(mandir)/man1/mpirun.1'
 	$(INSTALL_DATA) mpich/source/COPYRIGHT '$(DESTDIR)$(docdir)/mpich'
 	$(call derive_pc,mpich-secure,$(bindings_if_needed))

@@ -20,10 +20,10 @@ class MpichSecure(AutotoolsPackage):
     """MPICH with all its traffic encrypted and authenticated."""
 
     # Spack looks for the tarball of `make dist` in the current folder.
-    url = f"file://{Path.cwd()}/mpich-secure-0.2.0.tar.gz"
+    url = f"file://{Path.cwd()}/mpich-secure-0.3.0.tar.gz"
     manual_download = True
 
-    version("0.2.0")
+    version("0.3.0")
 
     variant("fortran", default=True, description="Build the Fortran bindings")
     variant("openssl", default=True, description="Use OpenSSL's faster cipher")
