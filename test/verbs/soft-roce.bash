@@ -62,15 +62,15 @@ test_two_adapters() {
     ip link delete roce1
 }
 
-# mixed_job MODE SEED HOSTS PLACEMENT
+# mixed_job MODE SEED HOSTS PLACEMENT [KINDS]
 mixed_job() {
     local output trail
     trail=$(mktemp -d)
     output=$(UCX_TLS=sm,ib MPIR_CVAR_CH4_SECURE_TRANSPORT=$1 timeout 1200 mpiexec \
         -launcher ssh -launcher-exec "$here/own-boot-id" -localhost 127.0.0.1 -hosts "$3" \
-        "$programs/model/model" "$trail" "$4" "$2" 0 40 600 '*' '' 2>&1 </dev/null)
+        "$programs/model/model" "$trail" "$4" "$2" 0 40 600 "${5-*}" '' 2>&1 </dev/null)
     ran_on "$1" "$output" && [[ $output == *"over shm/memory"* ]]
-    report $? "$1: the model test, with shared memory within hosts: seed $2 on $4" \
+    report $? "$1: the model test, with shared memory within hosts: seed $2 on $4${5+, $5}" \
         "$output$(cat "$trail"/[0-9]* | tr -d '\0')"
 }
 
@@ -79,6 +79,11 @@ test_mixed() {
     mixed_job datagram 2 127.1.0.1:1,127.1.0.2:2 0,1,1
     # Pairs gain a connection, and lose it to others.
     MPIR_CVAR_CH4_SECURE_MAX_CONNECTIONS=1 mixed_job auto 3 127.1.0.1:2,127.1.0.2:2 0,0,1,1
+}
+
+test_one_sided() {
+    mixed_job connected 4 127.1.0.1:2,127.1.0.2:1 0,0,1 'rma_*,partitioned'
+    MPIR_CVAR_CH4_SECURE_SCOPE=network mixed_job datagram 5 127.1.0.1:1,127.1.0.2:2 0,1,1 'rma_*,partitioned'
 }
 
 test_loss() {
