@@ -32,7 +32,7 @@ completion_for(MPIR_Request* request, void (*done)(void*, const struct mpisecure
     return (struct mpisecure_completion){done, request, MPISECURE_AFTER_POLL};
 }
 
-static void on_sent(void* request, const struct mpisecure_status* status) {
+static void end_round(void* request, const struct mpisecure_status* status) {
     MPIR_cc_set(((MPIR_Request*)request)->cc_ptr, 0);
     MPIR_Request_free(request);
 }
@@ -48,7 +48,7 @@ static void on_received(void* context, const struct mpisecure_status* status) {
             ? MPI_SUCCESS
             : MPIDI_SECURE_error(status->sent > (size_t)size ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,
                                  "a partitioned send and its receive have different sizes");
-    on_sent(request, status);
+    end_round(request, status);
 }
 
 static void send_if_ready(MPIR_Request* request) {
@@ -58,7 +58,7 @@ static void send_if_ready(MPIR_Request* request) {
     const struct mpisecure_envelope envelope = envelope_of_round(request);
     const struct mpisecure_data data = data_of_round(request);
     mpisecure_send(MPIDI_SECURE_peer_of(request->comm, PART(request, u.send.dest)), &envelope,
-                   &data, false, completion_for(request, on_sent));
+                   &data, false, completion_for(request, end_round));
 }
 
 /* The progress thread may store the number at any time, so it has a place of its own until then. */

@@ -156,42 +156,39 @@ int MPIDI_SECURE_put(const void* origin, MPI_Aint count, MPI_Datatype type, int 
                      MPI_Aint displacement, MPI_Aint target_count, MPI_Datatype target_type,
                      MPIR_Win* win, MPIR_Request** request) {
     return perform(MPISECURE_PUT, MPI_OP_NULL,
-                   (struct call){{origin, count, type},
-                                 NO_ITEMS,
-                                 {NULL, target_count, target_type},
-                                 rank,
-                                 displacement,
-                                 win,
-                                 request,
-                                 NULL});
+                   (struct call){.operand = {origin, count, type},
+                                 .result = NO_ITEMS,
+                                 .target = {NULL, target_count, target_type},
+                                 .rank = rank,
+                                 .displacement = displacement,
+                                 .win = win,
+                                 .request = request});
 }
 
 int MPIDI_SECURE_get(void* result, MPI_Aint count, MPI_Datatype type, int rank,
                      MPI_Aint displacement, MPI_Aint target_count, MPI_Datatype target_type,
                      MPIR_Win* win, MPIR_Request** request) {
     return perform(MPISECURE_GET, MPI_OP_NULL,
-                   (struct call){NO_ITEMS,
-                                 {result, count, type},
-                                 {NULL, target_count, target_type},
-                                 rank,
-                                 displacement,
-                                 win,
-                                 request,
-                                 NULL});
+                   (struct call){.operand = NO_ITEMS,
+                                 .result = {result, count, type},
+                                 .target = {NULL, target_count, target_type},
+                                 .rank = rank,
+                                 .displacement = displacement,
+                                 .win = win,
+                                 .request = request});
 }
 
 int MPIDI_SECURE_accumulate(const void* origin, MPI_Aint count, MPI_Datatype type, int rank,
                             MPI_Aint displacement, MPI_Aint target_count, MPI_Datatype target_type,
                             MPI_Op op, MPIR_Win* win, MPIR_Request** request) {
     return perform(MPISECURE_ACCUMULATE, op,
-                   (struct call){{origin, count, type},
-                                 NO_ITEMS,
-                                 {NULL, target_count, target_type},
-                                 rank,
-                                 displacement,
-                                 win,
-                                 request,
-                                 NULL});
+                   (struct call){.operand = {origin, count, type},
+                                 .result = NO_ITEMS,
+                                 .target = {NULL, target_count, target_type},
+                                 .rank = rank,
+                                 .displacement = displacement,
+                                 .win = win,
+                                 .request = request});
 }
 
 int MPIDI_SECURE_get_accumulate(const void* origin, MPI_Aint count, MPI_Datatype type, void* result,
@@ -202,14 +199,13 @@ int MPIDI_SECURE_get_accumulate(const void* origin, MPI_Aint count, MPI_Datatype
     const struct items operand =
         op == MPI_NO_OP ? (struct items)NO_ITEMS : (struct items){origin, count, type};
     return perform(op == MPI_NO_OP ? MPISECURE_FETCH : MPISECURE_FETCH_ACCUMULATE, op,
-                   (struct call){operand,
-                                 {result, result_count, result_type},
-                                 {NULL, target_count, target_type},
-                                 rank,
-                                 displacement,
-                                 win,
-                                 request,
-                                 NULL});
+                   (struct call){.operand = operand,
+                                 .result = {result, result_count, result_type},
+                                 .target = {NULL, target_count, target_type},
+                                 .rank = rank,
+                                 .displacement = displacement,
+                                 .win = win,
+                                 .request = request});
 }
 
 __attribute__((flatten)) int MPIDI_SECURE_fetch_and_op(const void* origin, void* result,
@@ -224,12 +220,11 @@ int MPIDI_SECURE_compare_and_swap(const void* origin, const void* compare, void*
                                   MPI_Datatype type, int rank, MPI_Aint displacement,
                                   MPIR_Win* win) {
     return perform(MPISECURE_COMPARE_SWAP, MPI_REPLACE,
-                   (struct call){{origin, 1, type},
-                                 {result, 1, type},
-                                 {NULL, 1, type},
-                                 rank,
-                                 displacement,
-                                 win,
-                                 NULL,
-                                 compare});
+                   (struct call){.operand = {origin, 1, type},
+                                 .result = {result, 1, type},
+                                 .target = {NULL, 1, type},
+                                 .rank = rank,
+                                 .displacement = displacement,
+                                 .win = win,
+                                 .expected = compare});
 }

@@ -48,6 +48,8 @@ struct Piece {
     std::uint32_t size;
     std::uint8_t repeats = 0;
     auto fields() { return std::tie(action, window, offset, size, repeats); }
+    // In a frame that is already written, and whose fields end at `end`.
+    static Byte& repeats_before(Byte* end) { return *(end - sizeof repeats); }
 };
 
 constexpr std::size_t kReductionSize = 5;

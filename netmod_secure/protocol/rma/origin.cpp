@@ -76,7 +76,7 @@ Bytes Origin::repeat_piece(Target& target, const PlainAccess& access, std::uint6
         *target.peer, sizeof(std::int32_t) + operand_size(access.effect.action, access.size));
     if (room.empty())
         return {};
-    *(room.data() - latest_.after_count - 1) = ++latest_.repeats;
+    Piece::repeats_before(room.data() - latest_.after_count) = ++latest_.repeats;
     latest_.after_count += room.size();
     target.behind_lock += room.size();
     if (has_result(access.effect.action)) {
