@@ -1,5 +1,13 @@
-// The sizes at which the algorithms change their ways. doc/collectives.md has the simulated and
-// measured figures behind them. Every rank must have the same.
+// The sizes at which the algorithms change their ways. Every rank must have the same. Each is near
+// the block size at which two methods take the same time in the simulator, on 16 nodes of 16 ranks:
+//
+//                                 tcp               rdma
+//   least_sealed_once             4 KiB             8 KiB
+//   least_sealed_once_broadcast   32 to 64 KiB      16 to 32 KiB
+//   most_bundled_together         from 1 KiB on     256 B to 1 KiB
+//   most_bundled_apart            above 32 KiB      8 KiB
+//   most_logarithmic (128 x 4)    about 1 KiB       256 B to 1 KiB
+//   least_pipelined               4 KiB             4 KiB
 #pragma once
 
 #include "base/bytes.h"

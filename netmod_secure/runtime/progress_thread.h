@@ -11,8 +11,17 @@ namespace mpisecure {
 // Works the engine while the program is away from MPI.
 //
 // Waking a thread costs more than a small message, so a program that polls seldom tells it
-// anything. The thread dozes, and looks every few milliseconds whether the polls have stopped. If
-// so, it does all that can be done, and then sleeps on the links' descriptors.
+// anything. Between rounds of work, the thread is in one of three states:
+//
+// - Dozing, while the program polls. It looks every few milliseconds whether the polls have stopped.
+//   With a window to serve, AbsenceTimer also wakes it.
+// - Brisk, while a completed send is still in this process, or is the first on an idle RDMA link.
+//   It then looks more often.
+// - Watching, while the program is away and nothing is left to do. It sleeps on the links'
+//   descriptors. Nothing announces room in a peer's queue, so for that it polls.
+//
+// A program usually computes after the same call each time. If that call leaves transfers under
+// way, it wakes the thread at once, unless the host has more ranks than cores.
 class ProgressThread : NonCopyable {
   public:
     // The thread calls these with the lock held.

@@ -7,7 +7,13 @@ namespace mpisecure {
 
 // Tells a dead RDMA link from a peer that is only away. The link itself cannot, because it takes a
 // running process to acknowledge a record. So one whose records stay unacknowledged is judged here,
-// from probes.
+// from probes:
+//
+//   The probe finds                 The peer     The link is dead
+//   one byte                        is running   after 8 such answers
+//   a connection, or only a host    is stopped   never
+//   a refusal on the probe port     has ended    at once, unless the launcher will say so
+//   nothing                         is cut off   after 8 in a row; but see Peer::has_connection
 //
 // An outage shorter than the timeout is survived, and a dead link is given up after about twice
 // the timeout.

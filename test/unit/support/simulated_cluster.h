@@ -2,7 +2,7 @@
 //
 // Each rank has a core, and each node one full-duplex link to a switch that never blocks. Messages
 // go as the engine would send them, eagerly or by RTS and CTS, in records. No data moves and no
-// cipher runs: each only takes its time. Flow control is left out.
+// cipher runs: each only takes its time. Flow control, lost packets and caches are left out.
 #pragma once
 
 #include "coll/algorithms.h"
@@ -25,7 +25,9 @@ struct Machine {
     double combine_per_byte = 0.1;
 };
 
-// doc/collectives.md says where these come from.
+// The cipher's and TCP's costs are rounded from ping-pong times with ChaCha20-Poly1305 on an AMD
+// Zen 4, and RDMA's are assumed. Only the link's part has been checked: at 100 Mb/s, the model is
+// within 9% of `maint/bench-means 1 crossings`.
 constexpr Machine kTcpMachine = {1500, 0.8, 4000, 1500, 0.2};
 constexpr Machine kRdmaMachine = {1200, 0.08, 300, 300, 0};
 
