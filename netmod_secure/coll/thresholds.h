@@ -1,4 +1,4 @@
-// The sizes at which the algorithms change their ways. Every rank must have the same. Each is near
+// The sizes at which the algorithms change their ways. Every rank must have the same. These are near
 // the block size at which two methods take the same time in the simulator, on 16 nodes of 16 ranks:
 //
 //                                 tcp               rdma

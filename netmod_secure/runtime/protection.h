@@ -6,7 +6,7 @@
 
 namespace mpisecure {
 
-// As doc/checking.md gives it. Until MPI has started there is no provider, and no vote
+// As doc/running.md gives it. Until MPI has started there is no provider, and no vote
 // on the cipher.
 inline std::string describe_protection(const Settings& settings, const Provider* provider) {
     const std::string_view cipher = provider != nullptr       ? name_of(provider->cipher())

@@ -1,4 +1,4 @@
-// Runs collective algorithms on the simulated cluster. doc/collectives.md has the model.
+// Runs collective algorithms on the simulated cluster. simulated_cluster.h has the model.
 #include "../../../test/unit/support/simulated_cluster.h"
 
 #include <charconv>

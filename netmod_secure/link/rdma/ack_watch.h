@@ -11,7 +11,7 @@ namespace mpisecure {
 //
 //   The probe finds                 The peer     The link is dead
 //   one byte                        is running   after 8 such answers
-//   a connection, or only a host    is stopped   never
+//   a connection, or port 0 refused is stopped   never
 //   a refusal on the probe port     has ended    at once, unless the launcher will say so
 //   nothing                         is cut off   after 8 in a row; but see Peer::has_connection
 //
