@@ -31,6 +31,7 @@ Origin::Fetch& Origin::add_fetch(Target& target, std::uint8_t action, std::size_
     fetch.result = result;
     target.fetch_cost += fetch.cost;
     target.streamed_gets += is_long ? 1 : 0;
+    target.plain_fetches += operation == nullptr ? 1 : 0;
     return *(latest_.fetch = &fetch);
 }
 
@@ -136,6 +137,8 @@ void Origin::start(Target& target, const Access& access, std::uint64_t offset,
     if (completion.done == nullptr && !operation.pieces->has_layouts())
         operation.completion.when = MPISECURE_ANYWHERE;
     ++target.operations;
+    operation.turn.number = ++target.last_turn;
+    target.turns.push_back(operation.turn);
     target.unsent.push_back(operation);
     behind_.push_back(target);
     send_pieces(target);
@@ -273,6 +276,7 @@ void Origin::end_fetch(Fetch& fetch) {
     Operation* operation = fetch.operation;
     fetch.target->fetch_cost -= fetch.cost;
     fetch.target->streamed_gets -= is_long ? 1 : 0;
+    fetch.target->plain_fetches_answered += operation == nullptr ? 1 : 0;
     fetches_.release(fetch);
     if (operation != nullptr) {
         --(is_long ? operation->streams : operation->inline_fetches);
@@ -309,6 +313,7 @@ void Origin::finish_if_done(Operation& operation) {
     bool any = false;
     for (Operation* ended = nullptr; (ended = finished_.take(caller)) != nullptr; any = true) {
         --ended->target->operations;
+        ended->turn.unlink();
         report(ended->completion,
                {ended->is_refused ? MPISECURE_REFUSED : MPISECURE_DONE, {}, 0, 0});
         ended->pieces.value().release_layouts(upcalls_);

@@ -1,4 +1,5 @@
-// A window's synchronisation calls.
+// A window's synchronisation calls. Each waits only for what came before it, because other threads
+// and the peer's own gets may keep the queues full for ever.
 #include "protocol/rma/window.h"
 
 namespace mpisecure::rma {
@@ -54,8 +55,9 @@ void Window::send(Target& target, std::initializer_list<Sync::Step> steps) {
 // Until a frame would follow every operation. A streamed get goes on reading after its frame, so
 // whatever lets the target's memory change must wait for that too.
 void Window::wait_until_issued(Target& target, bool and_read) {
-    wait_until([&] {
-        return target.unsent.empty() && (!and_read || target.streamed_gets == 0) &&
+    wait_until([&, last = target.last_turn] {
+        return (target.unsent.empty() || target.unsent.front().turn.number > last) &&
+               (!and_read || target.streamed_gets == 0) &&
                (!target.awaits_lock || target.flushes == target.flushes_answered);
     });
 }
@@ -72,14 +74,19 @@ void Window::begin_flush(Target& target) {
 }
 
 void Window::wait_for_answers(Target& target) {
-    wait_until([&target, flushes = target.flushes] {
-        return target.flushes_answered >= flushes && target.operations + target.fetch_cost == 0;
+    wait_until([&target, flushes = target.flushes, fetches = target.plain_fetches,
+                last = target.last_turn] {
+        return target.flushes_answered >= flushes && target.plain_fetches_answered >= fetches &&
+               (target.turns.empty() || target.turns.front().number > last);
     });
 }
 
 // Without a progress thread, whatever is left would wait for this rank's next call.
 void Window::wait_until_sent(Target& target) {
-    wait_until([&] { return target.peer == nullptr || !target.peer->send.has_one_sided(); });
+    if (target.peer == nullptr)
+        return;
+    const SendSide& side = target.peer->send;
+    wait_until([&side, mark = side.one_sided_mark()] { return side.has_sent_one_sided(mark); });
 }
 
 // The frame follows the operations, so they need no answer. But a dynamic window may refuse them.

@@ -11,6 +11,11 @@ namespace mpisecure::rma {
 struct Operation;
 struct WindowState;
 
+// An operation's place among those for its target, which may end in any order.
+struct Turn : ListNode {
+    std::uint64_t number = 0; // from 1
+};
+
 // A rank of a window, as this process knows it as an origin. Its node is for the list of those
 // whose operations have yet to be sent.
 struct Target : ListNode {
@@ -34,7 +39,12 @@ struct Target : ListNode {
     // The Origin's.
     Peer* peer = nullptr;
     List<Operation> unsent;
-    std::size_t operations = 0;    // that have yet to end
+    List<Turn> turns;           // of the operations that have yet to end
+    std::size_t operations = 0; // how many those are
+    std::uint64_t last_turn = 0;
+    // Running counts of the fetches that have no Operation. Their results come in order.
+    std::uint64_t plain_fetches = 0;
+    std::uint64_t plain_fetches_answered = 0;
     std::size_t fetch_cost = 0;    // of the pieces whose results have yet to come
     std::size_t streamed_gets = 0; // among those
     std::size_t behind_lock = 0;

@@ -51,8 +51,11 @@ class SendSide : public ListNode {
     [[nodiscard]] bool has_backlog() const { return queued_ != 0 || !held_.empty(); }
     [[nodiscard]] bool has_queued_control() const { return !controls_.empty() || !held_.empty(); }
     [[nodiscard]] bool awaits_cts() const { return !awaiting_cts_.empty(); }
-    // Whether one-sided frames may have yet to reach the link.
-    [[nodiscard]] bool has_one_sided() const { return streams_.has_one_sided() || !held_.empty(); }
+    // A mark stands for the one-sided frames so far. They reach the link in order.
+    [[nodiscard]] std::uint32_t one_sided_mark() const { return streams_.one_sided_added(); }
+    [[nodiscard]] bool has_sent_one_sided(std::uint32_t mark) const {
+        return static_cast<std::int32_t>(one_sided_sent_ - mark) >= 0;
+    }
     [[nodiscard]] std::size_t one_sided_memory() const {
         std::size_t bytes = 0;
         streams_.one_sided().for_each(
@@ -76,7 +79,8 @@ class SendSide : public ListNode {
     List<SendOp> controls_; // with the data frames that need no stream
     List<SendOp> messages_;
     StreamQueue streams_;
-    std::size_t queued_ = 0; // in those three
+    std::uint32_t queued_ = 0; // in those three
+    std::uint32_t one_sided_sent_ = 0;
     List<SendOp> awaiting_cts_;
 };
 

@@ -159,6 +159,8 @@ void Sender::abandon(Peer& peer) {
 }
 
 void Sender::finish(SendOp& op) {
+    if (op.kind == SendOp::Kind::one_sided)
+        ++op.peer->send.one_sided_sent_;
     op.state = SendOp::State::finished;
     finished_.add(op);
 }

@@ -12,8 +12,10 @@ std::size_t left_of(const SendOp& op) {
 } // namespace
 
 void StreamQueue::add(SendOp& op) {
-    if (op.kind == SendOp::Kind::one_sided)
+    if (op.kind == SendOp::Kind::one_sided) {
+        ++one_sided_added_;
         return one_sided_.push_back(op);
+    }
     shortest_ = cleared_.empty() ? op.length : std::min(shortest_, op.length);
     cleared_.push_back(op);
 }

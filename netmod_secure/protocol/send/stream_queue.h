@@ -15,7 +15,8 @@ class StreamQueue {
 
     // The one-sided frames that have yet to go into a record.
     [[nodiscard]] const List<SendOp>& one_sided() const { return one_sided_; }
-    [[nodiscard]] bool has_one_sided() const { return !one_sided_.empty() || in_one_sided_; }
+    // A running count, which wraps.
+    [[nodiscard]] std::uint32_t one_sided_added() const { return one_sided_added_; }
 
     enum class Admission : std::uint8_t { now, soon, late };
     // When a long eager message could begin, which is not in this queue.
@@ -35,6 +36,7 @@ class StreamQueue {
     List<SendOp> one_sided_;
     List<SendOp> begun_;       // the latest first
     std::size_t shortest_ = 0; // none in cleared_ is shorter
+    std::uint32_t one_sided_added_ = 0;
     // A stream sends a record between two interruptions, so that it cannot starve.
     bool current_has_sent_ = false;
     bool in_one_sided_ = false;

@@ -34,6 +34,23 @@ class Epochs : public testing::TestWithParam<unsigned> {
         EXPECT_TRUE(has_ended(*windows[1].state().memory.control));
     }
 
+    // While `waiter` waits, `origin` always has some gets under way, until it has made too many.
+    void keep_getting(SimulatedWindow& waiter, SimulatedWindow& origin, std::uint32_t rank,
+                      std::size_t size) {
+        later_gets = 0;
+        waiter.after_each_round = [=, this, &origin] {
+            const rma::Target& target = *origin.state().targets[rank];
+            if (later_gets < kMostLaterGets && (size < kKiB || target.operations < 3)) {
+                origin.get(rank, 0, size);
+                ++later_gets;
+            }
+        };
+        for (int get = 0; get < 3; ++get)
+            waiter.after_each_round();
+    }
+
+    static constexpr int kMostLaterGets = 40;
+    int later_gets = 0;
     Network network{GetParam()};
 };
 
@@ -222,6 +239,36 @@ TEST_P(Epochs, ClosingWaitsForAnUnlockThatNothingAnswers) {
     windows[0].when_stuck = [&] { job[1].polled_by = Caller::program; };
     windows[0]->close();
     EXPECT_FALSE(is_held(windows[1].state().memory.control->lock));
+}
+
+TEST_P(Epochs, AFlushDoesNotWaitForLaterOperations) {
+    for (const bool is_local : {false, true})
+        for (const std::size_t size : {std::size_t{8}, kMiB}) {
+            network.transports.clear();
+            Job job(2, default_settings());
+            SimulatedWindows windows(job, {.size = kMiB});
+            hold(windows[0], 1, MPISECURE_SHARED);
+            keep_getting(windows[0], windows[0], 1, size);
+            const Transfer& result = windows[0].get(1, 0, size);
+            windows[0]->flush(1, is_local);
+            EXPECT_LT(later_gets, kMostLaterGets) << size;
+            EXPECT_TRUE(result.bytes == copy_of(windows[1].memory().first(size))) << size;
+            windows[0].after_each_round = nullptr;
+            windows[0]->unlock(1);
+        }
+}
+
+TEST_P(Epochs, AnUnlockDoesNotWaitForTheAnswersToLaterGets) {
+    Job job(2, default_settings());
+    SimulatedWindows windows(job, {.size = 2 * kWindow});
+    hold(windows[1], 0, MPISECURE_SHARED);
+    keep_getting(windows[0], windows[1], 0, 2 * kWindow);
+    windows[0]->lock(1, MPISECURE_SHARED);
+    windows[0].put(1, 0, noise(8, 1));
+    windows[0]->unlock(1);
+    EXPECT_LT(later_gets, kMostLaterGets);
+    EXPECT_EQ(copy_of(windows[1].memory().first(8)), noise(8, 1));
+    windows[1]->unlock(0);
 }
 
 TEST_P(Epochs, ACallOutOfItsEpochFailsAndDoesNoHarm) {
