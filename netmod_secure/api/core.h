@@ -84,6 +84,8 @@ bool mpisecure_rank_in_our_world(struct mpisecure_peer* peer, uint32_t* rank);
 /* What another world needs in order to talk to the peer. With a null output, only its size. */
 size_t mpisecure_export_card(struct mpisecure_peer* peer, void* output);
 struct mpisecure_peer* mpisecure_peer_of_cross_job_card(struct mpisecure_bytes cross_job_card);
+/* The same in every world. */
+uint64_t mpisecure_host_id(void);
 
 /* Ports and services. Each call gives null, or why it failed, which lasts until the next call. */
 enum { MPISECURE_PORT_NAME_SIZE = 256 };

@@ -1,4 +1,5 @@
 #include "api/entry.h"
+#include "base/boot_id.h"
 #include "bootstrap/service_names.h"
 #include "runtime/protection.h"
 #include "settings/policy.h"
@@ -236,6 +237,11 @@ mpisecure_peer* mpisecure_peer_of_cross_job_card(mpisecure_bytes cross_job_card)
     return with_engine([=](Engine& /*engine*/) {
         return handle_of(runtime->meet(bytes_at(cross_job_card.address, cross_job_card.size)));
     });
+}
+
+uint64_t mpisecure_host_id(void) {
+    return with_engine(
+        [](Engine& /*engine*/) { return std::hash<std::string>()(short_boot_id()); });
 }
 
 const char* mpisecure_open_port(char port[MPISECURE_PORT_NAME_SIZE], bool for_spawn) {

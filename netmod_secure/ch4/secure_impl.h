@@ -76,6 +76,10 @@ static inline struct mpisecure_peer* MPIDI_SECURE_peer_of(MPIR_Comm* comm, int r
 /* ch4's number for the peer, which must go into a communicator at once. */
 uint64_t MPIDI_SECURE_gpid_of(struct mpisecure_peer* peer);
 
+/* Each world numbers its nodes from 0, so those numbers mean nothing among several. */
+bool MPIDI_SECURE_spans_worlds(MPIR_Comm* comm);
+int MPIDI_SECURE_split_by_host(MPIR_Comm* comm, int key, MPIR_Comm** result);
+
 struct mpisecure_data MPIDI_SECURE_derived_data_of(const void* buffer, MPI_Aint count,
                                                    MPI_Datatype type);
 /* For derived datatypes the result holds a reference, which the core releases. */

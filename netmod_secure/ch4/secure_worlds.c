@@ -77,3 +77,30 @@ int MPIDI_SECURE_upids_to_gpids(int size, int* remote_upid_size, char* remote_up
     }
     return MPI_SUCCESS;
 }
+
+bool MPIDI_SECURE_spans_worlds(MPIR_Comm* comm) {
+    for (int rank = 0; rank < comm->remote_size; rank++) {
+        int index = 0;
+        int table = 0;
+        MPIDIU_comm_rank_to_pid(comm, rank, &index, &table);
+        if (table != 0)
+            return true;
+    }
+    if (comm->comm_kind == MPIR_COMM_KIND__INTRACOMM)
+        return false;
+    if (comm->local_comm == NULL)
+        MPIDI_SECURE_check(MPII_Setup_intercomm_localcomm(comm));
+    return MPIDI_SECURE_spans_worlds(comm->local_comm);
+}
+
+/* A colour has too few bits to tell all hosts apart, so it takes two splits. */
+int MPIDI_SECURE_split_by_host(MPIR_Comm* comm, int key, MPIR_Comm** result) {
+    const uint64_t host = mpisecure_host_id();
+    MPIR_Comm* similar = *result = NULL;
+    int error = MPIR_Comm_split_impl(comm, (int)(host & INT32_MAX), key, &similar);
+    if (error == MPI_SUCCESS && similar != NULL) {
+        error = MPIR_Comm_split_impl(similar, (int)(host >> 32 & INT32_MAX), 0, result);
+        MPIR_Comm_release(similar);
+    }
+    return error;
+}

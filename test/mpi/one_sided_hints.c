@@ -96,8 +96,30 @@ static void other_values(void) {
     expect_given_back("alloc_shared_noncontig", "false");
 }
 
+static void aligned_to(enum flavour flavour, int alignment) {
+    char value[16] = "";
+    (void)snprintf(value, sizeof value, "%d", alignment);
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", value);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    struct window window = open_window_with(flavour, 8, 1, info);
+    MPI_Info_free(&info);
+    CHECK((uintptr_t)window.memory % (uintptr_t)alignment == 0);
+    close_window(&window);
+    expect_given_back("mpi_minimum_memory_alignment", value);
+}
+
+static void alignment(void) {
+    aligned_to(SHARED, 4096);
+    aligned_to(ALLOCATED, 4096);
+    aligned_to(ALLOCATED, 1 << 24);
+}
+
 int main(int argc, char** argv) {
-    static const struct test_case cases[] = {
-        {"at-creation", at_creation}, {"set-later", set_later}, {"other-values", other_values}};
+    static const struct test_case cases[] = {{"at-creation", at_creation},
+                                             {"set-later", set_later},
+                                             {"other-values", other_values},
+                                             {"alignment", alignment}};
     return run_case(argc, argv, cases, COUNT_OF(cases), MPI_THREAD_SINGLE);
 }

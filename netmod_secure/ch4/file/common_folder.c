@@ -24,10 +24,9 @@ int MPIR_Comm_split_filesystem(MPI_Comm comm, int key, const char* folder, MPI_C
     if (whole->rank == 0)
         (void)unlink(path);
 
-    int node = 0;
-    MPIDI_SECURE_check(MPID_Get_node_id(whole, whole->rank, &node));
     MPIR_Comm* part = NULL;
-    const int error = MPIR_Comm_split_impl(whole, seen ? 0 : node, key, &part);
+    const int error = seen ? MPIR_Comm_split_impl(whole, 0, key, &part)
+                           : MPIR_Comm_split_type_by_node(whole, key, &part);
     *split = error == MPI_SUCCESS ? part->handle : MPI_COMM_NULL;
     DROP_MPI_LOCK();
     return error;

@@ -8,8 +8,8 @@
 
 static const struct hint {
     const char* key;
-    const char* initial;
-    const char* valid; /* a regular expression */
+    const char* initial; /* or null */
+    const char* valid;   /* a regular expression */
 } hints[] = {
     {"no_locks", "false", BOOLEAN},
     {"accumulate_ordering", "rar,raw,war,waw", "^(none|" LIST_OF("rar|raw|war|waw") ")$"},
@@ -17,6 +17,7 @@ static const struct hint {
     {"same_size", "false", BOOLEAN},
     {"same_disp_unit", "false", BOOLEAN},
     {"alloc_shared_noncontig", "false", BOOLEAN},
+    {"mpi_minimum_memory_alignment", NULL, "^[1-9][0-9]{0,9}$"},
 };
 
 static bool is_valid(const struct hint* hint, const char* value) {
@@ -41,17 +42,35 @@ void make_hints(MPIR_Win* win, const MPIR_Info* given) {
     MPIR_Info* initial = NULL;
     MPIDI_SECURE_check(MPIR_Info_alloc(&initial));
     for (const struct hint* hint = hints; hint != hints + sizeof hints / sizeof *hints; hint++)
-        MPIDI_SECURE_check(MPIR_Info_set_impl(initial, hint->key, hint->initial));
+        if (hint->initial != NULL)
+            MPIDI_SECURE_check(MPIR_Info_set_impl(initial, hint->key, hint->initial));
     HINTS_OF(win) = initial;
     take_hints(win, given);
 }
 
-bool wants_pages_of_its_own(const MPIR_Win* win) {
-    char value[sizeof "false"] = "";
+typedef char hint_value[16];
+
+/* Empty if it is not set. */
+static const char* read_hint(const MPIR_Win* win, const char* key, hint_value value) {
     int found = 0;
-    MPIDI_SECURE_check(MPIR_Info_get_impl(HINTS_OF(win), "alloc_shared_noncontig", sizeof value - 1,
-                                          value, &found));
-    return strcmp(value, "true") == 0;
+    MPIDI_SECURE_check(
+        MPIR_Info_get_impl(HINTS_OF(win), key, sizeof(hint_value) - 1, value, &found));
+    return found ? value : "";
+}
+
+bool wants_pages_of_its_own(const MPIR_Win* win) {
+    hint_value value;
+    return strcmp(read_hint(win, "alloc_shared_noncontig", value), "true") == 0;
+}
+
+size_t wanted_alignment(const MPIR_Win* win) {
+    enum { CACHE_LINE = 64 };
+    hint_value value;
+    const size_t wanted = strtoul(read_hint(win, "mpi_minimum_memory_alignment", value), NULL, 10);
+    size_t alignment = CACHE_LINE;
+    while (alignment < wanted)
+        alignment *= 2;
+    return alignment;
 }
 
 int MPIDI_SECURE_mpi_win_set_info(MPIR_Win* win, MPIR_Info* info) {

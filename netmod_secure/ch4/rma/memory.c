@@ -40,7 +40,8 @@ static int map_parts(MPIR_Win* win, MPIR_Comm* host, struct mpisecure_window_sha
     shape->part_count = count;
     struct mpisecure_part* own = &parts[host->rank];
     own->rank = shape->rank;
-    own->may_map = is_shared || mpisecure_may_map_windows();
+    own->may_map = is_shared ||
+                   (mpisecure_may_map_windows() && wanted_alignment(win) <= (size_t)getpagesize());
     own->begins_page = !is_shared || wants_pages_of_its_own(win);
     own->size = shape->length;
     gather_in_place(parts, sizeof *parts, host);
@@ -61,13 +62,20 @@ static int map_parts(MPIR_Win* win, MPIR_Comm* host, struct mpisecure_window_sha
 }
 
 int find_memory(MPIR_Win* win, struct mpisecure_window_shape* shape) {
-    enum { ALIGNMENT = 64 };
+    /* MPICH finds no hosts in a communicator that spans worlds. */
     MPIR_Comm* host = win->comm_ptr->node_comm;
+    MPIR_Comm* split = NULL;
+    if (win->create_flavor == MPI_WIN_FLAVOR_SHARED && MPIDI_SECURE_spans_worlds(win->comm_ptr)) {
+        MPIDI_SECURE_check(MPIDI_SECURE_split_by_host(win->comm_ptr, 0, &split));
+        host = split;
+    }
     const int error =
         host != NULL && host->local_size > 1 ? map_parts(win, host, shape) : MPI_SUCCESS;
+    if (split != NULL)
+        MPIR_Comm_release(split);
     if (error != MPI_SUCCESS || shape->segment != NULL || shape->length == 0)
         return error;
-    return posix_memalign(&shape->base, ALIGNMENT, shape->length) == 0
+    return posix_memalign(&shape->base, wanted_alignment(win), shape->length) == 0
                ? MPI_SUCCESS
                : MPIDI_SECURE_error(MPI_ERR_NO_MEM, "there is no memory for a window of that size");
 }

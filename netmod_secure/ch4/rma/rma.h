@@ -33,6 +33,8 @@ int describe_effect(MPI_Op op, MPI_Datatype type, struct mpisecure_effect* effec
 
 void make_hints(MPIR_Win* win, const MPIR_Info* given);
 bool wants_pages_of_its_own(const MPIR_Win* win);
+/* A power of two. */
+size_t wanted_alignment(const MPIR_Win* win);
 
 /* For an allocated or shared window. Every rank calls it. It gives the shape a base, or else a
  * segment and parts, which the caller frees. */

@@ -79,3 +79,21 @@ mixed() {
 @test "a window gives back valid hints, ignores others, and leaves the program's info alone" {
     sealed 2 hints at-creation set-later other-values
 }
+@test "its memory has the alignment that a hint asks for" { in_each_scope 2 hints alignment; }
+
+@test "ranks of two worlds share a window if they share a host" {
+    build one_sided_worlds
+    launch mpiexec -n 2 "$programs/one_sided_worlds" one-host
+    succeeded passed
+}
+
+@test "and MPI_COMM_TYPE_SHARED tells their hosts apart, though each world numbers them from 0" {
+    can_make_hosts || skip "it needs root and namespaces"
+    build one_sided_worlds
+    TEST_HOSTS_OWNER=$BASHPID make_hosts "$BATS_TEST_TMPDIR/hosts" 2
+    # shellcheck disable=SC2016 # for the inner shell
+    CHILDREN_ON="$(host_address 2):1,$(host_address 1):1" launch env -u UCX_NET_DEVICES \
+        bash -c '. "$0" && mpiexec_on_hosts mpiexec "$@"' "$root/test/hosts/hosts.bash" \
+        -hosts "$(host_address 1):1,$(host_address 2):1" -n 2 "$programs/one_sided_worlds" two-hosts
+    succeeded passed
+}
