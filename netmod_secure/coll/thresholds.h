@@ -1,5 +1,5 @@
-// The sizes at which the algorithms change their ways. Every rank must have the same. These are near
-// the block size at which two methods take the same time in the simulator, on 16 nodes of 16 ranks:
+// The sizes at which the algorithms change their ways. Every rank must have the same. These are
+// near the block size at which two methods take the same simulated time, on 16 nodes of 16 ranks:
 //
 //                                 tcp               rdma
 //   least_sealed_once             4 KiB             8 KiB

@@ -13,8 +13,8 @@ namespace mpisecure {
 // Waking a thread costs more than a small message, so a program that polls seldom tells it
 // anything. Between rounds of work, the thread is in one of three states:
 //
-// - Dozing, while the program polls. It looks every few milliseconds whether the polls have stopped.
-//   With a window to serve, AbsenceTimer also wakes it.
+// - Dozing, while the program polls. It looks every few milliseconds whether the polls have
+//   stopped. With a window to serve, AbsenceTimer also wakes it.
 // - Brisk, while a completed send is still in this process, or is the first on an idle RDMA link.
 //   It then looks more often.
 // - Watching, while the program is away and nothing is left to do. It sleeps on the links'
