@@ -7,7 +7,7 @@ include $(dir $(lastword $(MAKEFILE_LIST)))instrumented.mk
 arm_root = $(or $(SECURE_PEERS),peers)/arm64/usr
 instrument = aarch64-linux-gnu-g++ -std=c++20 -O1 -Wno-subobject-linkage -Iinstrumented/aarch64 \
 	$(addprefix -isystem $(arm_root)/include/,. aarch64-linux-gnu) -L$(arm_root)/lib/aarch64-linux-gnu
-cipher_libs = -l:libcrypto.a -l:libsodium.a
+core_libs = -l:libcrypto.a -l:libsodium.a
 sources_lower := $(filter-out %/ipsec_mb_provider.cpp %/gcrypt_provider.cpp,$(sources_lower))
 sources_upper := $(filter-out %/ipsec_mb_provider.cpp %/gcrypt_provider.cpp,$(sources_upper))
 

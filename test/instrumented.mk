@@ -5,7 +5,8 @@
 
 include Makefile
 vpath %.cpp $(srcdir)
-cipher_libs := $(libcore_a_LIBADD) $(cipher_libs)
+# Not cipher_libs itself, with which this make may link libmpi again.
+core_libs = $(libcore_a_LIBADD) $(cipher_libs)
 
 flags_address = -fsanitize=address,undefined -fno-sanitize-recover=all
 flags_fuzz = $(flags_address) -fsanitize=fuzzer-no-link
@@ -36,13 +37,13 @@ instrumented/%.o: $$(sources_$$(notdir $$*)) $(wildcard $(addprefix $(srcdir)/,n
 	  $(GTEST_CFLAGS) -c -o $@ -x c++ -
 
 instrumented/%/core_test: $$(addprefix instrumented/$$*/,tests.o lower.o upper.o tools.o)
-	$(instrument) -o $@ $^ $(cipher_libs) $(GTEST_LIBS)
+	$(instrument) -o $@ $^ $(core_libs) $(GTEST_LIBS)
 
 instrumented/%/link_test: $$(addprefix instrumented/$$*/,link_tests.o links.o lower.o upper.o)
-	$(instrument) -o $@ $^ $(IBVERBS_LIBS) $(cipher_libs) $(GTEST_LIBS)
+	$(instrument) -o $@ $^ $(IBVERBS_LIBS) $(core_libs) $(GTEST_LIBS)
 
 instrumented/fuzz/fuzzer: $(addprefix instrumented/fuzz/,targets.o lower.o upper.o tools.o)
-	$(instrument) -fsanitize=fuzzer -o $@ $^ $(cipher_libs) $(filter-out -lgtest_main,$(GTEST_LIBS))
+	$(instrument) -fsanitize=fuzzer -o $@ $^ $(core_libs) $(filter-out -lgtest_main,$(GTEST_LIBS))
 
 # Hydra's own files, and ours, under ASan. Hydra leaves some memory to the end of the process.
 instrumented/address/mpiexec.o instrumented/address/hydra_pmi_proxy.o: AM_CPPFLAGS += @mpich/hydra-headers.flags
