@@ -32,7 +32,8 @@ std::vector<Byte> load_card(const StoreGet& get, const std::string& name) {
     for (std::size_t piece = 0;; ++piece) {
         StoredValue value{};
         expect(get(key_of(name, piece), value) && value[0] != 0,
-               "the process manager does not have the card");
+               "the process manager does not have the card. One cause is "
+               "MPIR_CVAR_CH4_SECURE_CIPHER=auto on only some ranks");
         std::string text(value.data(), strnlen(value.data(), value.size()));
         const bool more = text.back() == kMore;
         text.resize(text.size() - (more ? 1 : 0));

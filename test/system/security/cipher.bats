@@ -109,8 +109,8 @@ setup() {
 @test "auto on some ranks only ends the job" {
     local fixed=(-env MPIR_CVAR_CH4_SECURE_CIPHER aes256gcm "$programs/traffic" all)
     launch mpiexec -n 1 "${fixed[@]}" : -n 2 "$programs/traffic" all
-    failed "no vote on the cipher"
+    failed MPIR_CVAR_CH4_SECURE_CIPHER # whichever rank notices first
     launch mpiexec -n 2 "$programs/traffic" all : -n 1 "${fixed[@]}"
-    failed
+    failed MPIR_CVAR_CH4_SECURE_CIPHER
     lacks passed
 }
