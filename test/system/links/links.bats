@@ -53,9 +53,9 @@ needs_namespaces() {
 }
 
 @test "a program that is built with ThreadSanitizer runs, even with UCX" {
-    mpicc -fsanitize=thread -o sanitized "$root/test/mpi/rdma.c" || skip "the compiler has no ThreadSanitizer"
+    mpicc -fsanitize=thread -o "$programs/sanitized" "$root/test/mpi/rdma.c" || skip "the compiler has no ThreadSanitizer"
     for link in auto ucx; do
-        TSAN_OPTIONS=report_bugs=0 MPIR_CVAR_CH4_SECURE_LINK=$link launch setarch -R mpiexec -n 2 ./sanitized libraries
+        TSAN_OPTIONS=report_bugs=0 MPIR_CVAR_CH4_SECURE_LINK=$link launch setarch -R mpiexec -n 2 "$programs/sanitized" libraries
         succeeded passed
     done
 }
