@@ -137,8 +137,8 @@ void Origin::start(Target& target, const Access& access, std::uint64_t offset,
     if (completion.done == nullptr && !operation.pieces->has_layouts())
         operation.completion.when = MPISECURE_ANYWHERE;
     ++target.operations;
-    operation.turn.number = ++target.last_turn;
-    target.turns.push_back(operation.turn);
+    operation.outstanding.number = ++target.last_number;
+    target.outstanding.push_back(operation.outstanding);
     target.unsent.push_back(operation);
     behind_.push_back(target);
     send_pieces(target);
@@ -313,7 +313,7 @@ void Origin::finish_if_done(Operation& operation) {
     bool any = false;
     for (Operation* ended = nullptr; (ended = finished_.take(caller)) != nullptr; any = true) {
         --ended->target->operations;
-        ended->turn.unlink();
+        ended->outstanding.unlink();
         report(ended->completion,
                {ended->is_refused ? MPISECURE_REFUSED : MPISECURE_DONE, {}, 0, 0});
         ended->pieces.value().release_layouts(upcalls_);

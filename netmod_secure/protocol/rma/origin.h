@@ -12,7 +12,7 @@ struct Operation : ListNode {
     std::uint32_t id = 0;
     Origin* origin = nullptr;
     Target* target = nullptr;
-    Turn turn;
+    Outstanding outstanding;
     std::optional<Pieces> pieces;
     Completion completion{};
     // A stream's result has its place when it is asked for, but the others' only when they come.

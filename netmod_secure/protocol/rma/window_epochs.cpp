@@ -55,8 +55,8 @@ void Window::send(Target& target, std::initializer_list<Sync::Step> steps) {
 // Until a frame would follow every operation. A streamed get goes on reading after its frame, so
 // whatever lets the target's memory change must wait for that too.
 void Window::wait_until_issued(Target& target, bool and_read) {
-    wait_until([&, last = target.last_turn] {
-        return (target.unsent.empty() || target.unsent.front().turn.number > last) &&
+    wait_until([&, last = target.last_number] {
+        return (target.unsent.empty() || target.unsent.front().outstanding.number > last) &&
                (!and_read || target.streamed_gets == 0) &&
                (!target.awaits_lock || target.flushes == target.flushes_answered);
     });
@@ -75,9 +75,9 @@ void Window::begin_flush(Target& target) {
 
 void Window::wait_for_answers(Target& target) {
     wait_until([&target, flushes = target.flushes, fetches = target.plain_fetches,
-                last = target.last_turn] {
+                last = target.last_number] {
         return target.flushes_answered >= flushes && target.plain_fetches_answered >= fetches &&
-               (target.turns.empty() || target.turns.front().number > last);
+               (target.outstanding.empty() || target.outstanding.front().number > last);
     });
 }
 
@@ -86,7 +86,7 @@ void Window::wait_until_sent(Target& target) {
     if (target.peer == nullptr)
         return;
     const SendSide& side = target.peer->send;
-    wait_until([&side, mark = side.one_sided_mark()] { return side.has_sent_one_sided(mark); });
+    wait_until([&side, count = side.one_sided_queued()] { return side.has_sent_one_sided(count); });
 }
 
 // The frame follows the operations, so they need no answer. But a dynamic window may refuse them.

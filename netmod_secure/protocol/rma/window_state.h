@@ -11,8 +11,8 @@ namespace mpisecure::rma {
 struct Operation;
 struct WindowState;
 
-// An operation's place among those for its target, which may end in any order.
-struct Turn : ListNode {
+// An operation that has yet to end. Those for one target may end in any order.
+struct Outstanding : ListNode {
     std::uint64_t number = 0; // from 1
 };
 
@@ -39,9 +39,9 @@ struct Target : ListNode {
     // The Origin's.
     Peer* peer = nullptr;
     List<Operation> unsent;
-    List<Turn> turns;           // of the operations that have yet to end
-    std::size_t operations = 0; // how many those are
-    std::uint64_t last_turn = 0;
+    List<Outstanding> outstanding; // oldest first
+    std::size_t operations = 0;    // how many those are
+    std::uint64_t last_number = 0;
     // Running counts of the fetches that have no Operation. Their results come in order.
     std::uint64_t plain_fetches = 0;
     std::uint64_t plain_fetches_answered = 0;

@@ -51,10 +51,10 @@ class SendSide : public ListNode {
     [[nodiscard]] bool has_backlog() const { return queued_ != 0 || !held_.empty(); }
     [[nodiscard]] bool has_queued_control() const { return !controls_.empty() || !held_.empty(); }
     [[nodiscard]] bool awaits_cts() const { return !awaiting_cts_.empty(); }
-    // A mark stands for the one-sided frames so far. They reach the link in order.
-    [[nodiscard]] std::uint32_t one_sided_mark() const { return streams_.one_sided_added(); }
-    [[nodiscard]] bool has_sent_one_sided(std::uint32_t mark) const {
-        return static_cast<std::int32_t>(one_sided_sent_ - mark) >= 0;
+    // A running count of one-sided frames, which reach the link in order.
+    [[nodiscard]] std::uint32_t one_sided_queued() const { return streams_.one_sided_added(); }
+    [[nodiscard]] bool has_sent_one_sided(std::uint32_t count) const {
+        return static_cast<std::int32_t>(one_sided_sent_ - count) >= 0;
     }
     [[nodiscard]] std::size_t one_sided_memory() const {
         std::size_t bytes = 0;
