@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +90,13 @@ struct ibv_ah* ibv_create_ah(struct ibv_pd* pd, struct ibv_ah_attr* attr) {
     return REAL(ibv_create_ah)(pd, attr);
 }
 
+/* The kernel names the thread that made an object, which may be our progress thread. */
+static bool is_ours(const char* line) {
+    const char* field = strstr(line, " pid ");
+    return field != NULL &&
+           tgkill(getpid(), (pid_t)strtol(field + strlen(" pid "), NULL, 10), 0) == 0;
+}
+
 static void report(const char* kind, const struct objects* all) {
     int seen = 0;
     int remote = 0;
@@ -97,10 +106,10 @@ static void report(const char* kind, const struct objects* all) {
         seen += all->address[i] != NULL;
         remote += all->address[i] != NULL && (all->access[i] & REMOTE) != 0;
     }
-    (void)snprintf(text, sizeof text, "rdma resource show %s pid %d", kind, getpid());
+    (void)snprintf(text, sizeof text, "rdma resource show %s", kind);
     FILE* listing = popen(text, "r"); /* NOLINT(cert-env33-c) */
     while (listing != NULL && fgets(text, sizeof text, listing) != NULL)
-        in_kernel += strstr(text, " pid ") != NULL;
+        in_kernel += is_ours(text);
     if (listing != NULL)
         pclose(listing);
     printf("%s seen=%d kernel=%d remote=%d\n", kind, seen, in_kernel, remote);
