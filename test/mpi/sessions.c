@@ -442,13 +442,13 @@ static void no_growth(void) {
     CHECK(has_been_level);
     const size_t most = after.bytes + (size_t)ROUNDS * BYTES_A_ROUND;
 
-    /* The control. */
+    /* The control. One descriptor would not do: the socket of a peer that has ended may close. */
     void* volatile leak = malloc((size_t)ROUNDS * BYTES_A_ROUND * 2);
-    const int descriptor = dup(STDERR_FILENO);
+    for (int round = 0; round < ROUNDS; round++)
+        CHECK(dup(STDERR_FILENO) >= 0);
     const struct usage during = usage();
     CHECK(during.bytes > most && during.descriptors > after.descriptors);
     free(leak);
-    close(descriptor);
 }
 
 static void counters_go_on(void) {
